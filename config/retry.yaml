@@ -1,0 +1,2 @@
+# Attempts per task, the first included.
+budget: 3

@@ -1,0 +1,1 @@
+"""Finds and explains failures from cameras and joints."""

@@ -1,0 +1,39 @@
+"""What the monitor measured in one attempt."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from roboretry_core.failure import Failure, Outcome
+
+
+class EventKind(str, Enum):
+    GRASP = "grasp"
+    """The gripper closed and stopped on something."""
+    EMPTY_CLOSE = "empty_close"
+    CLOSE = "close"
+    """The gripper closed; its range is unknown, so it may or may not hold something."""
+    OPEN = "open"
+    DROP = "drop"
+    """The fingers met after a grasp, with no command to let go."""
+    BLOCKED = "blocked"
+    """The tool moved much less than it was told to."""
+    STALL = "stall"
+    """The arm stopped moving for a while."""
+
+
+@dataclass(frozen=True)
+class Event:
+    time_s: float
+    kind: EventKind
+    arm: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    outcome: Outcome
+    failure: Failure | None
+    events: tuple[Event, ...]
+    hints: tuple[str, ...] = ()
+    """Which missing inputs would tell more, each as a sentence."""

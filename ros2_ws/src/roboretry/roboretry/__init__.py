@@ -1,0 +1,1 @@
+"""Retry manager, evaluation, reports and the command line."""

@@ -1,0 +1,28 @@
+"""The `roboretry` command. One module per verb; each imports its heavy parts only when run."""
+
+import sys
+
+import typer
+
+from roboretry_core.errors import RoboretryError
+
+app = typer.Typer(
+    help="Robot policies that retry with their last failure in context.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _verbs() -> None:
+    pass
+
+
+def main() -> None:
+    """Run a verb, and turn its errors into one line and an exit status."""
+    try:
+        app()
+    except (RoboretryError, OSError) as error:
+        print(f"roboretry: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,1 @@
+"""Shared types, config, robot profiles and recordings."""

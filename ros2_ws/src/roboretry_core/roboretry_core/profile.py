@@ -1,0 +1,60 @@
+"""A robot's description: its arms, its cameras and the topics that carry them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pydantic import PositiveFloat, PositiveInt
+
+from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
+from roboretry_core.errors import unknown
+
+SIM_PROFILE = "sim_arm"
+
+
+class Gripper(Section):
+    joint: str
+    closed: float
+    """The joint's position when closed on nothing, in its own unit."""
+    open: float
+
+    def opening(self, position: float) -> float:
+        """0 when closed, 1 when open."""
+        return (position - self.closed) / (self.open - self.closed)
+
+
+class Arm(Section):
+    joint_topic: str = "/joint_states"
+    joints: tuple[str, ...] = ()
+    gripper: Gripper | None = None
+    tool_frame: str | None = None
+    """The /tf frame between the fingertips."""
+
+
+class Camera(Section):
+    topic: str
+    depth_topic: str | None = None
+    info_topic: str | None = None
+
+
+class Profile(Section):
+    name: str
+    description: str = ""
+    """Morphology, grippers, sensors and workspace in a sentence or two, for a VLM."""
+    base_frame: str = "base_link"
+    rate_hz: PositiveFloat = 10.0
+    """Actions per second."""
+    horizon: PositiveInt = 10
+    """Actions per chunk."""
+    arms: dict[str, Arm] = {}
+    cameras: dict[str, Camera] = {}
+    """The first is the main view."""
+
+
+def load_profile(name_or_path: str | Path = SIM_PROFILE) -> Profile:
+    """A shipped profile by name, or a YAML file."""
+    shipped = {path.stem: path for path in sorted((DEFAULTS / "robots").glob("*.yaml"))}
+    file = shipped.get(str(name_or_path), Path(name_or_path))
+    if not file.exists():
+        raise unknown("profile", name_or_path, [*shipped, "the path of a YAML file"])
+    return validate(Profile, read_yaml(file), file.name)

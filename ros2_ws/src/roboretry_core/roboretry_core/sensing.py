@@ -1,0 +1,136 @@
+"""What a real robot's sensors give: one instant (`Snapshot`) and one attempt (`Episode`).
+
+These types are all that the policy and the monitor ever see. Times are seconds from the attempt's
+start, on the clock that stamped the sensors.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from roboretry_core.arrays import Floats, Image
+from roboretry_core.geometry import Intrinsics, Pose
+
+STATE_WIDTH = 8
+"""Per arm: tool x, y, z (m), roll, pitch, yaw (rad, fixed axes), gripper opening, a zero pad."""
+ACTION_WIDTH = 7
+"""Per arm: tool translation (m) and rotation vector (rad) in the base frame, gripper command.
+
+Gripper values run from 0 (closed) to 1 (open).
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One camera at one instant."""
+
+    time_s: float
+    rgb: Image
+    depth: Floats | None = None
+    """[height, width] metres along the optical axis, registered to `rgb`; 0 where unknown."""
+    intrinsics: Intrinsics | None = None
+    pose: Pose | None = None
+    """The optical frame in the base frame, according to the calibration."""
+
+
+@dataclass(frozen=True, eq=False)
+class ArmState:
+    tool: Pose
+    """The point between the fingertips, in the base frame; its z axis points out of the hand."""
+    gripper: float
+
+
+def state_vector(arms: Iterable[ArmState]) -> Floats:
+    """The policy's state, `STATE_WIDTH` values per arm."""
+    return np.concatenate(
+        [[*arm.tool.position, *arm.tool.rotation.as_euler("xyz"), arm.gripper, 0.0] for arm in arms]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Every sensor at one instant, in the profile's order of cameras and arms."""
+
+    time_s: float
+    frames: Mapping[str, Frame]
+    joints: Mapping[str, float]
+    arms: Mapping[str, ArmState]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Samples of one signal: `times` [n], never decreasing and never empty, `values` [n, ...]."""
+
+    times: Floats
+    values: Floats
+
+    def at(self, time_s: float) -> Floats:
+        """The sample nearest in time."""
+        return np.asarray(self.values[nearest(self.times, time_s)])
+
+
+def nearest(times: Floats, time_s: float) -> int:
+    """The index of the sorted time that is nearest to `time_s`."""
+    after = min(int(np.searchsorted(times, time_s)), len(times) - 1)
+    before = max(after - 1, 0)
+    return before if abs(times[before] - time_s) < abs(times[after] - time_s) else after
+
+
+class Footage(Protocol):
+    """One camera over an attempt. Pixels are fetched on demand, so length costs no memory."""
+
+    @property
+    def times(self) -> Floats:
+        """[n], never decreasing and never empty."""
+
+    def read(self, indices: Sequence[int]) -> Iterator[Frame]:
+        """One frame for each of these increasing indices. One call is one pass over the source."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldFootage:
+    """Footage that is already in memory."""
+
+    frames: Sequence[Frame]
+
+    @property
+    def times(self) -> Floats:
+        return np.array([frame.time_s for frame in self.frames])
+
+    def read(self, indices: Sequence[int]) -> Iterator[Frame]:
+        return (self.frames[index] for index in indices)
+
+
+def frame_at(footage: Footage, time_s: float) -> Frame:
+    (frame,) = footage.read([nearest(footage.times, time_s)])
+    return frame
+
+
+@dataclass(frozen=True, eq=False)
+class ArmTrack:
+    """One arm over an attempt. Whatever the robot did not report is None."""
+
+    tool: Series | None = None
+    """[n, 7], as `Pose.vector`."""
+    gripper: Series | None = None
+    """[n], measured opening from 0 (closed) to 1 (open)."""
+    gripper_calibrated: bool = True
+    """False if no profile gave the gripper's range, so 0 and 1 are only the extremes seen."""
+    actions: Series | None = None
+    """[n, `ACTION_WIDTH`] as executed, each stamped with the time at which it began."""
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Everything sensed during one attempt. The first camera is the main view."""
+
+    instruction: str
+    duration_s: float
+    cameras: Mapping[str, Footage]
+    arms: Mapping[str, ArmTrack] = field(default_factory=dict)
+    joints: Mapping[str, Series] = field(default_factory=dict)
+    """Position [n] by joint name."""

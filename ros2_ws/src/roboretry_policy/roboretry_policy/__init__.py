@@ -1,0 +1,1 @@
+"""Policies that act with failure slots in their context."""

@@ -1,0 +1,1 @@
+"""The embedded detector, which the policy and the monitor both see through."""
