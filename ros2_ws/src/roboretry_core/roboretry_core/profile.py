@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
 from roboretry_core.errors import unknown
@@ -46,8 +46,8 @@ class Profile(Section):
     """Actions per second."""
     horizon: PositiveInt = 10
     """Actions per chunk."""
-    arms: dict[str, Arm] = {}
-    cameras: dict[str, Camera] = {}
+    arms: dict[str, Arm] = Field(default_factory=dict)
+    cameras: dict[str, Camera] = Field(default_factory=dict)
     """The first is the main view."""
 
 
