@@ -1,0 +1,143 @@
+"""Readers of the messages in `msg/`. They take rclpy's objects and rosbags' alike.
+
+A message whose parts do not fit each other raises ValueError.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roboretry_core.arrays import Floats, Image
+from roboretry_core.failure import Category, Correction, Failure, FailureSlot, Outcome, Vector
+from roboretry_core.sensing import ACTION_WIDTH
+
+TOOL_DELTA = "tool_delta"
+"""The action space that `ACTION_WIDTH` describes."""
+_ENDED = 2
+
+
+@dataclass(frozen=True)
+class AttemptState:
+    """An attempt owns the sensor messages stamped from its start to its end, both included."""
+
+    attempt_id: str
+    run_id: str
+    index: int
+    task: str
+    seed: int
+    instruction: str
+    slot_count: int
+    scene_changed: bool
+    start_ns: int
+    end_ns: int | None = None
+    """None, like the outcome, until it has ended."""
+    outcome: Outcome | None = None
+    reason: str = ""
+    steps: int = 0
+
+
+def nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+def read_attempt_state(message: Any) -> AttemptState:
+    ended = message.phase == _ENDED
+    return AttemptState(
+        attempt_id=message.attempt_id,
+        run_id=message.run_id,
+        index=int(message.index),
+        task=message.task,
+        seed=int(message.seed),
+        instruction=message.instruction,
+        slot_count=int(message.slot_count),
+        scene_changed=bool(message.scene_changed),
+        start_ns=nanoseconds(message.start),
+        end_ns=nanoseconds(message.header.stamp) if ended else None,
+        outcome=Outcome(message.outcome) if ended else None,
+        reason=message.reason,
+        steps=int(message.steps),
+    )
+
+
+def read_attempts(messages: Iterable[Any]) -> list[AttemptState]:
+    """Each attempt's last state, in order of appearance. One that a crash cut off has no end."""
+    return list({message.attempt_id: read_attempt_state(message) for message in messages}.values())
+
+
+def read_executed_action(message: Any) -> dict[str, Floats]:
+    """Each arm's action, [`ACTION_WIDTH`]."""
+    _check_space(message)
+    rows = np.array(message.action, float).reshape(len(message.arms), ACTION_WIDTH)
+    return dict(zip(message.arms, rows, strict=True))
+
+
+def read_action_chunk(message: Any) -> Floats:
+    """[steps, `ACTION_WIDTH` for each of the message's arms]."""
+    _check_space(message)
+    width = len(message.arms) * ACTION_WIDTH
+    return np.array(message.actions, float).reshape(message.steps, width)
+
+
+def read_failure(optional: Any) -> Failure | None:
+    """From a `Failure[<=1]` field."""
+    if not len(optional):
+        return None
+    message = optional[0]
+    return Failure(
+        float(message.time_s),
+        Category(message.category),
+        message.description,
+        message.advice,
+        _correction(message.correction),
+    )
+
+
+def read_slot(message: Any) -> FailureSlot:
+    return FailureSlot(
+        images=dict(zip(message.cameras, map(_rgb, message.images), strict=True)),
+        description=message.description,
+        advice=message.advice,
+        states=np.array(message.states, float).reshape(message.horizon, -1),
+        actions=np.array(message.actions, float).reshape(message.horizon, -1),
+        valid_steps=int(message.valid_steps),
+        correction=_correction(message.correction),
+    )
+
+
+def read_slots(message: Any) -> tuple[FailureSlot, ...]:
+    """What the policy was given for the attempt `message.attempt_id`, oldest first."""
+    return tuple(map(read_slot, message.slots))
+
+
+def _check_space(message: Any) -> None:
+    if message.space != TOOL_DELTA:
+        raise ValueError(f"the action space is {message.space!r}, not {TOOL_DELTA!r}")
+
+
+def _correction(optional: Any) -> Correction | None:
+    if not len(optional):
+        return None
+    message = optional[0]
+    return Correction(
+        arm=message.arm or None,
+        target=message.target or None,
+        subgoal=message.subgoal or None,
+        frame=message.frame or None,
+        translation_m=_vector(message.translation_m),
+        rotation_rad=_vector(message.rotation_rad),
+    )
+
+
+def _vector(optional: Any) -> Vector | None:
+    return (optional[0].x, optional[0].y, optional[0].z) if len(optional) else None
+
+
+def _rgb(message: Any) -> Image:
+    if message.encoding != "rgb8":
+        raise ValueError(f"a slot's image is {message.encoding!r}, not 'rgb8'")
+    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
+    return rows[:, : 3 * message.width].reshape(message.height, message.width, 3)
