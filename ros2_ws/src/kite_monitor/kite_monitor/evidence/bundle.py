@@ -49,6 +49,7 @@ class Evidence:
             for relation in keyframe.relations:
                 holds[relation].append(keyframe.index)
         return {
+            "axes": "x right, y down, z away from the camera",
             "units": "metres" if self.metric else "relative",
             "nodes": [nodes[track_id] for track_id in sorted(nodes)],
             "relations": sorted(

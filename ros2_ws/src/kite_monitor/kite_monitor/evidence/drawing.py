@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from kite_monitor.evidence.boxes import shared_area
 from kite_monitor.evidence.keyframe import SceneObject
 from roboretry_core.arrays import Image
 
@@ -79,12 +80,7 @@ def free_spot(canvas: Image, size: tuple[int, int], anchor: Rect, taken: Sequenc
         x = max(min(x, canvas.shape[1] - width - 1), 0)
         y = max(min(y, canvas.shape[0] - height - 1), 0)
         spots.append((x, y, x + width, y + height))
-    return min(spots, key=lambda spot: sum(_shared_area(spot, other) for other in taken))
-
-
-def _shared_area(a: Rect, b: Rect) -> int:
-    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
-    return max(width, 0) * max(height, 0)
+    return min(spots, key=lambda spot: sum(shared_area(spot, other) for other in taken))
 
 
 def draw_overlay(rgb: Image, tag: str, objects: Sequence[SceneObject]) -> Image:

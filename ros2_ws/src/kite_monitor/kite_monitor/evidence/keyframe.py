@@ -8,6 +8,9 @@ from enum import Enum
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Vector
 
+ROBOT_ARM = "robot arm"
+"""The label of the arm itself, which is never the gripper's object."""
+
 MOTION, UNIFORM, FAILURE = "motion", "uniform", "failure"
 """Why a keyframe was chosen. Any other reason is the value of an `EventKind`."""
 
@@ -39,7 +42,10 @@ class SceneObject:
     box: tuple[float, float, float, float]
     """Left, top, right, bottom, in the pixels of `Keyframe.rgb`."""
     position: Vector | None
-    """x right, y down, z ahead of the camera; in metres if `Evidence.metric`. None: no depth."""
+    """x right, y down, z ahead of the camera, levelled if its pose is known; None without depth.
+
+    In metres if `Evidence.metric`.
+    """
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Keyframe:
     objects: tuple[SceneObject, ...]
     relations: tuple[Relation, ...]
     contact: Contact | None
-    """None unless this keyframe and the next both show the gripper and its nearest object."""
+    """None unless this keyframe and the next both show a gripper and an object."""
 
     @property
     def tag(self) -> str:

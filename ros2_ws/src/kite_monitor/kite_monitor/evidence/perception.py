@@ -1,0 +1,66 @@
+"""Picks the detector and the source of depth that the settings and the robot call for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from kite_monitor.config import AUTO, EMBEDDED, NONE, MonitorConfig
+from kite_monitor.evidence.models import DepthModel, OpenVocabularyDetector
+from kite_monitor.evidence.scene import mask_far
+from roboretry_core.detection import Detection, Detector
+from roboretry_core.profile import SIM_PROFILE, Profile
+from roboretry_core.sensing import Frame
+
+MAX_DETECTIONS = 5
+
+
+class Perception:
+    """Loads its models at once, so that a wrong name fails before any work."""
+
+    def __init__(self, config: MonitorConfig, profile: Profile | None) -> None:
+        detector, depth = config.detector, config.depth_model
+        if detector == AUTO:
+            simulated = profile is not None and profile.name == SIM_PROFILE
+            detector = config.recipe.detector or (EMBEDDED if simulated else NONE)
+        if depth == AUTO:
+            depth = NONE if detector == EMBEDDED else config.recipe.depth_model
+            if config.recipe.sensors and _main_view_has_depth(profile):
+                depth = NONE
+        self._sensors = config.recipe.sensors
+        self.detector = _open_detector(detector, config.detector_threshold)
+        self._depth = None if NONE in (detector, depth) else DepthModel(depth)
+
+    def detect(self, frame: Frame, instruction: str) -> list[Detection]:
+        if self.detector is None:
+            return []
+        found = self.detector.detect(frame.rgb, instruction)
+        return sorted(found, key=lambda detection: -detection.score)[:MAX_DETECTIONS]
+
+    def measures_depth(self, frames: list[Frame]) -> bool:
+        """Whether the depth camera serves these keyframes. Its metres never mix with a model's."""
+        seen = [frame.depth is not None for frame in frames]
+        return self._sensors and (all(seen) if self._depth else any(seen))
+
+    def with_depth(self, frame: Frame, measured: bool) -> Frame:
+        """The frame with the depth and calibration to place objects by."""
+        if measured:
+            return frame
+        depth = mask_far(self._depth.estimate(frame.rgb)) if self._depth else None
+        if self._sensors:
+            return replace(frame, depth=depth)
+        return Frame(frame.time_s, frame.rgb, depth)
+
+
+def _main_view_has_depth(profile: Profile | None) -> bool:
+    main = next(iter(profile.cameras.values()), None) if profile else None
+    return main is not None and main.depth_topic is not None
+
+
+def _open_detector(name: str, threshold: float | None) -> Detector | None:
+    if name == NONE:
+        return None
+    if name == EMBEDDED:
+        from roboretry_vision.detector import EmbeddedDetector
+
+        return EmbeddedDetector()
+    return OpenVocabularyDetector(name, threshold)
