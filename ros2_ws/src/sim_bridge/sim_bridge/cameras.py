@@ -1,0 +1,80 @@
+"""Renders colour and depth, and reports each camera where its calibration says that it is."""
+
+from __future__ import annotations
+
+import weakref
+
+import cv2
+import mujoco
+import numpy as np
+
+from roboretry_core.geometry import Intrinsics, Pose
+from roboretry_core.sensing import Frame
+from sim_bridge.scene import MOUNTS, Scene
+
+SIZE = 256
+
+
+def intrinsics(name: str) -> Intrinsics:
+    focal = float(SIZE / 2 / np.tan(np.radians(MOUNTS[name].fov_deg) / 2))
+    return Intrinsics(focal, focal, (SIZE - 1) / 2, (SIZE - 1) / 2)
+
+
+class Cameras:
+    """Scenes share their assets, so the first one's OpenGL context serves them all."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._gl = mujoco.GLContext(SIZE, SIZE)
+        self._gl.make_current()
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        weakref.finalize(self, _release, self._gl, self._context)
+        self._scene = mujoco.MjvScene(model, maxgeom=500)
+        self._options = mujoco.MjvOption()
+        self._view = mujoco.MjvCamera()
+        self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+    def capture(self, scene: Scene, data: mujoco.MjData, name: str, time_s: float) -> Frame:
+        model, mount = data.model, MOUNTS[name]
+        self._gl.make_current()
+        self._view.fixedcamid = model.camera(name).id
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            model, data, self._options, None, self._view, everything, self._scene
+        )
+        self._add_shadows(scene, data)
+        rgb, buffer = np.empty((SIZE, SIZE, 3), np.uint8), np.empty((SIZE, SIZE), np.float32)
+        viewport = mujoco.MjrRect(0, 0, SIZE, SIZE)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(rgb, buffer, viewport, self._context)
+
+        # The buffer is linear in inverse depth, from 0 at the far plane to 1 at the near one.
+        near, far = model.vis.map.znear, model.vis.map.zfar
+        millimetres = np.rint(1000 / (1 / far + buffer[::-1] * (1 / near - 1 / far)))
+        millimetres[buffer[::-1] == 0] = 0
+        body = data.body(mount.body)
+        pose = Pose(body.xpos.copy(), np.roll(body.xquat, -1)) @ mount.pose
+        softened = np.asarray(cv2.GaussianBlur(rgb[::-1], (3, 3), 0.55), np.uint8)
+        return Frame(time_s, softened, millimetres / 1000, intrinsics(name), pose)
+
+    def _add_shadows(self, scene: Scene, data: mujoco.MjData) -> None:
+        """Faint discs under the hand and the props; shadow maps would treble a frame's cost."""
+        for site, radius in [("tool", 0.04), *((p.name, p.radius_m) for p in scene.layout.props)]:
+            x, y, _ = data.site(site).xpos
+            mujoco.mjv_initGeom(
+                self._scene.geoms[self._scene.ngeom],
+                mujoco.mjtGeom.mjGEOM_CYLINDER,
+                np.array([1.35 * radius, 1.35 * radius, 1e-4]),
+                np.array([x - 0.2 * radius, y, scene.table_z + 2e-4]),
+                np.eye(3).ravel(),
+                np.array([0, 0, 0, 0.13], np.float32),
+            )
+            self._scene.ngeom += 1
+
+
+def _release(gl: mujoco.GLContext, context: mujoco.MjrContext) -> None:
+    """Freeing deletes OpenGL objects by number, so their own context must be the current one."""
+    gl.make_current()
+    context.free()
+    gl.free()

@@ -1,0 +1,114 @@
+"""The embedded world: one arm at a table, with contact physics and rendered cameras."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from roboretry_core.arrays import Floats
+from roboretry_core.failure import Failure
+from roboretry_core.geometry import Pose
+from roboretry_core.interfaces import Briefing
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import ArmState, Footage, Frame, Snapshot
+from sim_bridge.cameras import Cameras
+from sim_bridge.config import SimConfig
+from sim_bridge.controller import FINGER_TRAVEL_M, JOINTS, Controller
+from sim_bridge.oracle import label_failure
+from sim_bridge.scene import Scene, build_scene
+from sim_bridge.tasks import get_task
+from sim_bridge.tasks.base import Truth
+from sim_bridge.truth import read_truth
+
+
+class MujocoWorld:
+    """A `World`. Make every call from one thread, which owns the OpenGL context.
+
+    `scene`, `data`, `history` and `oracle` are simulator truth: they serve training labels, the
+    success check and the sim oracle, and never the policy or the monitor.
+    """
+
+    def __init__(self, config: SimConfig, profile: Profile) -> None:
+        self._config, self._profile = config, profile
+        self._controller = Controller(1 / profile.rate_hz)
+        self._cameras: Cameras | None = None
+
+    def reset(self, task: str, seed: int) -> Briefing:
+        self.task = get_task(task)
+        self.scene = build_scene(self.task, seed, self._config)
+        self.data = mujoco.MjData(self.scene.model)
+        self._controller.place(self.data, self.scene.start)
+        self.history: list[Truth] = []
+        self._configurations: list[Floats] = []
+        self._record()
+        steps = round(self.task.time_limit_s * self._profile.rate_hz)
+        return Briefing(self.scene.layout.instruction, steps)
+
+    def step(self, action: Floats) -> Floats:
+        executed = self._controller.drive(self.data, action)
+        self._record()
+        return executed
+
+    def succeeded(self) -> bool:
+        return self.task.succeeded(self.history[-1])
+
+    def sense(self, *, cameras: bool = True) -> Snapshot:
+        """With `cameras` off nothing is rendered; `footage` can still show the instant later."""
+        time_s = self.history[-1].time_s
+        ((name, arm),) = self._profile.arms.items()
+        assert arm.gripper is not None
+        width = float(np.clip(self.data.qpos[JOINTS : JOINTS + 2].sum(), 0, 2 * FINGER_TRAVEL_M))
+        joints = dict(zip(arm.joints, self.data.qpos[:JOINTS].tolist(), strict=True))
+        tool = Pose(self.history[-1].tool, np.roll(self.data.body("hand").xquat, -1))
+        views = self._profile.cameras if cameras else ()
+        frames = {view: self._rig().capture(self.scene, self.data, view, time_s) for view in views}
+        return Snapshot(
+            time_s,
+            frames=frames,
+            joints={**joints, arm.gripper.joint: width},
+            arms={name: ArmState(tool, arm.gripper.opening(width))},
+        )
+
+    def footage(self, camera: str) -> Footage:
+        """The attempt so far, rendered on demand to the same pixels that `sense` gives."""
+        times = np.array([truth.time_s for truth in self.history])
+        return _Replay(times, tuple(self._configurations), self.scene, self._rig(), camera)
+
+    def oracle(self) -> Failure | None:
+        """The sim oracle's label for the attempt so far; None if it succeeded."""
+        if self.succeeded():
+            return None
+        (arm,) = self._profile.arms
+        return label_failure(
+            self.task, self.scene.layout, self.history, arm, self._profile.base_frame
+        )
+
+    def _record(self) -> None:
+        mujoco.mj_forward(self.scene.model, self.data)
+        time_s = len(self.history) / self._profile.rate_hz
+        first = self.history[0] if self.history else None
+        self.history.append(read_truth(self.data, self.scene.layout, time_s, first))
+        self._configurations.append(self.data.qpos.copy())
+
+    def _rig(self) -> Cameras:
+        self._cameras = self._cameras or Cameras(self.scene.model)
+        return self._cameras
+
+
+@dataclass(frozen=True, eq=False)
+class _Replay:
+    times: Floats
+    _configurations: Sequence[Floats]
+    _scene: Scene
+    _cameras: Cameras
+    _name: str
+
+    def read(self, indices: Sequence[int]) -> Iterator[Frame]:
+        data = mujoco.MjData(self._scene.model)
+        for index in indices:
+            data.qpos[:] = self._configurations[index]
+            mujoco.mj_fwdPosition(self._scene.model, data)
+            yield self._cameras.capture(self._scene, data, self._name, float(self.times[index]))

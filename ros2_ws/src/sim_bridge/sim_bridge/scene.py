@@ -1,0 +1,105 @@
+"""Turns a task and a seed into a MuJoCo model: room, table, lights, cameras and props."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from roboretry_core.arrays import Floats
+from roboretry_core.errors import InputError
+from roboretry_core.geometry import Pose
+from sim_bridge.config import CalibrationError, SimConfig
+from sim_bridge.tasks.base import Layout, Task
+from sim_bridge.tasks.props import Stage, numbers
+
+ARM_XML = Path(__file__).with_name("arm.xml")
+HOME_M = np.array([0.46, 0.0, 0.32])
+OPTICAL_TO_MUJOCO = Rotation.from_euler("x", np.pi)
+"""MuJoCo's cameras look along -z with y up; optical frames look along z with y down."""
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Where the calibration says that a camera is."""
+
+    body: str
+    pose: Pose
+    """The optical frame in the body's."""
+    fov_deg: float
+
+
+def _looking(eye: list[float], at: list[float], up: list[float]) -> Pose:
+    ahead = np.subtract(at, eye) / np.linalg.norm(np.subtract(at, eye))
+    right = np.cross(ahead, up) / np.linalg.norm(np.cross(ahead, up))
+    return Pose.from_matrix(np.array(eye), np.column_stack([right, np.cross(ahead, right), ahead]))
+
+
+MOUNTS = {
+    "front": Mount("world", _looking([1.12, -0.26, 0.5], [0.47, -0.01, 0.19], [0, 0, 1]), 47),
+    "wrist": Mount("hand", _looking([0.065, 0, 0.012], [0, 0, 0.19], [1, 0, 0]), 72),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    model: mujoco.MjModel
+    layout: Layout
+    table_z: float
+    start: Floats
+    """Where the tool begins, in the base frame."""
+
+
+def build_scene(task: Task, seed: int, config: SimConfig) -> Scene:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"a seed must be between 0 and {2**32 - 1}, not {seed}")
+    rng = np.random.default_rng([seed, zlib.crc32(task.name.encode())])
+    stage = Stage(config, rng, rng.uniform(*config.placement.table_height_m))
+    layout = task.layout(stage, task.colours[seed % len(task.colours)])
+    spec = mujoco.MjSpec.from_string(
+        f"""<mujoco><include file="{ARM_XML.name}"/>{_room(stage)}
+        <worldbody>{"".join(prop.xml for prop in layout.props)}</worldbody></mujoco>""",
+        include={ARM_XML.name: ARM_XML.read_bytes()},
+    )
+    for name, mount in MOUNTS.items():
+        true = mount.pose @ _calibration_error(config.calibration[name], rng)
+        quaternion = np.roll((true.rotation * OPTICAL_TO_MUJOCO).as_quat(), 1)
+        spec.body(mount.body).add_camera(
+            name=name, pos=true.position, quat=quaternion, fovy=mount.fov_deg
+        )
+    start = HOME_M + config.placement.start_offset_m * rng.uniform(-1, 1, 3)
+    return Scene(spec.compile(), layout, stage.table_z, start)
+
+
+def _calibration_error(limit: CalibrationError, rng: np.random.Generator) -> Pose:
+    turn = Rotation.from_rotvec(np.radians(limit.rotation_deg) * rng.uniform(-1, 1, 3))
+    return Pose(limit.translation_m * rng.uniform(-1, 1, 3), turn.as_quat())
+
+
+def _room(stage: Stage) -> str:
+    rng, light, top = stage.rng, stage.config.light, stage.table_z
+    gain = rng.uniform(*light.brightness) * (1 + light.tint * rng.uniform(-1, 1, 3))
+    sun = numbers([rng.uniform(-0.6, -0.2), rng.uniform(-0.5, 0.5), -1])
+    seen = 'contype="0" conaffinity="0"'
+    planks = "".join(
+        f'<geom type="plane" pos="0.3 {y} {top}" size="0.52 0.0501 1" {seen} '
+        f'rgba="{numbers(shade * np.array([0.84, 0.73, 0.58]))} 1"/>'
+        for y, shade in zip(np.linspace(-0.55, 0.55, 12), [1, 0.95, 0.98, 0.93] * 3, strict=True)
+    )
+    return f"""
+    <visual><headlight ambient="{numbers(0.46 * gain)}" diffuse="{numbers(0.24 * gain)}"
+                       specular="0 0 0"/></visual>
+    <asset><material name="glow" rgba="1 0.8 0.25 1" emission="0.5"/></asset>
+    <worldbody>
+      <light type="directional" dir="{sun}" diffuse="{numbers(0.38 * gain)}" specular="0.1 0.1 0.1"/>
+      <geom type="plane" pos="0 0 {top}" size="1 1 1" group="5" friction="0.3"/>
+      {planks}
+      <geom type="box" pos="0.825 0 {top - 0.02}" size="0.005 0.6 0.02" rgba="0.6 0.47 0.33 1"
+            {seen}/>
+      <geom type="plane" pos="-1 0 0.82" zaxis="1 0 0" size="1 3 1" rgba="0.88 0.93 0.98 1" {seen}/>
+      <geom type="plane" pos="-1 0 -1.18" zaxis="1 0 0" size="1 3 1" rgba="0.36 0.5 0.62 1" {seen}/>
+    </worldbody>"""
