@@ -17,6 +17,3 @@ detector_threshold: null
 # For frames with no depth camera: auto, none, or a depth model's hub name or folder.
 # auto is Depth-Anything-V2-Small beside a detector model and otherwise none.
 depth_model: auto
-
-# Ask the VLM for the task's steps when no plan is given.
-ask_plan: false

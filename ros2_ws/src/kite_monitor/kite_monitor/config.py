@@ -59,7 +59,6 @@ class MonitorConfig(Section):
     detector: str = Field(min_length=1)
     detector_threshold: float | None = Field(ge=0, le=1)
     depth_model: str = Field(min_length=1)
-    ask_plan: bool
 
     @property
     def recipe(self) -> Preset:
