@@ -1,0 +1,269 @@
+"""The one way from messages to `Snapshot`s and `Episode`s, for live nodes and bags alike."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from roboretry_core import topics
+from roboretry_core.arrays import Ints
+from roboretry_core.messages import images, standard
+from roboretry_core.messages.notes import Notes
+from roboretry_core.messages.ours import nanoseconds, read_executed_action
+from roboretry_core.messages.standard import NS, BadMessage, Message
+from roboretry_core.messages.streams import Samples, Stream, restarts, settle, trusted
+from roboretry_core.messages.timeline import Timeline, Track
+from roboretry_core.messages.transforms import Link
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode, Snapshot
+
+Role = Literal["colour", "depth", "info", "joints", "tf", "tf_static", "clock", "actions"]
+
+MAX_BYTES = 512 * 2**20
+MAX_STREAMS = 4096
+_MIN_INTERVAL = NS // 250
+"""Joints and transforms are kept at up to this rate."""
+
+
+class _Key(NamedTuple):
+    role: Role
+    topic: str
+    names: tuple[str, ...] = ()
+    """A JointState's joints, a transform's parent and child, or an action's arm."""
+
+
+def roles(profile: Profile) -> dict[str, Role]:
+    """The topics that an assembler reads for a profile."""
+    found: dict[str | None, Role] = {}
+    for camera in profile.cameras.values():
+        found |= {camera.topic: "colour", camera.depth_topic: "depth", camera.info_topic: "info"}
+    found |= {arm.joint_topic: "joints" for arm in profile.arms.values()}
+    found |= {topics.TF: "tf", topics.TF_STATIC: "tf_static", topics.EXECUTED_ACTION: "actions"}
+    return {topic: role for topic, role in found.items() if topic}
+
+
+def colour_only(profile: Profile) -> Profile:
+    """The profile less depth and calibration, which a policy has no need to wait for."""
+    bare = {"depth_topic": None, "info_topic": None}
+    cameras = {name: camera.model_copy(update=bare) for name, camera in profile.cameras.items()}
+    return profile.model_copy(update={"cameras": cameras})
+
+
+class Assembler:
+    """Collects messages, in any order across topics. Times are nanoseconds. Not thread-safe.
+
+    Live, it holds at most `max_bytes`; past that it thins the heaviest stream evenly and says so.
+    With `fetch`, which reads a message again from its address, it holds no picture at all.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        max_bytes: float = MAX_BYTES,
+        *,
+        more_topics: Mapping[str, Role] | None = None,
+        fetch: Callable[[int], Message] | None = None,
+        notes: Notes | None = None,
+    ) -> None:
+        self.profile = profile
+        self.topics = roles(profile) | dict(more_topics or {})
+        self.notes = notes or Notes()
+        self._max_bytes, self._fetch = max_bytes, fetch
+        self._arrivals = itertools.count()
+        self._streams: dict[_Key, Stream] = {}
+        self._held: dict[int, Message] = {}
+        self._bytes: dict[_Key, int] = defaultdict(int)
+        self._periods: dict[_Key, int] = {}
+        self._static: dict[str, Link] = {}
+        self._infos: dict[str, Message] = {}
+        self._frame_ids: dict[str, str] = {}
+
+    def add(self, topic: str, message: Message, received: int, address: int | None = None) -> None:
+        """Take a message of one of `topics`. `received` may be on any steady clock."""
+        role = self.topics[topic]
+        arrival = received, next(self._arrivals) if address is None else address
+        try:
+            if role in ("colour", "depth"):
+                self._add_picture(_Key(role, topic), message, arrival)
+            elif role == "info":
+                self._infos[topic] = message
+            elif role == "clock":
+                self._append(_Key(role, topic), nanoseconds(message.clock), arrival, ())
+            elif role == "actions":
+                stamp = nanoseconds(message.header.stamp)
+                for arm, action in read_executed_action(message).items():
+                    self._append(_Key(role, topic, (arm,)), stamp, arrival, action.tolist())
+            elif role == "joints":
+                if pairs := sorted(standard.joint_positions(message).items()):
+                    names, values = zip(*pairs, strict=True)
+                    stamp = nanoseconds(message.header.stamp)
+                    self._append(_Key(role, topic, names), stamp, arrival, values)
+            else:
+                for stamp, parent, child, pose in standard.transforms(message):
+                    if role == "tf_static":
+                        self._static[child] = Link(parent, None, np.array([pose]))
+                    else:
+                        self._append(_Key(role, topic, (parent, child)), stamp, arrival, pose)
+        except (BadMessage, ValueError) as error:
+            self.notes.drop(topic, error)
+
+    def missing(self, stamp: int, tolerance: int = 0) -> list[str]:
+        """What `snapshot` still waits for, each as a phrase that names its topic."""
+        return self.timelines()[-1].missing(stamp - tolerance, stamp)
+
+    def snapshot(self, stamp: int, start: int, tolerance: int = 0) -> Snapshot | None:
+        """Every sensor at `stamp`, or up to `tolerance` before it; None until all have come."""
+        return self.timelines()[-1].snapshot(stamp, start, tolerance)
+
+    def episode(self, instruction: str, start: int, end: int) -> Episode:
+        """The attempt from `start` to `end`, both included. Later messages do not change it."""
+        return self.timelines()[-1].episode(instruction, start, end)
+
+    def forget(self, before: int | None = None) -> None:
+        """Drop samples stamped before this time, or all. Calibration and static frames stay."""
+        self._periods.clear()
+        for key, stream in list(self._streams.items()):
+            stamps = stream.samples().stamps
+            self._keep(key, np.flatnonzero(stamps >= (np.inf if before is None else before)))
+
+    def timelines(self) -> list[Timeline]:
+        """One for each stretch between the times when the clock jumped back."""
+        streams = {key: stream.samples() for key, stream in self._streams.items()}
+        cuts = {key: restarts(samples.stamps) for key, samples in streams.items()}
+        jumps = _jumps(streams, cuts)
+        for key, samples in streams.items():
+            if len(cuts[key]) != len(jumps):
+                cuts[key] = samples.addresses.searchsorted(jumps)
+        bounds, timelines = [0, *jumps.tolist(), 2**63 - 1], []
+        for index in range(len(jumps) + 1):
+            parts = {
+                key: samples.take(slice(*[0, *cuts[key], None][index : index + 2]))
+                for key, samples in streams.items()
+            }
+            parts = {key: part for key, part in parts.items() if len(part.stamps)}
+            timelines.append(self._timeline(parts, range(*bounds[index : index + 2])))
+        return timelines
+
+    def _add_picture(self, key: _Key, message: Message, arrival: tuple[int, int]) -> None:
+        images.check(message)
+        if key.topic not in self._frame_ids:
+            (images.rgb if key.role == "colour" else images.depth)(message)
+            self._frame_ids[key.topic] = standard.frame_name(message.header.frame_id)
+        if self._fetch is None:
+            self._held[arrival[1]] = message
+            self._bytes[key] += len(message.data)
+        self._append(key, nanoseconds(message.header.stamp), arrival, ())
+
+    def _append(
+        self, key: _Key, stamp: int, arrival: tuple[int, int], values: Sequence[float]
+    ) -> None:
+        if key not in self._streams:
+            if len(self._streams) >= MAX_STREAMS:
+                raise BadMessage(f"over {MAX_STREAMS} frames and sets of joints")
+            self._streams[key] = Stream(len(values))
+        stream = self._streams[key]
+        if key.role in ("joints", "tf", "clock") and 0 < stream.since_last(stamp) < _MIN_INTERVAL:
+            return
+        stream.append(stamp, *arrival, values)
+        self._bytes[key] += 24 + 8 * len(values)
+        if self._fetch is None and sum(self._bytes.values()) > self._max_bytes:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Keep the newest sample, and the first in each period. Periods double, so the samples
+        that are left of a camera's colour and depth still pair up."""
+        while sum(self._bytes.values()) > 0.8 * self._max_bytes:
+            thinnable = [key for key, stream in self._streams.items() if len(stream) > 2]
+            if not thinnable:
+                return
+            key = max(thinnable, key=self._bytes.__getitem__)
+            times, _ = settle(self._streams[key].samples(), None)
+            period = self._periods.get(key, _MIN_INTERVAL)
+            while True:
+                rows = np.unique(times // period, return_index=True)[1]
+                if len(rows := np.union1d(rows, [len(times) - 1])) < len(times):
+                    break
+                period *= 2
+            self._periods[key] = period
+            self._keep(key, rows)
+            limit = f"{self._max_bytes / 2**20:g} MiB"
+            self.notes.say(f"{key.topic} was thinned to stay within {limit}")
+
+    def _keep(self, key: _Key, rows: Ints) -> None:
+        stream = self._streams[key]
+        self._bytes[key] -= stream.nbytes
+        if key.role in ("colour", "depth") and self._fetch is None:
+            for address in np.delete(stream.samples().addresses, rows):
+                self._bytes[key] -= len(self._held.pop(address).data)
+        stream.keep(rows)
+        self._bytes[key] += stream.nbytes
+        if not len(rows):
+            del self._streams[key], self._bytes[key]
+
+    def _timeline(self, streams: Mapping[_Key, Samples], addresses: range) -> Timeline:
+        reference = _reference(streams)
+        pictures, actions, links = {}, {}, dict(self._static)
+        joints: dict[tuple[str, str], list[Track]] = defaultdict(list)
+        restamped = set()
+        for key, samples in streams.items():
+            if key.role == "actions":
+                order = np.argsort(samples.stamps, kind="stable")
+                actions[key.names[0]] = Track(samples.stamps[order], samples.values[order])
+                continue
+            times, replaced = settle(samples, reference)
+            if replaced and key.role != "clock":
+                restamped.add(key.topic)
+            if key.role in ("colour", "depth"):
+                pictures[key.topic] = Track(times, samples.addresses)
+            elif key.role == "tf":
+                links[key.names[1]] = Link(key.names[0], times, samples.values)
+            for column, name in enumerate(key.names if key.role == "joints" else ()):
+                joints[key.topic, name].append(Track(times, samples.values[:, column]))
+        if restamped:
+            fault = "stamps are zero, out of order or on another clock; receive time is used"
+            self.notes.say(f"{', '.join(sorted(restamped))}: {fault}", key="stamps")
+        return Timeline(
+            self.profile,
+            pictures,
+            {key: _merge(tracks) for key, tracks in joints.items()},
+            links,
+            actions,
+            dict(self._infos),
+            dict(self._frame_ids),
+            self._fetch or dict(self._held).__getitem__,
+            self.notes,
+            addresses,
+        )
+
+
+def _jumps(streams: Mapping[_Key, Samples], cuts: Mapping[_Key, Ints]) -> Ints:
+    """The addresses where /clock jumps back or, without it, every camera and joint topic does."""
+    for key, samples in streams.items():
+        if key.role == "clock":
+            return samples.addresses[1:][np.diff(samples.stamps) < 0]
+    sensors = [key for key in streams if key.role in ("colour", "joints")]
+    sensors = [key for key in sensors if np.count_nonzero(streams[key].stamps) >= 5]
+    if len({len(cuts[key]) for key in sensors}) != 1:
+        return np.empty(0, np.int64)
+    return np.asarray(np.min([streams[key].addresses[cuts[key]] for key in sensors], axis=0))
+
+
+def _reference(streams: Mapping[_Key, Samples]) -> Samples | None:
+    """The good stamps that define the clock. The robot's own come before a camera's."""
+    for role in ("joints", "tf", "colour"):
+        for key, samples in streams.items():
+            if key.role == role and len(rows := trusted(samples.stamps)):
+                return samples.take(rows)
+    return None
+
+
+def _merge(tracks: Sequence[Track]) -> Track:
+    if len(tracks) == 1:
+        return tracks[0]
+    times, values = (np.concatenate(column) for column in zip(*tracks, strict=True))
+    order = np.argsort(times, kind="stable")
+    return Track(times[order], values[order])

@@ -1,0 +1,186 @@
+"""Every stream on one unbroken clock, from which snapshots and episodes are cut. Nanoseconds."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from roboretry_core.arrays import Floats, Ints
+from roboretry_core.geometry import Pose
+from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
+from roboretry_core.messages.notes import Notes
+from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages.streams import closest
+from roboretry_core.messages.transforms import Chain, Link
+from roboretry_core.profile import Arm, Camera, Profile
+from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot
+
+_DEPTH_SKEW = NS // 20
+"""How far a depth image may be from its colour frame."""
+
+
+class Track(NamedTuple):
+    times: Ints
+    values: Floats | Ints
+
+    def rows(self, start: int, end: int) -> slice:
+        """Both ends are included."""
+        return slice(self.times.searchsorted(start), self.times.searchsorted(end, "right"))
+
+    def series(self, start: int, end: int) -> Series | None:
+        rows = self.rows(start, end)
+        times = (self.times[rows] - start) / NS
+        return Series(times, np.array(self.values[rows], float)) if len(times) else None
+
+
+NOTHING = Track(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    profile: Profile
+    pictures: Mapping[str, Track]
+    """Addresses for `fetch`, by topic."""
+    joints: Mapping[tuple[str, str], Track]
+    """Positions by topic and name."""
+    links: Mapping[str, Link]
+    actions: Mapping[str, Track]
+    """As executed, by arm."""
+    infos: Mapping[str, Message]
+    frame_ids: Mapping[str, str]
+    fetch: Callable[[int], Message]
+    notes: Notes
+    addresses: range
+    """Of the messages that arrived while this clock ran."""
+
+    @cached_property
+    def named_joints(self) -> dict[str, Track]:
+        """A name that two topics share gets its topic's namespace before it."""
+        topics = defaultdict(list)
+        for topic, name in self.joints:
+            topics[name].append(topic)
+        named = {
+            name if len(topics[name]) == 1 else f"{_namespace(topic)}/{name}": track
+            for (topic, name), track in self.joints.items()
+        }
+        listed = [name for arm in self.profile.arms.values() for name in _joint_names(arm)]
+        return {name: named[name] for name in (*listed, *sorted(named)) if name in named}
+
+    def joint(self, arm: Arm, name: str) -> Track:
+        """From the arm's own topic or else from another: a gripper's driver often has its own."""
+        return self.joints.get((arm.joint_topic, name)) or self.named_joints.get(name, NOTHING)
+
+    def missing(self, start: int, end: int) -> list[str]:
+        """The profile's topics, joints and frames that have no sample in this time."""
+
+        def silent(times: Ints) -> bool:
+            return bool(times.searchsorted(start) == times.searchsorted(end, "right"))
+
+        def stale(chain: Chain | None) -> bool:
+            return chain is None or any(map(silent, chain.clocks))
+
+        names = []
+        for camera in self.profile.cameras.values():
+            for topic in filter(None, (camera.topic, camera.depth_topic)):
+                names += [topic] * silent(self.pictures.get(topic, NOTHING).times)
+            if camera.info_topic and camera.info_topic not in self.infos:
+                names.append(camera.info_topic)
+        for arm in self.profile.arms.values():
+            if lost := [name for name in _joint_names(arm) if silent(self.joint(arm, name).times)]:
+                names.append(f"{', '.join(lost)} on {arm.joint_topic}")
+            if arm.tool_frame and stale(self._chain(arm.tool_frame)):
+                names.append(f"{arm.tool_frame} in {self.profile.base_frame} on /tf")
+        return names
+
+    def snapshot(self, stamp: int, origin: int, tolerance: int) -> Snapshot | None:
+        """The newest samples up to `stamp`, or None if any is older than `tolerance`."""
+        start = stamp - tolerance
+        if self.missing(start, stamp):
+            return None
+        frames = {}
+        for name, camera in self.profile.cameras.items():
+            if footage := self._footage(camera, start, stamp, origin):
+                (frames[name],) = footage.read([len(footage.times) - 1])
+        arms = {}
+        for name, arm in self.profile.arms.items():
+            chain, gripper = self._chain(arm.tool_frame), self._gripper(arm, start, stamp)
+            if chain and gripper:
+                pose = Pose.from_vector(chain.at(np.array([stamp]))[0])
+                arms[name] = ArmState(pose, float(gripper.values[-1]))
+        joints = {name: float(it.values[-1]) for name, it in self._joints(start, stamp).items()}
+        return Snapshot((stamp - origin) / NS, frames, joints, arms)
+
+    def episode(self, instruction: str, start: int, end: int) -> Episode:
+        """Whatever was sensed from `start` to `end`, both included. Silent sources are noted."""
+        for name in self.missing(start, end):
+            self.notes.say(f"nothing was received for {name}")
+        cameras = {
+            name: footage
+            for name, camera in self.profile.cameras.items()
+            if (footage := self._footage(camera, start, end, start))
+        }
+        arms = {
+            name: ArmTrack(
+                tool=self._tool(arm, start, end),
+                gripper=self._gripper(arm, start, end),
+                actions=self.actions.get(name, NOTHING).series(start, end),
+            )
+            for name, arm in self.profile.arms.items()
+        }
+        return Episode(instruction, (end - start) / NS, cameras, arms, self._joints(start, end))
+
+    def _joints(self, start: int, end: int) -> dict[str, Series]:
+        cuts = ((name, track.series(start, end)) for name, track in self.named_joints.items())
+        return {name: series for name, series in cuts if series}
+
+    def _chain(self, frame: str | None) -> Chain | None:
+        return Chain.find(self.links, self.profile.base_frame, frame) if frame else None
+
+    def _tool(self, arm: Arm, start: int, end: int) -> Series | None:
+        chain = self._chain(arm.tool_frame)
+        if chain is None or not chain.clocks:
+            return None
+        times = max(chain.clocks, key=len)
+        times = times[Track(times, times).rows(start, end)]
+        return Series((times - start) / NS, chain.at(times)) if len(times) else None
+
+    def _gripper(self, arm: Arm, start: int, end: int) -> Series | None:
+        if arm.gripper and (raw := self.joint(arm, arm.gripper.joint).series(start, end)):
+            return Series(raw.times, np.array([arm.gripper.opening(it) for it in raw.values]))
+        return None
+
+    def _footage(self, camera: Camera, start: int, end: int, origin: int) -> MessageFootage | None:
+        colour = self.pictures.get(camera.topic, NOTHING)
+        rows = colour.rows(start, end)
+        times = colour.times[rows]
+        if not len(times):
+            return None
+        depths = np.full(len(times), NO_DEPTH)
+        if depth := self.pictures.get(camera.depth_topic or ""):
+            near = closest(depth.times, times)
+            paired = abs(depth.times[near] - times) <= _DEPTH_SKEW
+            depths[paired] = depth.values[near[paired]]
+        chain = self._chain(self.frame_ids.get(camera.topic))
+        return MessageFootage(
+            camera,
+            (times - origin) / NS,
+            np.array(colour.values[rows], np.int64),
+            depths,
+            self.infos.get(camera.info_topic or ""),
+            chain.at(times) if chain else None,
+            self.fetch,
+            self.notes,
+        )
+
+
+def _joint_names(arm: Arm) -> tuple[str, ...]:
+    return (*arm.joints, arm.gripper.joint) if arm.gripper else arm.joints
+
+
+def _namespace(topic: str) -> str:
+    return topic.removesuffix("/joint_states").strip("/")

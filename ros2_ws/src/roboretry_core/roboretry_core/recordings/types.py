@@ -1,0 +1,127 @@
+"""What a recording offers, whatever it is stored in."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import Field, PositiveFloat
+
+from roboretry_core.config import Section
+from roboretry_core.errors import InputError
+from roboretry_core.failure import Failure, FailureSlot, Outcome
+from roboretry_core.messages.notes import Notes
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode
+
+RecordingT = TypeVar("RecordingT", bound="Recording")
+
+
+class RecordingsConfig(Section):
+    max_cameras: int = Field(ge=1)
+    gap_s: PositiveFloat
+    idle_s: float = Field(ge=3)
+    joint_motion: PositiveFloat
+    image_motion: float = Field(gt=0, lt=1)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The user's choices. Whatever is left out is picked automatically."""
+
+    profile: Profile | None = None
+    cameras: tuple[str, ...] = ()
+    """Colour topics, or the profile's camera names. The first is the main view."""
+    joints: tuple[str, ...] = ()
+    """JointState topics."""
+    start_s: float | None = None
+    end_s: float | None = None
+    """Seconds into the recording. With either, that stretch is taken as one attempt."""
+
+    def __post_init__(self) -> None:
+        start = self.start_s or 0
+        if not 0 <= start < math.inf:
+            raise InputError(f"--start must be 0 or more seconds (got {start:g})")
+        if self.end_s is not None and not start < self.end_s < math.inf:
+            raise InputError(f"--end must be later than {start:g} s (got {self.end_s:g})")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording on disk, not yet opened."""
+
+    path: Path
+    """What to call it: its folder, or its first file."""
+    kind: Literal["bag", "video"]
+    files: tuple[Path, ...]
+
+
+class Topic(NamedTuple):
+    name: str
+    type: str
+    messages: int
+    use: str | None = None
+    """What it is read for; None if it is skipped."""
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedAttempt:
+    """The episode holds sensor data alone. What our nodes concluded at the time is beside it."""
+
+    episode: Episode
+    """Has no camera only if the verdict is ERROR."""
+    start_s: float
+    """Seconds into the recording."""
+    start_ns: int
+    end_ns: int
+    """On the clock that stamped the sensors; both ends are included."""
+    verdict: Outcome | None = None
+    reason: str = ""
+    task: str | None = None
+    seed: int | None = None
+    diagnosis: Failure | None = None
+    slots: tuple[FailureSlot, ...] = ()
+    """What the policy was sent for this attempt."""
+
+
+class Recording(ABC):
+    """An open recording. Its episodes read their pictures from it, so use them before `close`."""
+
+    topics: tuple[Topic, ...]
+
+    def __init__(self, source: Source) -> None:
+        self.path = source.path
+        self._notes = Notes()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """So far. Reading attempts and their pictures may add more."""
+        return self._notes.lines
+
+    @property
+    @abstractmethod
+    def choices(self) -> tuple[str, ...]:
+        """What was picked automatically so far, and how to override it, each as a sentence."""
+
+    @property
+    @abstractmethod
+    def profile(self) -> Profile | None:
+        """The robot: as given, recognised, or guessed from names. A video has none."""
+
+    @abstractmethod
+    def attempts(self) -> Iterator[RecordedAttempt]:
+        """At least one, in order, or else an `InputError` that says why there is none."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Remove any temporary copies."""
+
+    def __enter__(self: RecordingT) -> RecordingT:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
