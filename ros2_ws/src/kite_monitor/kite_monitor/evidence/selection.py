@@ -11,11 +11,11 @@ from kite_monitor.evidence.drawing import to_square
 from kite_monitor.evidence.keyframe import FAILURE, MOTION, UNIFORM
 from kite_monitor.evidence.motion import score_motion
 from kite_monitor.findings import EventKind, Findings
-from roboretry_core.arrays import Floats, Image
+from roboretry_core.arrays import Image
 from roboretry_core.sensing import Footage, Series, nearest
 
-SUPPRESSION_FRAMES = 10
-"""Two motion keyframes are always further apart than this."""
+SUPPRESSION_S = 0.35
+"""Motion keyframes are further apart than this: KITE's ten frames at 30 Hz, at any frame rate."""
 
 _TROUBLE = (EventKind.DROP, EventKind.EMPTY_CLOSE, EventKind.BLOCKED, EventKind.STALL)
 
@@ -37,7 +37,7 @@ def select_keyframes(
     if config.selection == MOTION:
         images = (frame.rgb for frame in footage.read(range(len(times))))
         motion = Series(times, score_motion(images, config.recipe.flow))
-        reasons = dict.fromkeys(motion_peaks(motion.values, config.keyframes), (MOTION,))
+        reasons = dict.fromkeys(motion_peaks(motion, config.keyframes), (MOTION,))
         if findings is not None and config.recipe.event_keyframes:
             limit = len(reasons) + config.recipe.event_keyframes
             for time_s, reason in _moments(findings):
@@ -55,8 +55,9 @@ def plain_keyframes(footage: Footage, config: MonitorConfig) -> list[Image]:
     return [to_square(frame.rgb) for frame in footage.read(indices)]
 
 
-def motion_peaks(scores: Floats, count: int) -> list[int]:
+def motion_peaks(motion: Series, count: int) -> list[int]:
     """Up to `count` salient local peaks, highest first. Salient means above the mean score."""
+    times, scores = motion.times, motion.values
     padded = np.pad(scores, 1)
     peaks = np.flatnonzero(
         (scores > padded[:-2]) & (scores >= padded[2:]) & (scores > scores.mean())
@@ -65,7 +66,7 @@ def motion_peaks(scores: Floats, count: int) -> list[int]:
     for peak in peaks[np.argsort(-scores[peaks], kind="stable")]:
         if len(kept) == count:
             break
-        if all(abs(peak - other) > SUPPRESSION_FRAMES for other in kept):
+        if all(abs(times[peak] - times[other]) > SUPPRESSION_S for other in kept):
             kept.append(int(peak))
     return kept
 
