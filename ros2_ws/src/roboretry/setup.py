@@ -1,0 +1,29 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "roboretry"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={NAME: ["**/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *(
+            (f"share/{NAME}/{file.parent}", [str(file)])
+            for pattern in ("launch/*.launch.py", "config/*.yaml", "config/robots/*.yaml")
+            for file in Path().glob(pattern)
+        ),
+    ],
+    entry_points={
+        "console_scripts": [
+            "manager = roboretry.graph.node:main",
+            "play = roboretry.graph.play:main",
+            "run_task = roboretry.graph.run_task:main",
+            "roboretry = roboretry.cli:main",
+        ]
+    },
+)
