@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from roboretry.cli.inspect import inspect
 from roboretry_core.errors import RoboretryError
 
 app = typer.Typer(
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(inspect)
 
 
 @app.callback()
