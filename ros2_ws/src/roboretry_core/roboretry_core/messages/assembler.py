@@ -13,8 +13,8 @@ from roboretry_core import topics
 from roboretry_core.arrays import Ints
 from roboretry_core.messages import images, standard
 from roboretry_core.messages.notes import Notes
-from roboretry_core.messages.ours import nanoseconds, read_executed_action
-from roboretry_core.messages.standard import NS, BadMessage, Message
+from roboretry_core.messages.ours import read_executed_action
+from roboretry_core.messages.standard import NS, BadMessage, Message, nanoseconds
 from roboretry_core.messages.streams import Samples, Stream, restarts, settle, trusted
 from roboretry_core.messages.timeline import Timeline, Track
 from roboretry_core.messages.transforms import Link

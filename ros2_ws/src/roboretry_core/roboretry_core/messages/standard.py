@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 from roboretry_core.errors import RoboretryError
 from roboretry_core.geometry import Intrinsics
-from roboretry_core.messages.ours import nanoseconds
 
 Message: TypeAlias = Any
 """An rclpy or rosbags message."""
@@ -19,6 +18,11 @@ NS = 10**9
 
 class BadMessage(RoboretryError):
     """A message whose content cannot be used."""
+
+
+def nanoseconds(time: Message) -> int:
+    """A builtin_interfaces/Time."""
+    return int(time.sec) * NS + int(time.nanosec)
 
 
 def frame_name(name: str) -> str:

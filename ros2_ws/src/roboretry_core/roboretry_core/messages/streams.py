@@ -117,7 +117,7 @@ def _apart(one: Samples, other: Samples) -> bool:
     return gap(one.stamps, other.stamps) > gap(one.received, other.received) + _OTHER_CLOCK
 
 
-def closest(times: Ints, wanted: Ints) -> Ints:
+def closest(times: Ints | Floats, wanted: Ints | Floats) -> Ints:
     """For each wanted time, the index of the nearest of the sorted `times`."""
     after = np.minimum(np.searchsorted(times, wanted), len(times) - 1)
     before = np.maximum(after - 1, 0)

@@ -115,9 +115,9 @@ class Timeline:
         joints = {name: float(it.values[-1]) for name, it in self._joints(start, stamp).items()}
         return Snapshot((stamp - origin) / NS, frames, joints, arms)
 
-    def episode(self, instruction: str, start: int, end: int) -> Episode:
-        """Whatever was sensed from `start` to `end`, both included. Silent sources are noted."""
-        for name in self.missing(start, end):
+    def episode(self, instruction: str, start: int, end: int, quiet: bool = False) -> Episode:
+        """Whatever was sensed from `start` to `end`, both included. Silence is noted."""
+        for name in () if quiet else self.missing(start, end):
             self.notes.say(f"nothing was received for {name}")
         cameras = {
             name: footage

@@ -29,7 +29,7 @@ class Chain(NamedTuple):
 
     @classmethod
     def find(cls, links: Mapping[str, Link], base: str, frame: str) -> Chain | None:
-        above_frame, above_base = _ancestors(links, frame), _ancestors(links, base)
+        above_frame, above_base = ancestors(links, frame), ancestors(links, base)
         shared = next((name for name in above_frame if name in above_base), None)
         if shared is None:
             return None
@@ -53,7 +53,7 @@ class Chain(NamedTuple):
         return np.hstack([back.apply(position - origin), (back * rotation).as_quat()])
 
 
-def _ancestors(links: Mapping[str, Link], frame: str) -> list[str]:
+def ancestors(links: Mapping[str, Link], frame: str) -> list[str]:
     names = [frame]
     while names[-1] in links and links[names[-1]].parent not in names:
         names.append(links[names[-1]].parent)

@@ -1,5 +1,33 @@
 """Bags, videos and run folders as attempts, with no ROS install."""
 
-from roboretry_core.recordings.types import Selection
+from roboretry_core.config import Settings
+from roboretry_core.recordings.bag import BagRecording
+from roboretry_core.recordings.finding import find_recordings
+from roboretry_core.recordings.types import (
+    RecordedAttempt,
+    Recording,
+    RecordingsConfig,
+    Selection,
+    Source,
+    Topic,
+)
+from roboretry_core.recordings.video import VideoRecording
 
-__all__ = ["Selection"]
+__all__ = [
+    "RecordedAttempt",
+    "Recording",
+    "Selection",
+    "Source",
+    "Topic",
+    "find_recordings",
+    "open_recording",
+]
+
+
+def open_recording(
+    source: Source, settings: Settings, selection: Selection | None = None
+) -> Recording:
+    """List its topics and choose among them. Whatever cannot be read raises `InputError`."""
+    config = settings.section("recordings", RecordingsConfig)
+    reader = BagRecording if source.kind == "bag" else VideoRecording
+    return reader(source, config, selection or Selection())

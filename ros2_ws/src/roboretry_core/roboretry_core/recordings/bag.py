@@ -1,0 +1,291 @@
+"""A ROS bag as attempts. One pass keeps the signals and each picture's address, and no pixels."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from roboretry_core import topics
+from roboretry_core.errors import InputError
+from roboretry_core.failure import Failure, Outcome
+from roboretry_core.messages import ours
+from roboretry_core.messages.assembler import Assembler, Role
+from roboretry_core.messages.standard import NS, BadMessage, Message
+from roboretry_core.messages.timeline import Timeline
+from roboretry_core.profile import Profile
+from roboretry_core.recordings import arms, splitting
+from roboretry_core.recordings.choosing import choose
+from roboretry_core.recordings.storage.base import Record
+from roboretry_core.recordings.storage.files import BagFiles, ros2_type
+from roboretry_core.recordings.survey import Survey
+from roboretry_core.recordings.types import (
+    RecordedAttempt,
+    Recording,
+    RecordingsConfig,
+    Selection,
+    Source,
+    Topic,
+)
+
+T = TypeVar("T")
+
+_OURS = {topics.ATTEMPT: "attempts", topics.SLOTS: "slots", topics.DIAGNOSIS: "diagnoses"}
+
+
+class Played(NamedTuple):
+    topic: str
+    type: str
+    """As ROS 2 names it."""
+    time_ns: int
+    """When it was recorded. It runs backwards only where the recorder's clock did."""
+    message: Message
+    cdr: bytes
+
+
+class _Segment(NamedTuple):
+    """A stretch of one unbroken clock, which begins `offset` into the recording."""
+
+    timeline: Timeline
+    stretches: list[splitting.Span]
+    offset: int
+
+    @property
+    def origin(self) -> int:
+        return self.stretches[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.stretches[-1][1]
+
+
+@dataclass
+class _Contents:
+    segments: list[_Segment] = field(default_factory=list)
+    attempts: dict[str, tuple[ours.AttemptState, int]] = field(default_factory=dict)
+    """Each one's last state, and that message's address."""
+    slots: dict[str, int] = field(default_factory=dict)
+    diagnoses: dict[str, Failure | None] = field(default_factory=dict)
+
+
+class BagRecording(Recording):
+    def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
+        super().__init__(source)
+        self._config, self._selection = config, selection
+        self._bag = BagFiles(source.files)
+        try:
+            self._survey = Survey.of(self._bag)
+            self._choice = choose(self._survey, selection, config.max_cameras)
+        except InputError as error:
+            self.close()
+            raise InputError(f"{self.path}: {error}") from error
+        self._told, self._profile = list(self._choice.told), self._choice.profile
+        self._ours = [it for it in _OURS if self._survey.types.get(it) == topics.TYPES[it]]
+        self.topics = self._list_topics()
+        for file, reason in self._bag.unreadable.items():
+            self._notes.say(f"skipped {file.name}: {reason}")
+        for file in self._bag.damaged:
+            self._notes.say(f"{file.name} is cut off or damaged; whole messages are kept", file)
+        if any(it.name == topics.ATTEMPT and it.messages and not it.use for it in self.topics):
+            self._notes.say(
+                "the bag has no definitions of roboretry's messages, so they are skipped"
+            )
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        """What each sensor topic that is read is read as."""
+        return self._choice.roles
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._told))
+
+    @property
+    def profile(self) -> Profile:
+        if self._choice.guessed:
+            _ = self._contents
+        return self._profile
+
+    def attempts(self) -> Iterator[RecordedAttempt]:
+        if "colour" not in self.roles.values():
+            raise self._no_camera()
+        try:
+            planned, found = self._plan(), False
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
+        for segment, span, state in planned:
+            attempt = self._attempt(segment, *span, state)
+            if attempt.episode.cameras or attempt.verdict is Outcome.ERROR:
+                found = True
+                yield attempt
+            else:
+                self._notes.say(f"skipped the stretch at {attempt.start_s:.1f} s, with no picture")
+        if not found:
+            raise InputError(f"{self.path} has no picture in any stretch that could be an attempt")
+
+    def messages(self) -> Iterator[Played]:
+        """The topics that are read, in order of log time within each run of the clock."""
+        entries = array("q")
+        for record in self._bag.scan({*self.roles, *self._ours}):
+            entries.extend((record.number, record.log_ns))
+        addresses, times = np.array(entries, np.int64).reshape(-1, 2).T
+        jumps = np.array([it.timeline.addresses.start for it in self._contents.segments[1:]], int)
+        for row in np.lexsort((times, jumps.searchsorted(addresses, "right"))):
+            record = self._bag.record(int(addresses[row]))
+            try:
+                message = self._bag.decode(record)
+            except BadMessage:
+                continue  # The first pass has counted it.
+            topic, kind = record.channel.topic, ros2_type(record.channel.type)
+            yield Played(topic, kind, record.log_ns, message, self._bag.cdr(record))
+
+    def close(self) -> None:
+        self._bag.close()
+
+    def _list_topics(self) -> tuple[Topic, ...]:
+        uses: dict[str | None, str] = {**self.roles, **{it: _OURS[it] for it in self._ours}}
+        for index, (name, camera) in enumerate(self._profile.cameras.items()):
+            named = {
+                camera.topic: f"{'camera' if index else 'main camera'} {name}",
+                camera.depth_topic: f"depth of {name}",
+                camera.info_topic: f"calibration of {name}",
+            }
+            uses |= {topic: use for topic, use in named.items() if topic in uses}
+        counts: Counter[tuple[str, str]] = Counter()
+        for channel, count in self._bag.counts.items():
+            counts[channel.topic, channel.type] += count
+        return tuple(Topic(*key, count, uses.get(key[0])) for key, count in sorted(counts.items()))
+
+    def _no_camera(self) -> InputError:
+        wanted = ", ".join(camera.topic for camera in self._profile.cameras.values())
+        faults = [f"{topic}: {fault}" for topic, fault in self._survey.faults.items()]
+        if any(it.encoding not in ("cdr", "ros1") for it in self._bag.counts):
+            faults.append("it holds messages that are not ROS messages")
+        listed = ", ".join(f"{topic.name} ({topic.messages})" for topic in self.topics)
+        return InputError(
+            f"{self.path} has no usable colour camera{f' on {wanted}' if wanted else ''}"
+            f"{''.join(f'; {fault}' for fault in faults)}; its topics: {listed or 'none'}"
+        )
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        contents, last = _Contents(), {}
+        assembler = Assembler(
+            self._profile, more_topics=self.roles, fetch=self._bag.fetch, notes=self._notes
+        )
+        first = None
+        for record in self._bag.scan({*self.roles, *self._ours}):
+            first = record.log_ns if first is None else first
+            last[self._bag.file_of(record)] = record.log_ns - first
+            self._guarded(record, lambda it, message: self._take(it, message, assembler, contents))
+        for file in self._bag.damaged:
+            end = f"its last whole message is {last.get(file, 0) / NS:.1f} s into the recording"
+            self._notes.say(f"{file.name} is cut off or damaged; {end}", file)
+        timelines = assembler.timelines()
+        if self._choice.guessed:
+            self._profile = arms.guess_arms(self._profile, timelines)
+            base = self._profile.base_frame
+            self._told += [arms.describe(*item, base) for item in self._profile.arms.items()]
+        offset = 0
+        for timeline in timelines:
+            tracks = *timeline.pictures.values(), *timeline.joints.values()
+            if clocks := list({id(it.times): it.times for it in tracks}.values()):
+                stretches = splitting.stretches(clocks, self._config)
+                segment = _Segment(replace(timeline, profile=self._profile), stretches, offset)
+                contents.segments.append(segment)
+                offset += segment.end - segment.origin
+        return contents
+
+    def _guarded(self, record: Record, use: Callable[[Record, Message], T]) -> T | None:
+        try:
+            if ros2_type(record.channel.type) != self._survey.types[record.channel.topic]:
+                raise BadMessage(f"the topic also carries {record.channel.type}")
+            return use(record, self._bag.decode(record))
+        except (BadMessage, ValueError, AttributeError) as error:
+            # AttributeError: one of our types, recorded with another definition.
+            self._notes.drop(record.channel.topic, error)
+            return None
+
+    def _take(
+        self, record: Record, message: Message, assembler: Assembler, contents: _Contents
+    ) -> None:
+        topic = record.channel.topic
+        if topic in self.roles:
+            assembler.add(topic, message, record.log_ns, record.number)
+        elif topic == topics.ATTEMPT:
+            contents.attempts[message.attempt_id] = ours.read_attempt_state(message), record.number
+        elif topic == topics.SLOTS:
+            contents.slots[message.attempt_id] = record.number
+        else:
+            contents.diagnoses[message.attempt_id] = ours.read_failure(message.failure)
+
+    def _plan(self) -> list[tuple[_Segment, splitting.Span, ours.AttemptState | None]]:
+        segments = self._contents.segments
+        if not segments:
+            return []
+        length = segments[-1].offset + segments[-1].end - segments[-1].origin
+        plan: list[tuple[_Segment, splitting.Span, ours.AttemptState | None]] = []
+        if chosen := splitting.chosen(self._selection, length):
+            for it in segments:
+                start, end = (time - it.offset + it.origin for time in chosen)
+                if start < it.end and end > it.origin:
+                    plan.append((it, (max(start, it.origin), min(end, it.end)), None))
+        elif self._contents.attempts:
+            for state, address in self._contents.attempts.values():
+                it = [segments[0], *(s for s in segments if s.timeline.addresses.start <= address)][
+                    -1
+                ]
+                plan.append((it, (state.start_ns, self._end(it, state)), state))
+        else:
+            for it in segments:
+                for stretch in it.stretches:
+                    episode = it.timeline.episode("", *stretch)
+                    usable = episode.cameras or episode.joints
+                    spans = splitting.active(episode, stretch, self._config) if usable else []
+                    plan += [(it, span, None) for span in spans]
+            if [span for _, span, _ in plan] != [(it.origin, it.end) for it in segments]:
+                self._told.append(splitting.told(len(plan)))
+        return plan
+
+    def _end(self, segment: _Segment, state: ours.AttemptState) -> int:
+        if state.end_ns is not None:
+            return max(state.end_ns, state.start_ns)
+        self._notes.say(f"attempt {state.index + 1} has no recorded end, and so no verdict")
+        ends = (end for _, end in segment.stretches if end >= state.start_ns)
+        return next(ends, state.start_ns)
+
+    def _attempt(
+        self, segment: _Segment, start: int, end: int, state: ours.AttemptState | None
+    ) -> RecordedAttempt:
+        states = [state] if state else [it for it, _ in self._contents.attempts.values()]
+        begun = [it.instruction for it in states if it.start_ns <= (start + end) // 2]
+        broken = state is not None and state.outcome is Outcome.ERROR
+        episode = segment.timeline.episode(begun[-1] if begun else "", start, end, quiet=broken)
+        if self._choice.guessed:
+            tracks = {
+                name: replace(it, gripper_calibrated=False) for name, it in episode.arms.items()
+            }
+            episode = replace(episode, arms=tracks)
+        start_s = max(segment.offset + start - segment.origin, 0) / NS
+        if state is None:
+            return RecordedAttempt(episode, start_s, start, end)
+        slots = None
+        if (address := self._contents.slots.get(state.attempt_id)) is not None:
+            slots = self._guarded(self._bag.record(address), lambda _, it: ours.read_slots(it))
+        return RecordedAttempt(
+            episode,
+            start_s,
+            start,
+            end,
+            verdict=state.outcome,
+            reason=state.reason,
+            task=state.task,
+            seed=state.seed,
+            diagnosis=self._contents.diagnoses.get(state.attempt_id),
+            slots=slots or (),
+        )

@@ -1,0 +1,191 @@
+"""A video file as a recording with one camera, on the file's own timestamps."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from roboretry_core.arrays import Floats, Ints
+from roboretry_core.errors import InputError
+from roboretry_core.messages.images import MAX_PIXELS
+from roboretry_core.messages.notes import Notes
+from roboretry_core.messages.standard import NS
+from roboretry_core.profile import Profile
+from roboretry_core.recordings import splitting
+from roboretry_core.recordings.types import (
+    RecordedAttempt,
+    Recording,
+    RecordingsConfig,
+    Selection,
+    Source,
+    Topic,
+)
+from roboretry_core.sensing import Episode, Frame
+
+CAMERA = "video"
+_FORMATS = "mov,matroska,avi,mpeg,mpegts,gif,ogg,flv,asf,ivf,h264,hevc,mpegvideo"
+"""Real containers only: a playlist could name other files or hosts."""
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        container = av.open(
+            str(path.resolve()), options={"format_whitelist": _FORMATS}, metadata_errors="replace"
+        )
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not a bag or a whole video"
+        raise InputError(f"cannot read {path}: {cause}") from error
+    with container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise InputError(f"{path} holds no video that can be decoded")
+        if stream.width * stream.height > MAX_PIXELS:
+            raise InputError(f"{path} has frames of over {MAX_PIXELS} pixels")
+        yield container, stream
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFootage:
+    path: Path
+    times: Floats
+    ticks: Ints
+    """Each frame's timestamp in the stream's time base."""
+    keys: Ints | None
+    """The ticks that can be sought. None if frames carry no timestamp: ticks then count them."""
+    notes: Notes
+
+    def read(self, indices: Sequence[int]) -> Iterator[Frame]:
+        with _open(self.path) as (container, stream):
+            decoded: Iterator[tuple[int, av.VideoFrame]] | None = None
+            at, frame = None, None
+            for index in indices:
+                wanted = int(self.ticks[index])
+                key = self._key_before(wanted)
+                if decoded is None or (key is not None and at is not None and key > at):
+                    decoded, at = self._decode(container, stream, wanted), None
+                while (at is None or at < wanted) and (pair := next(decoded, None)):
+                    at, frame = pair
+                if frame is None:
+                    raise InputError(f"{self.path} has no frame that can be decoded")
+                if at != wanted:
+                    self.notes.say("some frames are damaged; the nearest whole frame stands in")
+                upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                yield Frame(float(self.times[index]), np.ascontiguousarray(upright, np.uint8))
+
+    def _key_before(self, tick: int, skip: int = 0) -> int | None:
+        if self.keys is None:
+            return None
+        at = int(self.keys.searchsorted(tick, "right")) - 1 - skip
+        return int(self.keys[at]) if at > 0 else None
+
+    def _decode(
+        self, container: InputContainer, stream: av.VideoStream, wanted: int
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames from `wanted` or earlier. Some containers seek too far; go further back then."""
+        for skip in (0, 1, 4):
+            if (key := self._key_before(wanted, skip)) is None:
+                break
+            with suppress(av.FFmpegError):
+                container.seek(key, stream=stream)
+                frames = self._frames(container, stream)
+                if (first := next(frames, None)) and first[0] <= wanted:
+                    yield first
+                    yield from frames
+                    return
+        with _open(self.path) as fresh:
+            yield from self._frames(*fresh)
+
+    def _frames(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        count = 0
+        with suppress(av.FFmpegError):
+            for packet in container.demux(stream):
+                with suppress(av.FFmpegError):
+                    for frame in stream.decode(packet):
+                        yield count if self.keys is None or frame.pts is None else frame.pts, frame
+                        count += 1
+
+
+class VideoRecording(Recording):
+    def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
+        super().__init__(source)
+        self._config, self._selection = config, selection
+        if selection.cameras or selection.joints:
+            self._notes.say("a video has no topics, so --camera and --joints do not apply to it")
+        with _open(self.path) as (container, stream):
+            ticks, keys, base = self._index(container, stream)
+            codec = stream.codec_context.codec.canonical_name
+            self.topics = (Topic(CAMERA, f"video/{codec}", len(ticks), "main camera"),)
+        self._stamps = np.rint((ticks - ticks[0]) * float(base * NS)).astype(np.int64)
+        self._whole = VideoFootage(self.path, self._stamps / NS, ticks, keys, self._notes)
+        self._choices: tuple[str, ...] = ()
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self._choices
+
+    @property
+    def profile(self) -> Profile | None:
+        return self._selection.profile
+
+    def attempts(self) -> Iterator[RecordedAttempt]:
+        whole = 0, int(self._stamps[-1])
+        try:
+            span = splitting.chosen(self._selection, whole[1])
+            # Gaps mean nothing here: a variable-rate encoder leaves them where nothing moves.
+            spans = [span] if span else splitting.active(self._episode(*whole), whole, self._config)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
+        if not span and spans != [whole]:
+            self._choices = (splitting.told(len(spans)),)
+        for start, end in spans:
+            yield RecordedAttempt(self._episode(start, end), start / NS, start, end)
+
+    def close(self) -> None:
+        """No file stays open between reads."""
+
+    def _episode(self, start: int, end: int) -> Episode:
+        rows = slice(self._stamps.searchsorted(start), self._stamps.searchsorted(end, "right"))
+        if rows.start == rows.stop:
+            raise InputError(f"{self.path} has no frame from {start / NS:g} to {end / NS:g} s")
+        times = (self._stamps[rows] - start) / NS
+        footage = replace(self._whole, times=times, ticks=self._whole.ticks[rows])
+        return Episode("", (end - start) / NS, {CAMERA: footage})
+
+    def _index(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> tuple[Ints, Ints | None, Fraction]:
+        """Every frame's tick, the key frames' ticks and the time base, with nothing decoded."""
+        ticks, keys, count, cut = array("q"), array("q"), 0, False
+        try:
+            for packet in container.demux(stream):
+                cut |= packet.is_corrupt
+                if packet.size and not packet.is_discard and not packet.is_corrupt:
+                    count += 1
+                    if packet.pts is not None:
+                        ticks.append(packet.pts)
+                        keys.extend([packet.pts] * packet.is_keyframe)
+        except av.FFmpegError:
+            cut = True
+        if not count:
+            raise InputError(f"{self.path} holds no frame")
+        # AVI stores frames in decoding order with no times, so those it reports are made up.
+        reordered = container.format.name == "avi" and stream.codec_context.has_b_frames
+        if len(ticks) < count or reordered or not stream.time_base:
+            return np.arange(count), None, 1 / Fraction(stream.guessed_rate or 25)
+        shown = np.unique(ticks)
+        length_s = float(int(shown[-1] - shown[0]) * stream.time_base)
+        promised_s = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+        if cut or promised_s > length_s + max(1, 2 * length_s / count):
+            self._notes.say(f"{self.path.name} was cut off; it ends {length_s:.1f} s in")
+        return shown, np.unique(keys), stream.time_base
