@@ -5,6 +5,8 @@ import sys
 import typer
 
 from roboretry.cli.inspect import inspect
+from roboretry.cli.replay import replay
+from roboretry.cli.sim import sim
 from roboretry_core.errors import RoboretryError
 
 app = typer.Typer(
@@ -14,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(inspect)
+app.command()(sim)
+app.command()(replay)
 
 
 @app.callback()

@@ -13,6 +13,7 @@ import numpy as np
 
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import Category, Correction, Failure, FailureSlot, Outcome, Vector
+from roboretry_core.messages.standard import nanoseconds
 from roboretry_core.sensing import ACTION_WIDTH
 
 TOOL_DELTA = "tool_delta"
@@ -40,8 +41,11 @@ class AttemptState:
     steps: int = 0
 
 
-def nanoseconds(stamp: Any) -> int:
-    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+def stamp_of(message: Any) -> int:
+    """The nanoseconds on any message that a run records: ours, a sensor's, /tf or /clock."""
+    if hasattr(message, "transforms"):
+        return max(map(stamp_of, message.transforms), default=0)
+    return nanoseconds(message.clock if hasattr(message, "clock") else message.header.stamp)
 
 
 def read_attempt_state(message: Any) -> AttemptState:

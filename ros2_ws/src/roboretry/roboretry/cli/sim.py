@@ -1,0 +1,40 @@
+"""`roboretry sim`."""
+
+from typing import Annotated
+
+import typer
+
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out
+from roboretry.graph import DEFAULT_TASK
+
+
+def sim(
+    task: Annotated[str, typer.Option(metavar="NAME", help="The task to run.")] = DEFAULT_TASK,
+    seed: Annotated[int, typer.Option(metavar="N", help="The scene.")] = 0,
+    keep_up: Annotated[
+        bool, typer.Option("--keep-up", help="Send no goal, and wait for yours until Ctrl-C.")
+    ] = False,
+    out: Out = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    json: Json = False,
+) -> None:
+    """Run the retry loop on the simulator, as four ROS 2 nodes, and write its report."""
+    from roboretry.graph import supervisor
+    from roboretry.graph.definition import sim_graph
+    from roboretry.output import stderr
+    from roboretry_core.config import Settings
+    from roboretry_core.errors import InputError
+    from roboretry_core.topics import RUN_TASK
+
+    if keep_up and json:
+        raise InputError("--keep-up runs no task of its own, so --json would have nothing to print")
+    settings = Settings.load(config, assignments or ())
+    supervisor.require_ros()
+    with sim_graph(settings, task, seed, out, keep_up=keep_up, as_json=json) as graph:
+        doing = f"Send goals to {RUN_TASK}" if keep_up else f"Running {task}, seed {seed},"
+        stderr.print(f"{doing} with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
+        status = supervisor.run(graph)
+    if status > 128 and graph.out and (graph.out / "bag").exists():
+        stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
+    raise typer.Exit(status)

@@ -1,0 +1,66 @@
+"""Writes a run as a rosbag2 MCAP bag that carries its own message definitions."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from rclpy.serialization import serialize_message
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.standard import Message
+
+
+class Recorder:
+    """A message's time in the bag is its stamp, so a lockstep run plays back at the arm's speed.
+
+    The bag is created by the first message. After a `fault`, nothing more is written.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.fault: str | None = None
+        self._writer: Writer | None = None
+        self._connections: dict[str, Connection] = {}
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        for file in Path(get_package_share_directory("roboretry_msgs"), "msg").glob("*.msg"):
+            definition = file.read_text(encoding="utf-8")
+            self._types.register(get_types_from_msg(definition, f"roboretry_msgs/msg/{file.stem}"))
+
+    def write(self, topic: str, message: Message) -> None:
+        if self.fault:
+            return
+        try:
+            writer = self._writer or self._open()
+            if topic not in self._connections:
+                kind = type(message)
+                name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+                self._connections[topic] = writer.add_connection(topic, name, typestore=self._types)
+            writer.write(self._connections[topic], stamp_of(message), serialize_message(message))
+        except OSError as error:
+            self._fail(error)
+
+    def close(self) -> None:
+        try:
+            if self._writer:
+                self._writer.close()
+        except OSError as error:
+            self._fail(error)
+
+    def _open(self) -> Writer:
+        writer = Writer(self.path, version=8, storage_plugin=StoragePlugin.MCAP)
+        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        writer.open()
+        self._writer = writer
+        return writer
+
+    def _fail(self, error: OSError) -> None:
+        self.fault = f"cannot write {self.path}: {error.strerror}"
+        writer, self._writer = self._writer, None
+        if writer:
+            with contextlib.suppress(OSError):
+                writer.abort()

@@ -1,0 +1,69 @@
+"""A graph as actions of ROS 2's `launch`. Only the launch files import this."""
+
+from __future__ import annotations
+
+import atexit
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch_ros.actions import Node
+
+from launch import LaunchDescription
+from roboretry.graph.definition import Graph, Process
+from roboretry_core.config import Settings
+from roboretry_core.errors import RoboretryError
+
+_SETTINGS = {
+    "config": ("", "YAML that overrides the defaults"),
+    "set": ("", "section.key=value assignments, with spaces between them"),
+}
+
+
+def describe(
+    arguments: Mapping[str, tuple[str | None, str]],
+    define: Callable[[Settings, Mapping[str, str]], AbstractContextManager[Graph]],
+) -> Any:
+    """`arguments` gives each launch argument's default and description."""
+
+    def start(context: Any) -> list[Any]:
+        values = context.launch_configurations
+        file = Path(values["config"]) if values["config"] else None
+        held = ExitStack()
+        atexit.register(held.close)
+        graph = held.enter_context(define(Settings.load(file, shlex.split(values["set"])), values))
+        actions = [LogInfo(msg=f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")]
+        actions += [_action(node, graph) for node in graph.nodes]
+        return actions + ([_action(graph.client, graph)] if graph.client else [])
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in {**arguments, **_SETTINGS}.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def _action(process: Process, graph: Graph) -> Any:
+    def on_exit(event: Any, context: Any) -> Any:
+        def fail(_: Any) -> None:
+            """Raising is the only way to make `ros2 launch` exit with status 1."""
+            raise RoboretryError(f"{process.executable} exited with status {event.returncode}")
+
+        if context.is_shutdown:
+            return None
+        if process is not graph.client:
+            return TimerAction(period=graph.grace_s, actions=[OpaqueFunction(function=fail)])
+        return OpaqueFunction(function=fail) if event.returncode else Shutdown(reason="finished")
+
+    return Node(
+        package=process.package,
+        executable=process.executable,
+        arguments=list(process.arguments),
+        additional_env=dict(graph.environment),
+        output="screen",
+        sigterm_timeout="20",
+        on_exit=on_exit,
+    )

@@ -1,0 +1,82 @@
+"""Sends the retry manager one goal, then writes the run's report."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from pathlib import Path
+
+from rclpy.action import ActionClient
+from roboretry_msgs.action import RunTask
+
+from roboretry.output import stderr
+from roboretry.report.results import attempt_json
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.errors import RoboretryError
+from roboretry_core.failure import Outcome
+from roboretry_core.messages import ours
+from roboretry_core.messages.standard import Message
+from roboretry_core.ros.config import RosConfig
+from roboretry_core.ros.endpoint import Arguments, Endpoint, process
+from roboretry_core.ros.peers import Peers
+
+
+def run_task(endpoint: Endpoint, config: RosConfig, goal: Message) -> Message:
+    """The goal's result. If the manager is lost, it is `error` with the attempts that finished."""
+    peers = Peers(endpoint, config, ["manager"])
+    client = ActionClient(endpoint.node, RunTask, topics.RUN_TASK)
+    finished: list[Message] = []
+    try:
+        peers.wait_ready()
+        peers.wait(lambda: "" if client.server_is_ready() else topics.RUN_TASK, config.reply_s)
+        sent = client.send_goal_async(goal, lambda it: finished.append(it.feedback.attempt))
+        peers.wait(lambda: "" if sent.done() else "the manager's answer", config.reply_s)
+        if not sent.result().accepted:
+            raise RoboretryError("the manager is busy with another goal")
+        ended = sent.result().get_result_async()
+        peers.wait(lambda: "" if ended.done() else "the result", math.inf)
+    except RoboretryError as error:
+        return RunTask.Result(outcome=Outcome.ERROR.value, reason=str(error), attempts=finished)
+    return ended.result().result
+
+
+def _report(out: Path, settings: Settings) -> str:
+    from roboretry.analysis import analyze  # Slow to import, and the nodes should start first.
+
+    results = analyze(out, out, settings)
+    for warning in results.warnings:
+        stderr.print(f"warning: {warning}")
+    return str(results.report)
+
+
+def main() -> None:
+    with process("run_task") as endpoint:
+        given = Arguments("task", "seed", "out", "format")
+        goal = RunTask.Goal(task=given.more["task"], seed=int(given.more["seed"]))
+        result = run_task(endpoint, given.ros, goal)
+        fault = result.reason if result.outcome == Outcome.ERROR.value else None
+        report = None
+        try:
+            if result.bag:
+                report = _report(Path(given.more["out"]), given.settings)
+        except (RoboretryError, OSError) as error:
+            fault = fault or f"no report: {error}"
+        if given.more["format"] == "json":
+            attempts = [
+                attempt_json(Outcome(it.outcome), ours.read_failure(it.failure))
+                | {"slots": it.slot_count}
+                for it in result.attempts
+            ]
+            summary = {"outcome": result.outcome, "error": fault, "bag": result.bag or None}
+            print(json.dumps({**summary, "report": report, "attempts": attempts}, allow_nan=False))
+        elif report:
+            print(f"report: {report}")
+        if fault:
+            stderr.print(f"roboretry: {fault}")
+            sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Runs a graph's processes where `ros2 launch` is not to be had."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from roboretry.graph.definition import Graph, Process
+from roboretry_core.errors import RoboretryError
+
+_SOURCED = Path(sys.prefix, "ros.sh")
+"""`make setup` leaves this when it builds against a ROS install."""
+_STOP_S = 20
+
+Child = subprocess.Popen[bytes]
+
+
+def require_ros() -> None:
+    if importlib.util.find_spec("ros_wheels_bootstrapper") and os.environ.get("ROS_DISTRO"):
+        raise RoboretryError(
+            "ROS is sourced, but this environment has the ROS wheels; "
+            "use a shell with nothing sourced, or run: make clean setup"
+        )
+    if not _SOURCED.exists() and not importlib.util.find_spec("roboretry_msgs"):
+        raise RoboretryError("ROS is not set up; in the roboretry checkout run: make setup")
+
+
+def start(process: Process, environment: Mapping[str, str]) -> Child:
+    """In a session of its own, so that the terminal's Ctrl-C comes to the launcher alone."""
+    command = [sys.executable, "-m", process.module, *process.arguments]
+    if _SOURCED.exists():
+        command = ["sh", "-c", '. "$0" && exec "$@"', str(_SOURCED), *command]
+    return subprocess.Popen(
+        command,
+        env={**os.environ, **environment, "PYTHONSAFEPATH": "1"},
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def stop(children: list[Child]) -> None:
+    """Each in turn. One that does not end in time is killed."""
+    for child in children:
+        child.terminate()
+        child.send_signal(signal.SIGCONT)
+        try:
+            child.wait(_STOP_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+def run(graph: Graph) -> int:
+    """The client's exit status, or 128 plus the signal that stopped the run. No child is left."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    children: dict[Process, Child] = {}
+    try:
+        for process in (*graph.nodes, graph.client):
+            if process:
+                children[process] = start(process, graph.environment)
+        deadline = math.inf
+        while not signals:
+            dead = [it for it in graph.nodes if children[it].poll() is not None]
+            if graph.client and (status := children[graph.client].poll()) is not None:
+                if status < 0:
+                    raise RoboretryError(_obituary(graph.client, status))
+                return 2 if any(children[it].returncode == 2 for it in dead) else status
+            if dead:
+                deadline = min(deadline, time.monotonic() + graph.grace_s)
+                if time.monotonic() > deadline:
+                    raise RoboretryError(_obituary(dead[0], children[dead[0]].returncode))
+            time.sleep(0.05)
+        return 128 + signals[0]
+    finally:
+        stop(list(reversed(children.values())))
+
+
+def _obituary(process: Process, status: int) -> str:
+    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited ({status})"
+    return f"the {process.executable} process {how}"

@@ -1,0 +1,1 @@
+"""What every node shares. Only `config` may be imported without ROS."""

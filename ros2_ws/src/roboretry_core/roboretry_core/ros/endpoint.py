@@ -1,0 +1,185 @@
+"""One process's place in the graph: its node, topics, heartbeat and way of stopping."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.errors import RoboretryError
+from roboretry_core.messages.standard import Message
+from roboretry_core.profile import SIM_PROFILE, load_profile
+from roboretry_core.ros.config import LAUNCHER, RosConfig
+
+HISTORY = 100
+"""Messages that a publisher keeps, so that a subscriber which joins late or lags loses none."""
+STATUS_PREFIX = "roboretry/"
+_BEAT_S = 0.5
+
+
+def kept(depth: int = HISTORY) -> Any:
+    """Reliable QoS that also delivers what was sent before discovery finished."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def message_class(type_name: str) -> Any:
+    """The class for a name such as sensor_msgs/msg/Image."""
+    module, _, name = type_name.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
+class Endpoint:
+    """Callbacks run on the thread that calls `spin`. Only the heartbeat has a thread of its own.
+
+    `clock` is monotonic seconds, less the time for which this process was not listening: a peer
+    is never blamed for our own stall.
+    """
+
+    def __init__(self, name: str) -> None:
+        if "ROS_LOCALHOST_ONLY" not in os.environ:
+            os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=[*sys.argv, "--ros-args", "--disable-external-lib-logs"],
+            context=self._context,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self.name = name
+        self.node = rclpy.create_node(
+            name, namespace="roboretry", context=self._context, start_parameter_services=False
+        )
+        self.stopping = False
+        self.clock = 0.0
+        self._interruptible = True
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._status = DiagnosticStatus.WARN, "starting"
+        self._beats = self.node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, kept(1))
+        self._closed = threading.Event()
+        self._heart = threading.Thread(target=self._keep_beating, daemon=True)
+        self._heart.start()
+
+    def publisher(self, topic: str) -> Any:
+        """For one of our own topics."""
+        depth = 1 if topic in (topics.SLOTS, topics.DIAGNOSIS) else HISTORY  # These hold images.
+        return self.node.create_publisher(message_class(topics.TYPES[topic]), topic, kept(depth))
+
+    def subscribe(self, topic: str, callback: Callable[[Message], None]) -> None:
+        """To one of our own topics."""
+        self.node.create_subscription(message_class(topics.TYPES[topic]), topic, callback, kept())
+
+    def spin(self) -> None:
+        """Run one callback, or wait briefly for one."""
+        began = time.monotonic()
+        self._executor.spin_once(timeout_sec=0.05)
+        self.clock += min(time.monotonic() - began, _BEAT_S)
+
+    def serve(self, work: Callable[[], None]) -> None:
+        """Report that this node is ready, then take turns at callbacks and `work` until stopped."""
+        self._status = DiagnosticStatus.OK, "ready"
+        self._beat()
+        while not self.stopping:
+            self.spin()
+            work()
+
+    def warn(self, text: str) -> None:
+        self.node.get_logger().warning(text)
+
+    def stop(self, *_: object) -> None:
+        """The signal handler. It interrupts once, so that a second signal spoils no clean-up."""
+        first, self.stopping = not self.stopping, True
+        if first and self._interruptible:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def uninterrupted(self) -> Iterator[None]:
+        """In here a signal only sets `stopping`."""
+        self._interruptible = False
+        try:
+            yield
+        finally:
+            self._interruptible = True
+
+    def close(self, fault: str | None = None) -> None:
+        """With a `fault`, peers learn the cause at once and need not wait for silence."""
+        self._interruptible = False
+        self._closed.set()
+        self._heart.join()
+        if fault is not None:
+            self._status = DiagnosticStatus.ERROR, fault
+            self._beat()
+            self._beats.wait_for_all_acked(Duration(seconds=2))
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+
+    def _beat(self) -> None:
+        level, text = self._status
+        status = DiagnosticStatus(level=level, name=STATUS_PREFIX + self.name, message=text)
+        beat = DiagnosticArray(status=[status])
+        beat.header.stamp = self.node.get_clock().now().to_msg()
+        self._beats.publish(beat)
+
+    def _keep_beating(self) -> None:
+        while not self._closed.wait(_BEAT_S):
+            self._beat()
+            if os.environ.get(LAUNCHER) not in (None, str(os.getppid())):
+                os.kill(os.getpid(), signal.SIGTERM)
+
+
+class Arguments:
+    """What every process of a graph is told on its command line."""
+
+    def __init__(self, *more: str, flags: Sequence[str] = ()) -> None:
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--config", type=Path, help="YAML that overrides the defaults")
+        parser.add_argument("--profile", default=SIM_PROFILE)
+        for name in more:
+            parser.add_argument(f"--{name}", required=True)
+        for name in flags:
+            parser.add_argument(f"--{name}", dest=name, action="store_true")
+        parsed = parser.parse_args(remove_ros_args(sys.argv)[1:])
+        self.more: dict[str, str] = {name: getattr(parsed, name) for name in more}
+        self.flags = {name for name in flags if getattr(parsed, name)}
+        self.settings = Settings.load(parsed.config)
+        self.ros = self.settings.section("ros", RosConfig)
+        self.profile = load_profile(parsed.profile)
+
+
+@contextmanager
+def process(name: str) -> Iterator[Endpoint]:
+    """The whole life of a node's process. Ctrl-C and SIGTERM end it quietly, with status 0."""
+    endpoint, fault = Endpoint(name), None
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, endpoint.stop)
+        yield endpoint
+    except (KeyboardInterrupt, Exception) as error:
+        if endpoint.stopping:  # rclpy's bindings can turn the interrupt into another exception.
+            return
+        expected = isinstance(error, RoboretryError | OSError)
+        fault = str(error) if expected else repr(error)
+        if not expected:
+            raise
+        print(f"roboretry {name}: {fault}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))
+    finally:
+        endpoint.close(fault)

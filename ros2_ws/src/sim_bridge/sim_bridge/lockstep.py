@@ -1,0 +1,63 @@
+"""One attempt, in which the world waits for each chunk."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from roboretry_core.arrays import Floats
+from roboretry_core.failure import Outcome
+from roboretry_core.interfaces import World
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import ACTION_WIDTH
+
+
+class Lockstep:
+    """Creating it resets the world. It is over once it has an `outcome`."""
+
+    def __init__(self, world: World, profile: Profile, task: str, seed: int, retries: int) -> None:
+        self.briefing = world.reset(task, seed)
+        self.chunk = 0
+        """The number of the chunk that is awaited, or is being executed."""
+        self.steps = 0
+        self.outcome: Outcome | None = None
+        self.reason = ""
+        self._world, self._profile, self._retries = world, profile, retries
+        self._refusals = 0
+        self._queue: deque[tuple[int, Floats]] = deque()
+
+    @property
+    def waiting(self) -> bool:
+        return self.outcome is None and not self._queue
+
+    def accept(self, actions: Floats) -> None:
+        """Queue a chunk whole, or raise ValueError and queue none of it."""
+        most, width = self._profile.horizon, ACTION_WIDTH * len(self._profile.arms)
+        if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
+            raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
+        if not np.isfinite(actions).all():
+            raise ValueError("it holds NaN or infinity")
+        self._refusals = 0
+        self._queue.extend(enumerate(actions))
+
+    def refuse(self, why: str) -> None:
+        """Await another chunk in place of a bad one, or give up."""
+        self.chunk += 1
+        self._refusals += 1
+        if self._refusals > self._retries:
+            self.outcome = Outcome.ERROR
+            self.reason = f"the policy sent {self._refusals} bad chunk(s) in a row; the last: {why}"
+
+    def step(self) -> tuple[int, int, Floats]:
+        """Execute the next action. Returns its chunk, its row, and the action as executed."""
+        chunk, (row, action) = self.chunk, self._queue.popleft()
+        executed = self._world.step(action)
+        self.steps += 1
+        if self._world.succeeded():
+            self.outcome = Outcome.SUCCESS
+        elif self.steps >= self.briefing.max_steps:
+            self.outcome = Outcome.FAILURE
+        elif not self._queue:
+            self.chunk += 1
+        return chunk, row, executed

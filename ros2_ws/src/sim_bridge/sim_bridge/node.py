@@ -1,0 +1,141 @@
+"""The bridge node: a world behind the topics and the reset service of a robot."""
+
+from __future__ import annotations
+
+import math
+
+from roboretry_msgs.msg import ChunkRequest, ExecutedAction, Verdict
+from roboretry_msgs.srv import Reset
+
+from roboretry_core import topics
+from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.interfaces import World
+from roboretry_core.messages import ours
+from roboretry_core.messages.standard import NS, Message
+from roboretry_core.profile import Profile
+from roboretry_core.ros import writers
+from roboretry_core.ros.config import RosConfig
+from roboretry_core.ros.endpoint import Arguments, Endpoint, process
+from sim_bridge.config import SimConfig
+from sim_bridge.lockstep import Lockstep
+from sim_bridge.mujoco_world import MujocoWorld
+from sim_bridge.ros_drivers import Drivers
+
+
+class BridgeNode:
+    """Its clock starts above zero, which would mean "no stamp", and never runs back."""
+
+    def __init__(
+        self, endpoint: Endpoint, world: World, profile: Profile, config: RosConfig
+    ) -> None:
+        self._endpoint, self._world, self._profile, self._config = endpoint, world, profile, config
+        self._attempt_id = ""
+        self._prepared: Lockstep | None = None
+        self._running: Lockstep | None = None
+        self._start = self._now = 0
+        self._drivers = Drivers(endpoint, profile)
+        self._requests = endpoint.publisher(topics.CHUNK_REQUEST)
+        self._executed = endpoint.publisher(topics.EXECUTED_ACTION)
+        self._verdicts = endpoint.publisher(topics.VERDICT)
+        endpoint.subscribe(topics.ATTEMPT, self._on_attempt)
+        endpoint.subscribe(topics.ACTION_CHUNK, self._on_chunk)
+        endpoint.node.create_service(Reset, topics.RESET, self._on_reset)
+        # Wakes the executor after each step, so that an attempt's end is heard between any two.
+        self._wake = endpoint.node.create_guard_condition(lambda: None)
+
+    def work(self) -> None:
+        """Execute one action, if any is queued."""
+        attempt = self._running
+        if attempt is None or attempt.waiting:
+            return
+        chunk, row, action = attempt.step()
+        executed = ExecutedAction(
+            header=writers.header(self._now, self._profile.base_frame),
+            attempt_id=self._attempt_id,
+            chunk=chunk,
+            step=row,
+            space=ours.TOOL_DELTA,
+            arms=list(self._profile.arms),
+            action=writers.floats(action),
+        )
+        self._executed.publish(executed)
+        self._sense()
+        self._go_on(attempt)
+
+    def _on_reset(self, request: Message, response: Message) -> Message:
+        self._attempt_id, self._prepared, self._running = request.attempt_id, None, None
+        self._start = self._now = (self._now // NS + 2) * NS
+        response.start = writers.time(self._start)
+        try:
+            self._prepared = Lockstep(
+                self._world, self._profile, request.task, request.seed, self._config.chunk_retries
+            )
+            response.instruction = self._prepared.briefing.instruction
+        except RoboretryError as error:
+            response.code = (
+                response.BAD_REQUEST if isinstance(error, InputError) else response.FAULT
+            )
+            response.reason = str(error)
+        return response
+
+    def _on_attempt(self, message: Message) -> None:
+        if message.attempt_id != self._attempt_id:
+            return
+        if message.phase != message.RUNNING:
+            self._prepared = self._running = None
+        elif self._prepared is not None:
+            self._running, self._prepared = self._prepared, None
+            self._sense()
+            self._go_on(self._running)
+
+    def _on_chunk(self, message: Message) -> None:
+        attempt = self._running
+        if attempt is None or not attempt.waiting:
+            return
+        if (message.attempt_id, message.chunk) != (self._attempt_id, attempt.chunk):
+            return
+        try:
+            self._check_layout(message)
+            attempt.accept(ours.read_action_chunk(message))
+        except ValueError as error:
+            self._endpoint.warn(f"refused chunk {message.chunk}: {error}")
+            attempt.refuse(str(error))
+            self._go_on(attempt)
+
+    def _check_layout(self, chunk: Message) -> None:
+        profile = self._profile
+        if list(chunk.arms) != list(profile.arms):
+            raise ValueError(f"its arms are {list(chunk.arms)}, not {list(profile.arms)}")
+        if chunk.header.frame_id != profile.base_frame:
+            raise ValueError(f"its frame is {chunk.header.frame_id!r}, not {profile.base_frame!r}")
+        if not math.isclose(chunk.period_s * profile.rate_hz, 1, rel_tol=1e-3):
+            raise ValueError(f"its period is {chunk.period_s:g} s, not {1 / profile.rate_hz:g} s")
+
+    def _sense(self) -> None:
+        snapshot = self._world.sense()
+        self._now = self._start + round(snapshot.time_s * NS)
+        self._drivers.publish(snapshot, self._now)
+
+    def _go_on(self, attempt: Lockstep) -> None:
+        common = {"header": writers.header(self._now), "attempt_id": self._attempt_id}
+        if attempt.outcome is not None:
+            self._running = None
+            outcome, reason = attempt.outcome.value, attempt.reason
+            self._verdicts.publish(
+                Verdict(**common, outcome=outcome, reason=reason, steps=attempt.steps)
+            )
+        elif attempt.waiting:
+            self._requests.publish(ChunkRequest(**common, chunk=attempt.chunk))
+        else:
+            self._wake.trigger()
+
+
+def main() -> None:
+    with process("bridge") as endpoint:
+        given = Arguments()
+        world = MujocoWorld(given.settings.section("sim", SimConfig), given.profile)
+        endpoint.serve(BridgeNode(endpoint, world, given.profile, given.ros).work)
+
+
+if __name__ == "__main__":
+    main()

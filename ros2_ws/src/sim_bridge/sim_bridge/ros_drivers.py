@@ -1,0 +1,80 @@
+"""Publishes snapshots as a real robot's drivers would, in standard messages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import TransformStamped
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from tf2_msgs.msg import TFMessage
+
+from roboretry_core import topics
+from roboretry_core.geometry import Intrinsics, Pose
+from roboretry_core.messages.standard import Message
+from roboretry_core.profile import Profile
+from roboretry_core.ros import writers
+from roboretry_core.ros.endpoint import Endpoint, kept
+from roboretry_core.sensing import Snapshot
+
+
+class Drivers:
+    def __init__(self, endpoint: Endpoint, profile: Profile) -> None:
+        self._profile = profile
+        types: dict[str | None, Any] = {topics.CLOCK: Clock, topics.TF: TFMessage}
+        types |= {arm.joint_topic: JointState for arm in profile.arms.values()}
+        for camera in profile.cameras.values():
+            types |= {camera.topic: Image, camera.depth_topic: Image, camera.info_topic: CameraInfo}
+        self._publishers = {
+            topic: endpoint.node.create_publisher(kind, topic, kept())
+            for topic, kind in types.items()
+            if topic
+        }
+
+    def publish(self, snapshot: Snapshot, stamp: int) -> None:
+        """Every message gets the same stamp."""
+        based = writers.header(stamp, self._profile.base_frame)
+        messages: dict[str | None, Message] = {topics.CLOCK: Clock(clock=based.stamp)}
+        poses: dict[str | None, Pose | None] = {}
+        for name, arm in self._profile.arms.items():
+            joints = messages.setdefault(arm.joint_topic, JointState(header=writers.header(stamp)))
+            for joint in (*arm.joints, arm.gripper.joint) if arm.gripper else arm.joints:
+                joints.name.append(joint)
+                joints.position.append(snapshot.joints[joint])
+            poses[arm.tool_frame] = snapshot.arms[name].tool
+        for name, camera in self._profile.cameras.items():
+            frame, optical = snapshot.frames[name], writers.header(stamp, f"{name}_optical")
+            poses[optical.frame_id] = frame.pose
+            colour = messages[camera.topic] = writers.image(optical, frame.rgb, "rgb8")
+            if frame.depth is not None:
+                millimetres = np.rint(1000 * frame.depth).astype("<u2")
+                messages[camera.depth_topic] = writers.image(optical, millimetres, "16UC1")
+            if frame.intrinsics is not None:
+                messages[camera.info_topic] = _camera_info(colour, frame.intrinsics)
+        links = [_transform(based, child, pose) for child, pose in poses.items() if child and pose]
+        messages[topics.TF] = TFMessage(transforms=links)
+        for topic, message in messages.items():
+            if topic:
+                self._publishers[topic].publish(message)
+
+
+def _camera_info(image: Message, lens: Intrinsics) -> Message:
+    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], float)
+    return CameraInfo(
+        header=image.header,
+        height=image.height,
+        width=image.width,
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.pad(matrix, ((0, 0), (0, 1))).ravel(),
+    )
+
+
+def _transform(header: Message, child: str, pose: Pose) -> Message:
+    message = TransformStamped(header=header, child_frame_id=child)
+    shift, turn = message.transform.translation, message.transform.rotation
+    shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose.vector.tolist()
+    return message
