@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from roboretry.cli.analyze import analyze
 from roboretry.cli.inspect import inspect
 from roboretry.cli.replay import replay
 from roboretry.cli.sim import sim
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(inspect)
+app.command()(analyze)
 app.command()(sim)
 app.command()(replay)
 

@@ -25,6 +25,8 @@ class AttemptResult:
     decided_by: str | None
     """Where the outcome comes from: verdict, measurement or model. None if it is unknown."""
     failure: Failure | None
+    diagnosed_by: str | None
+    """Where the failure comes from: measurement or model."""
     frames: int
     """How many the main camera has."""
     keyframes: tuple[KeyframeFile, ...]
@@ -34,6 +36,7 @@ class AttemptResult:
             "recording": self.recording,
             **attempt_json(self.outcome, self.failure),
             "decided_by": self.decided_by,
+            "diagnosed_by": self.diagnosed_by,
             "frames": self.frames,
             "keyframes": [
                 {"time_s": keyframe.time_s, "image": str(keyframe.image)}
