@@ -103,7 +103,7 @@ class LocalModel:
 
     def _attach(self, adapter: Path) -> None:
         import peft
-        from safetensors import SafetensorError
+        from safetensors import SafetensorError, safe_open
 
         try:
             self.model = peft.PeftModel.from_pretrained(self.model, str(adapter))
@@ -118,10 +118,16 @@ class LocalModel:
             raise InputError(
                 f"the adapter {adapter} does not fit {self.name}: {one_line(error)}"
             ) from error
-        # peft only warns when it finds no weights, and leaves the adapter at zero.
-        weights = [value for name, value in self.model.named_parameters() if "lora_B" in name]
-        if not any(value.any() for value in weights):
-            raise InputError(f"the adapter {adapter} holds no LoRA weights for {self.name}")
+        # peft only warns of weights that it does not find, and leaves those layers as they were.
+        with safe_open(adapter / "adapter_model.safetensors", "pt") as stored:
+            names = set(stored.keys())
+        if (
+            missing := set(peft.get_peft_model_state_dict(self.model, save_embedding_layers=False))
+            - names
+        ):
+            raise InputError(
+                f"the adapter {adapter} does not fit {self.name}: it lacks {min(missing)}"
+            )
         self.name += f" + {adapter.name}"
 
     def _inert(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a model is shown and asked. Changing a word here changes every benchmark figure."""
+"""What a model is shown and asked."""
 
 from __future__ import annotations
 
@@ -16,6 +16,12 @@ from roboretry_core.arrays import Image
 from roboretry_core.failure import Category
 from roboretry_core.sensing import Footage, nearest
 
+VERSION = 1
+"""Raise it with any change of wording, so that a benchmark run cannot resume across the change."""
+BEV_NOTE = (
+    "A diagram is a schematic and not to scale: read from it only where objects lie relative to "
+    "each other, with X to the right and Z away from the camera."
+)
 _FRAME_PX = 512
 _SHEET_PX = 1536
 
@@ -54,10 +60,7 @@ def storyboard_view(evidence: Evidence) -> View:
 
 def _kite_context(evidence: Evidence, layout: str) -> str:
     if evidence.has_bev:
-        layout += (
-            " A diagram is a schematic and not to scale: read from it only where objects lie"
-            " relative to each other, with X to the right and Z away from the camera."
-        )
+        layout += f" {BEV_NOTE}"
     return "\n".join(filter(None, [evidence.prefix, layout, _task(evidence.instruction)]))
 
 

@@ -31,6 +31,7 @@ from roboretry_core.errors import InputError, unknown
 MAX_RESPONSE_BYTES = 4 << 20
 _CONNECT_TIMEOUT_S = 10.0
 _BUSY_PAUSES_S = (0.5, 2.0, 8.0)
+_SENT_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
 
 _IMAGE_CAP = re.compile(
     r"at most \d+ image|(only supports|more than|a single) (one |1 )?image|too many images", re.I
@@ -73,18 +74,14 @@ class Server:
         self._sampling: dict[str, Any] = {"temperature": 0, "max_tokens": config.max_tokens}
         self._client = openai.OpenAI(
             base_url=self._url.rstrip("/").removesuffix("/chat/completions"),
-            # Always given, or the client would send OPENAI_API_KEY to whatever server was named.
-            api_key=self._key or "none",
-            default_headers={
-                "Accept-Encoding": "identity",
-                "OpenAI-Organization": openai.omit,  # type: ignore[dict-item]
-                "OpenAI-Project": openai.omit,  # type: ignore[dict-item]
-            },
+            api_key="unused",  # See `_sign`.
             timeout=httpx2.Timeout(
                 config.timeout_s, connect=min(config.timeout_s, _CONNECT_TIMEOUT_S)
             ),
             max_retries=0,
-            http_client=httpx2.Client(event_hooks={"response": [self._bound]}),
+            http_client=httpx2.Client(
+                event_hooks={"request": [self._sign], "response": [self._bound]}
+            ),
         )
         self.name = config.model or ""
         try:
@@ -103,8 +100,11 @@ class Server:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "strict": True, "schema": schema},
             }
-        create = self._client.chat.completions.with_raw_response.create
-        body = self._call(lambda: create(**request, **self._sampling))
+        body = self._call(
+            lambda: self._client.post(
+                "/chat/completions", body={**request, **self._sampling}, cast_to=bytes
+            )
+        )
         try:
             choice = body["choices"][0]
             content = choice["message"].get("content") or ""
@@ -118,7 +118,7 @@ class Server:
 
     def _choose_model(self) -> None:
         try:
-            body = self._call(self._client.models.with_raw_response.list)
+            body = self._call(lambda: self._client.get("/models", cast_to=bytes))
             offered = [one_line(self._redact(entry["id"])) for entry in body["data"]]
         except (Refused, LookupError, TypeError, AttributeError):
             offered = []  # Listing is optional.
@@ -141,13 +141,13 @@ class Server:
                     f"{error}; check --vlm-model and that the URL ends in /v1"
                 ) from None
 
-    def _call(self, send: Callable[[], Any]) -> Any:
+    def _call(self, send: Callable[[], bytes]) -> Any:
         """The response's JSON. No error is chained, since the client's errors may hold the key."""
         pauses = list(_BUSY_PAUSES_S)
         while True:
             self._deadline = time.monotonic() + self._timeout_s
             try:
-                content = send().content
+                content = send()
                 break
             except openai.APIStatusError as error:
                 if error.status_code in (429, 502, 503) and pauses:
@@ -197,6 +197,14 @@ class Server:
         if _OVERFLOW.search(str(body)):
             return ContextOverflow(said)
         return Refused(said)
+
+    def _sign(self, request: httpx2.Request) -> None:
+        """Our key alone: the client adds OpenAI's from the environment, whatever the host."""
+        for name in set(request.headers) - _SENT_HEADERS:
+            del request.headers[name]
+        request.headers["Accept-Encoding"] = "identity"
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
 
     def _bound(self, response: httpx2.Response) -> None:
         if response.headers.get("Content-Encoding", "identity") != "identity":
