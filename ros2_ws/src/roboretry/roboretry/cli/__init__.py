@@ -8,6 +8,7 @@ from roboretry.cli.analyze import analyze
 from roboretry.cli.inspect import inspect
 from roboretry.cli.replay import replay
 from roboretry.cli.sim import sim
+from roboretry.cli.robofac import app as robofac
 from roboretry_core.errors import RoboretryError
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app.command()(inspect)
 app.command()(analyze)
 app.command()(sim)
 app.command()(replay)
+app.add_typer(robofac, name="robofac")
 
 
 @app.callback()
