@@ -7,6 +7,7 @@ entry in memory for every message.
 from __future__ import annotations
 
 import io
+from bisect import bisect_left
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -24,6 +25,8 @@ class Ros1Storage(Chunked):
         super().__init__(path, len(MAGIC))
         self._channels: dict[int, Channel] = {}
         self._reader = Reader(path)
+        self._chunks: list[int] | None = None
+        """Their offsets, if the index is whole."""
         try:
             self._read_index()
         except _BROKEN:
@@ -43,9 +46,13 @@ class Ros1Storage(Chunked):
             for _ in range(header.get_uint32("conn_count")):
                 self._declare(file)
             self._reader.bio = file
+            offsets = []
             for _ in range(header.get_uint32("chunk_count")):
-                for key, count in self._reader.read_chunk_info().connection_counts.items():
+                chunk = self._reader.read_chunk_info()
+                offsets.append(chunk.pos)
+                for key, count in chunk.connection_counts.items():
                     self.counts[self._channels[key]] += count
+        self._chunks = sorted(offsets)
 
     def _declare(self, file: BinaryIO) -> None:
         self._reader.bio = _exact(file)
@@ -55,6 +62,10 @@ class Ros1Storage(Chunked):
     def _read_block(self, file: BinaryIO) -> list[tuple[Channel, int, bytes]] | None:
         found: list[tuple[Channel, int, bytes]] = []
         try:
+            if self._chunks is not None:
+                if (at := bisect_left(self._chunks, file.tell())) == len(self._chunks):
+                    return None
+                file.seek(self._chunks[at])
             return found if self._read_record(file, found, nested=False) else None
         except _BROKEN:
             self.damaged = True
@@ -77,14 +88,15 @@ class Ros1Storage(Chunked):
             self._declare(file)
         elif kind == RecordType.CHUNK and not nested:
             # The size is filled in when a chunk is closed, so the last one of a crash has none.
-            data = source.read(min(size or source.left, source.left))
+            unclosed = not size and self._chunks is None
+            data = source.read(source.left if unclosed else min(size, source.left))
             chunk = io.BytesIO(inflate(data, header.get_string("compression")))
             try:
                 while self._read_record(chunk, found, nested=True):
                     pass
             except _BROKEN:
                 self.damaged = True
-            self.damaged |= not found
+            self.damaged |= len(chunk.getbuffer()) != header.get_uint32("size")
         else:
             file.seek(size, io.SEEK_CUR)
         return True
