@@ -57,6 +57,8 @@ class Analysis:
     @property
     def failure(self) -> Failure | None:
         """The measured failure, or else the model's account of an attempt that failed."""
+        if self.outcome is Outcome.SUCCESS:
+            return None
         if self.findings.failure is None and self.explanation and self.outcome is Outcome.FAILURE:
             return self.explanation.failure
         return self.findings.failure

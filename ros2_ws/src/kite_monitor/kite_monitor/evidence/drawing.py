@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from kite_monitor.evidence.boxes import shared_area
+from kite_monitor.evidence.boxes import area, shared_area
 from kite_monitor.evidence.keyframe import SceneObject
 from roboretry_core.arrays import Image
 
@@ -66,21 +66,29 @@ def write(
 
 
 def free_spot(canvas: Image, size: tuple[int, int], anchor: Rect, taken: Sequence[Rect]) -> Rect:
-    """The place for a label, near `anchor` and on the canvas, that covers least of `taken`."""
+    """The place for a label, near `anchor` and on the canvas, that hides least of `taken`."""
     width, height = size
     left, top, right, bottom = anchor
     middle = (top + bottom - height) // 2
-    corners = [(right + 2, middle), (left - width - 2, middle)]
+    beside = [(right + 2, middle), (left - width - 2, middle)]
+    corners = []
     for row in range(4):
         rise = row * (height + 1)
         for x in (left, right - width):
             corners += [(x, top - height - 1 - rise), (x, bottom + 1 + rise)]
+    # A label goes beside a dot, but on a large box's edge.
+    first = 0 if bottom - top < 2 * height else 4
+    corners[first:first] = beside
     spots = []
     for x, y in corners:
         x = max(min(x, canvas.shape[1] - width - 1), 0)
         y = max(min(y, canvas.shape[0] - height - 1), 0)
         spots.append((x, y, x + width, y + height))
-    return min(spots, key=lambda spot: sum(shared_area(spot, other) for other in taken))
+    costs = [
+        0.02 * rank + sum(shared_area(spot, other) / max(area(other), 1) for other in taken)
+        for rank, spot in enumerate(spots)
+    ]
+    return spots[int(np.argmin(costs))]
 
 
 def draw_overlay(rgb: Image, tag: str, objects: Sequence[SceneObject]) -> Image:
@@ -103,10 +111,13 @@ def draw_overlay(rgb: Image, tag: str, objects: Sequence[SceneObject]) -> Image:
 
 def montage(stacks: Sequence[Sequence[Image]], width: int = 384, columns: int = 4) -> Image:
     """Rows of cells, each a stack of images brought to one width."""
-    cells = [
-        np.vstack([resize(part, width, part.shape[0] * width // part.shape[1]) for part in stack])
-        for stack in stacks
-    ]
+
+    def fit(image: Image) -> Image:
+        scale = width / max(image.shape[:2])
+        small = resize(image, round(image.shape[1] * scale), round(image.shape[0] * scale))
+        return np.pad(small, ((0, 0), (0, width - small.shape[1]), (0, 0)))
+
+    cells = [np.vstack([fit(part) for part in stack]) for stack in stacks]
     across, down = width + _GUTTER, max(len(cell) for cell in cells) + _GUTTER
     shape = math.ceil(len(cells) / columns) * down, min(len(cells), columns) * across
     sheet = np.full((shape[0] + _GUTTER, shape[1] + _GUTTER, 3), INK, np.uint8)

@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from safetensors import SafetensorError
 
 from kite_monitor.evidence.boxes import area, iou
 from kite_monitor.evidence.vocabulary import detector_queries
@@ -14,7 +15,7 @@ from roboretry_core.arrays import Floats, Image
 from roboretry_core.detection import Detection
 from roboretry_core.errors import InputError, needs_extra
 
-_THRESHOLDS = {"grounding-dino": 0.35, "owlvit": 0.05, "owlv2": 0.15}
+_THRESHOLDS = {"grounding-dino": 0.35, "owlvit": 0.1, "owlv2": 0.15}
 """By model type. Their scores are on different scales."""
 _DEPTH_TYPES = ("depth_anything", "dpt")
 _SAME_LABEL_IOU, _ANY_LABEL_IOU = 0.3, 0.7
@@ -37,7 +38,7 @@ class _Network:
                 name, trust_remote_code=False
             )
             model = getattr(transformers, auto_class).from_pretrained(name, use_safetensors=True)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             cause = " ".join(str(error).split())
             raise InputError(f"cannot load the {role} {name!r}: {cause:.300}") from error
         self._model = model.to("cuda" if torch.cuda.is_available() else "cpu", torch.float32)

@@ -23,7 +23,7 @@ CONTACT_IOU = 0.1
 CONTACT_DISTANCE = 0.15
 """In image sizes, as is `_TRACK_REACH`."""
 RELATION_TOLERANCE = 0.02
-"""In the unit of the positions; between boxes that have no depth, in image sizes."""
+"""Of the nearer object's distance; between boxes that have no depth, in image sizes."""
 _TRACK_REACH = 0.2
 _ASSUMED_VIEW_RAD = 1.0
 
@@ -34,9 +34,12 @@ def image_size(frame: Frame) -> Floats:
 
 
 def mask_far(depth: Floats) -> Floats:
-    """A model's depth, scaled so that its 0.8 quantile is 1, and 0 (unknown) beyond that."""
-    bound = np.quantile(depth, DEPTH_QUANTILE, method="lower")
-    return np.where(depth <= bound, depth / bound, 0.0)
+    """A model's depth, 0 (unknown) beyond its 0.8 quantile, and scaled so the rest has median 1.
+
+    The quantile itself would be a poor unit: it often falls on a wall that seems infinitely far.
+    """
+    near = depth <= np.quantile(depth, DEPTH_QUANTILE)
+    return np.where(near, depth / np.median(depth[near]), 0.0)
 
 
 def locate(box: Box, frame: Frame) -> Vector | None:
@@ -102,7 +105,8 @@ def relate(objects: Sequence[SceneObject], size: Floats) -> tuple[Relation, ...]
     relations = []
     for a, b in permutations(sorted(objects, key=lambda seen: seen.track_id), 2):
         if a.position and b.position:
-            offsets = np.subtract(b.position, a.position)
+            distance = min(math.hypot(*a.position), math.hypot(*b.position))
+            offsets = np.subtract(b.position, a.position) / distance
         else:
             offsets = (centre(b.box) - centre(a.box)) / size
         relations += [

@@ -8,7 +8,7 @@ from kite_monitor.evidence.keyframe import ROBOT_ARM
 from roboretry_core.detection import GRIPPER
 
 MAX_OBJECTS = 12
-_MAX_WORDS = 4
+_MAX_WORDS, _MAX_CHARS = 4, 60
 
 
 def _words(text: str) -> frozenset[str]:
@@ -48,7 +48,7 @@ def object_phrases(instruction: str) -> list[str]:
                 phrase.append(word)
                 continue
             if not _NOT_OBJECTS.issuperset(phrase):
-                phrases[" ".join(phrase[-_MAX_WORDS:])] = None
+                phrases[" ".join(phrase[-_MAX_WORDS:])[:_MAX_CHARS]] = None
             phrase = []
     return list(phrases)[:MAX_OBJECTS]
 
