@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
 from roboretry_core.errors import unknown
@@ -17,6 +17,16 @@ class Gripper(Section):
     closed: float
     """The joint's position when closed on nothing, in its own unit."""
     open: float
+    topic: str | None = None
+    """Its JointState topic, if that is not the arm's."""
+    calibrated: bool = True
+    """False if `closed` and `open` are only the extremes seen in a recording."""
+
+    @model_validator(mode="after")
+    def _has_travel(self) -> Gripper:
+        if self.open == self.closed:
+            raise ValueError("open and closed must differ")
+        return self
 
     def opening(self, position: float) -> float:
         """0 when closed, 1 when open."""

@@ -38,3 +38,9 @@ def mentions(text: str) -> list[Mention]:
         for before, word in zip(["", *said], said, strict=False)
         if word in OBJECTS
     ]
+
+
+def fingertip_offsets(opening: float) -> list[tuple[float, float, float]]:
+    """Where the keypoints of `FINGERS` are in the tool frame, in metres."""
+    half_span = 0.005 + 0.04 * opening
+    return [(0, -half_span, 0), (0, half_span, 0)]

@@ -59,16 +59,16 @@ class Cameras:
         return Frame(time_s, softened, millimetres / 1000, intrinsics(name), pose)
 
     def _add_shadows(self, scene: Scene, data: mujoco.MjData) -> None:
-        """Faint discs under the hand and the props; shadow maps would treble a frame's cost."""
-        for site, radius in [("tool", 0.04), *((p.name, p.radius_m) for p in scene.layout.props)]:
-            x, y, _ = data.site(site).xpos
+        """A disc under each prop; shadow maps would treble a frame's cost."""
+        for prop in scene.layout.props:
+            (x, y, _), radius = data.site(prop.name).xpos, prop.radius_m
             mujoco.mjv_initGeom(
                 self._scene.geoms[self._scene.ngeom],
                 mujoco.mjtGeom.mjGEOM_CYLINDER,
-                np.array([1.35 * radius, 1.35 * radius, 1e-4]),
-                np.array([x - 0.2 * radius, y, scene.table_z + 2e-4]),
+                np.array([1.15 * radius, 1e-4, 0]),
+                np.array([x - 0.25 * radius, y, scene.table_z + 2e-4]),
                 np.eye(3).ravel(),
-                np.array([0, 0, 0, 0.13], np.float32),
+                np.array([0.62, 0.53, 0.42, 1], np.float32),
             )
             self._scene.ngeom += 1
 

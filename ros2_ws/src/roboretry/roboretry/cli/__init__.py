@@ -5,10 +5,12 @@ import sys
 import typer
 
 from roboretry.cli.analyze import analyze
+from roboretry.cli.collect import collect
 from roboretry.cli.inspect import inspect
 from roboretry.cli.replay import replay
-from roboretry.cli.sim import sim
 from roboretry.cli.robofac import app as robofac
+from roboretry.cli.sim import sim
+from roboretry.cli.train import train
 from roboretry_core.errors import RoboretryError
 
 app = typer.Typer(
@@ -21,6 +23,8 @@ app.command()(inspect)
 app.command()(analyze)
 app.command()(sim)
 app.command()(replay)
+app.command()(collect)
+app.command()(train)
 app.add_typer(robofac, name="robofac")
 
 

@@ -22,3 +22,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on std
 
 def print_json(result: object) -> None:
     print(json.dumps(result, allow_nan=False))
+
+
+Workers = Annotated[int, typer.Option(min=1, max=256, help="Processes, each on one core.")]
+TrainingFolder = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="The training folder, read and written.")
+]

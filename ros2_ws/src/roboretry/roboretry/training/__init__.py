@@ -1,0 +1,1 @@
+"""Collects training data in the simulator and fits the embedded detector and policy."""

@@ -1,0 +1,65 @@
+"""The policy's training examples: the expert's chunks, and slots from the policy's own failures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from roboretry.local import LocalCell
+from roboretry.retry import retry
+from roboretry.training.teaching import demonstrate
+from roboretry_core.errors import RoboretryError
+from roboretry_core.failure import MAX_SLOTS
+from roboretry_core.interfaces import Observation
+from roboretry_core.profile import Profile
+from roboretry_core.tensors import Tensors
+from roboretry_policy.embedded import EmbeddedPolicy
+from roboretry_policy.encoding import encode_query, encode_slot
+from roboretry_vision.detector import EmbeddedDetector
+from sim_bridge.mujoco_world import MujocoWorld
+
+Scenes = Iterable[tuple[str, int]]
+
+
+def collect_demos(
+    world: MujocoWorld, detector: EmbeddedDetector, scenes: Scenes, horizon: int
+) -> Tensors:
+    return _stack([e for scene in scenes for e in _examples(world, detector, *scene, horizon)])
+
+
+def collect_failures(
+    world: MujocoWorld, policy: EmbeddedPolicy, profile: Profile, scenes: Scenes
+) -> Tensors:
+    """Where the policy fails: the monitor's slots, and the expert's chunks in that same scene.
+
+    `slot_counts` and `example_counts` say how many rows belong to each failed scene in turn.
+    """
+    slots: list[Tensors] = []
+    examples: list[Tensors] = []
+    counts = []
+    for task, seed in scenes:
+        cell = LocalCell(world, policy, profile, task, seed)
+        attempts = list(retry(cell, MAX_SLOTS))
+        if attempts[-1].error:
+            raise RoboretryError(f"{task}, seed {seed}: {attempts[-1].error}")
+        if failed := [attempt.slot for attempt in attempts if attempt.slot]:
+            slots += [encode_slot(policy.detector, s, cell.episode.instruction) for s in failed]
+            shown = list(_examples(world, policy.detector, task, seed, profile.horizon))
+            examples += shown
+            counts.append((len(failed), len(shown)))
+    slot_counts, example_counts = np.array(counts, np.int32).reshape(-1, 2).T
+    tally = {"slot_counts": slot_counts, "example_counts": example_counts}
+    return _stack(slots) | _stack(examples) | tally
+
+
+def _examples(
+    world: MujocoWorld, detector: EmbeddedDetector, task: str, seed: int, horizon: int
+) -> Iterator[Tensors]:
+    for instruction, chunk in demonstrate(world, task, seed, horizon, np.random.default_rng(seed)):
+        query = encode_query(detector, Observation.of(world.sense(), instruction))
+        yield query | {"actions": chunk.astype(np.float32)}
+
+
+def _stack(rows: Sequence[Tensors]) -> Tensors:
+    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}

@@ -1,0 +1,46 @@
+"""A training folder keeps each kind of data as shards of scenes, so that collecting resumes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from roboretry.training.teaching import FIRST_TRAINING_SEED
+from roboretry_core.errors import InputError
+from roboretry_core.tensors import Tensors, load_tensors
+from sim_bridge.tasks import TASKS
+
+SCENES_PER_SHARD = 60
+SEEDS_PER_KIND = 1_000_000
+KINDS = ("frames", "demos", "failures")
+"""Each has its own million seeds, after the first million from `FIRST_TRAINING_SEED`, which is
+left for development."""
+
+
+def weights_file(folder: Path, network: str) -> Path:
+    return folder / f"{network}.safetensors"
+
+
+def shard_file(folder: Path, kind: str, index: int) -> Path:
+    return folder / kind / f"{index:05}.safetensors"
+
+
+def shard_scenes(kind: str, index: int) -> list[tuple[str, int]]:
+    """The (task, seed) pairs of a shard."""
+    tasks, first = list(TASKS), FIRST_TRAINING_SEED + (1 + KINDS.index(kind)) * SEEDS_PER_KIND
+    numbers = range(index * SCENES_PER_SHARD, (index + 1) * SCENES_PER_SHARD)
+    return [(tasks[number % len(tasks)], first + number // len(tasks)) for number in numbers]
+
+
+def shard_files(folder: Path, kind: str) -> list[Path]:
+    return sorted((folder / kind).glob("*.safetensors"))
+
+
+def read_shards(folder: Path, kind: str) -> Tensors:
+    """Every shard's arrays, joined along their first axis."""
+    shards = [load_tensors(file, kind)[0] for file in shard_files(folder, kind)]
+    if not shards:
+        raise InputError(f"{folder} has no {kind}; run: roboretry collect {kind} --out {folder}")
+    names = sorted({name for shard in shards for name in shard})
+    return {name: np.concatenate([s.pop(name) for s in shards if name in s]) for name in names}

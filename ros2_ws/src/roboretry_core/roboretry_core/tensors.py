@@ -1,0 +1,47 @@
+"""Versioned files of named arrays, in safetensors: weights, checkpoints and training data."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from roboretry_core.errors import InputError
+
+Tensors: TypeAlias = dict[str, NDArray[Any]]
+VERSION = 1
+
+
+def save_tensors(
+    file: Path, kind: str, tensors: Mapping[str, Any], notes: Mapping[str, Any] | None = None
+) -> None:
+    """Write the whole file or, if interrupted, leave the old one. `notes` are any JSON."""
+    header = {"kind": kind, "version": VERSION, **(notes or {})}
+    arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
+    partial = file.with_name(file.name + ".partial")
+    save_file(arrays, partial, {"roboretry": json.dumps(header)})
+    partial.chmod(0o644)
+    partial.replace(file)
+
+
+def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
+    """The arrays and the notes."""
+    try:
+        with safe_open(file, "np") as stored:
+            notes = json.loads((stored.metadata() or {}).get("roboretry", "{}"))
+            if notes.get("kind") != kind:
+                raise InputError(f"{file} is not a roboretry {kind} file")
+            if notes["version"] != VERSION:
+                raise InputError(
+                    f"{file} has format version {notes['version']}; this release reads {VERSION}"
+                )
+            names = stored.keys()
+            return {name: stored.get_tensor(name) for name in names}, notes
+    except (OSError, SafetensorError, json.JSONDecodeError) as error:
+        raise InputError(f"cannot read the {kind} file {file}: {error}") from error

@@ -1,0 +1,107 @@
+"""The detector's network, written once for NumPy (to run) and JAX (to train).
+
+Each cell of a coarse grid says, for each kind, whether a keypoint is near, where it is, and how
+large the object's box is; and what colour the nearest object has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from roboretry_core.arrays import Floats, Image
+from roboretry_vision.vocabulary import COLOURS, KINDS
+
+SIZE = 128
+STRIDE = 8
+GRID = SIZE // STRIDE
+CELLS = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), -1).reshape(-1, 2) + 0.5
+"""[cells, 2] centres as (column, row). One cell is the unit, and 0 is the image's edge."""
+SPREAD = 0.8
+"""The standard deviation of a keypoint's heat, in cells."""
+
+_PER_KIND = 7
+_LAYERS = {
+    "patches": (48, 32),
+    "down1": (4 * 32, 48),
+    "fine": (9 * 48, 48),
+    "down2": (4 * 48, 64),
+    "coarse1": (9 * 64, 64),
+    "context": (64, 64),
+    "coarse2": (9 * 64, 64),
+    "up": (64, 4 * 48),
+    "merge": (9 * 48, 48),
+    "widen": (48, 96),
+    "head": (96, len(KINDS) * _PER_KIND + len(COLOURS)),
+}
+
+
+class Maps(NamedTuple):
+    """Per image and cell."""
+
+    heat: Any
+    """[images, cells, kinds] logits."""
+    offset: Any
+    """[images, cells, kinds, 2] from the cell's centre to the keypoint, in cells."""
+    extent: Any
+    """[images, cells, kinds, 4] log cells from the keypoint to the left, top, right and bottom."""
+    colour: Any
+    """[images, cells, colours] logits."""
+
+
+def shrink(rgb: Image) -> Image:
+    return np.asarray(cv2.resize(rgb, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def initial_weights(rng: np.random.Generator) -> dict[str, Floats]:
+    weights: dict[str, Floats] = {}
+    for name, (inputs, outputs) in _LAYERS.items():
+        gain = 0.01 if name == "head" else 1.0
+        weights[name] = rng.normal(0, gain / inputs**0.5, (inputs, outputs)).astype(np.float32)
+        weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+    weights["head.bias"][: len(KINDS) * _PER_KIND : _PER_KIND] = -4
+    return weights
+
+
+def forward(xp: ModuleType, weights: Mapping[str, Any], images: Any) -> Maps:
+    """`images` are [n, SIZE, SIZE, 3] bytes; `xp` is `numpy` or `jax.numpy`."""
+
+    def dense(name: str, x: Any) -> Any:
+        flat = x.reshape(-1, x.shape[-1]) @ weights[name] + weights[f"{name}.bias"]
+        return flat.reshape(*x.shape[:-1], -1)
+
+    def layer(name: str, x: Any) -> Any:
+        return xp.maximum(dense(name, x), 0)
+
+    def fold(x: Any, by: int) -> Any:
+        n, side, _, depth = x.shape
+        blocks = x.reshape(n, side // by, by, side // by, by * depth)
+        return blocks.transpose(0, 1, 3, 2, 4).reshape(n, side // by, side // by, -1)
+
+    def unfold(x: Any) -> Any:
+        n, side = x.shape[:2]
+        blocks = x.reshape(n, side, side, 2, -1).transpose(0, 1, 3, 2, 4)
+        return blocks.reshape(n, 2 * side, 2 * side, -1)
+
+    def around(x: Any) -> Any:
+        side, padded = x.shape[1], xp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        shifted = [padded[:, i : i + side, j : j + side] for i in range(3) for j in range(3)]
+        return xp.concatenate(shifted, axis=-1)
+
+    fine = layer("patches", fold(images, 4).astype(xp.float32) / 64 - 2)
+    fine = layer("down1", fold(fine, 2))
+    fine = fine + layer("fine", around(fine))
+    coarse = layer("down2", fold(fine, 2))
+    coarse = coarse + layer("coarse1", around(coarse))
+    # The whole picture's mean tells the light, which a colour must be judged against.
+    coarse = coarse + dense("context", coarse.mean(axis=(1, 2), keepdims=True))
+    coarse = coarse + layer("coarse2", around(coarse))
+    fine = fine + unfold(dense("up", coarse))
+    fine = fine + layer("merge", around(fine))
+    out = dense("head", layer("widen", fine)).reshape(len(images), GRID * GRID, -1)
+    kinds = out[..., : -len(COLOURS)].reshape(*out.shape[:2], len(KINDS), _PER_KIND)
+    return Maps(kinds[..., 0], kinds[..., 1:3], kinds[..., 3:], out[..., -len(COLOURS) :])
