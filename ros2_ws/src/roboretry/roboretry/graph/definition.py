@@ -87,7 +87,7 @@ def sim_graph(
         )
         goal = (*common, where, f"--task={task}", f"--seed={seed}", _format(as_json))
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
-        yield Graph(nodes, None if keep_up else client, _isolated(domain), _grace(config), folder)
+        yield Graph(nodes, None if keep_up else client, isolated(domain), _grace(config), folder)
 
 
 @contextmanager
@@ -105,7 +105,7 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
         common = f"--config={settings_file}", f"--profile={profile_file}"
         playing = (*common, f"--request={json.dumps(asdict(request))}", _format(as_json))
         client = Process("roboretry", "play", "roboretry.graph.play", playing)
-        yield Graph((_monitor(common + guessed),), client, _isolated(domain), _grace(config))
+        yield Graph((_monitor(common + guessed),), client, isolated(domain), _grace(config))
 
 
 def _monitor(arguments: tuple[str, ...]) -> Process:
@@ -127,7 +127,8 @@ def _grace(config: RosConfig) -> float:
     return config.liveness_s + config.silence_s
 
 
-def _isolated(domain: int) -> dict[str, str]:
+def isolated(domain: int) -> dict[str, str]:
+    """The environment that keeps a process on this host, in this domain, and under this one."""
     humble = os.environ.get("ROS_DISTRO") == "humble"
     return {
         "ROS_DOMAIN_ID": str(domain),

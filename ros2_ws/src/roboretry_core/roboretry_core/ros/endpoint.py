@@ -56,6 +56,7 @@ class Endpoint:
     def __init__(self, name: str) -> None:
         if "ROS_LOCALHOST_ONLY" not in os.environ:
             os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # Where the ROS wheels install.
         self._context = rclpy.Context()
         rclpy.init(
             args=[*sys.argv, "--ros-args", "--disable-external-lib-logs"],

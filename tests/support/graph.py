@@ -1,0 +1,130 @@
+"""Real processes over real DDS, and a node of the test's own to talk to them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import psutil
+from rosbags.highlevel import AnyReader
+
+from roboretry.graph import supervisor
+from roboretry.graph.definition import Process, isolated
+from roboretry.graph.domain import own_domain
+from roboretry_core.config import Settings
+from roboretry_core.ros.endpoint import Endpoint
+
+DEADLINE_S = 600
+PATIENT = ("--set=ros.liveness_s=120", "--set=ros.silence_s=120", "--set=ros.reply_s=600")
+
+
+class Probe(Endpoint):
+    def __init__(self, domain):
+        with mock.patch.dict(os.environ, ROS_DOMAIN_ID=str(domain)):
+            super().__init__("probe")
+        self.heard = defaultdict(list)
+
+    def listen(self, *topics):
+        for topic in topics:
+            self.subscribe(topic, self.heard[topic].append)
+
+    def until(self, condition):
+        deadline = time.monotonic() + DEADLINE_S
+        while not (value := condition()):
+            assert time.monotonic() < deadline
+            self.spin()
+        return value
+
+    def result(self, future):
+        self.until(future.done)
+        return future.result()
+
+
+@contextmanager
+def probe(domain):
+    with mock.patch.dict(os.environ, AMENT_PREFIX_PATH=os.getenv("AMENT_PREFIX_PATH", sys.prefix)):
+        node = Probe(domain)
+        try:
+            yield node
+        finally:
+            node.close()
+
+
+@contextmanager
+def lone_node(module, folder, *assignments):
+    """One node in its own process and domain, and a probe beside it."""
+    Settings.load(None, assignments).save(folder / "config.yaml")
+    process = Process("", "", module, (f"--config={folder / 'config.yaml'}",))
+    with own_domain(None) as domain:
+        child = supervisor.start(process, isolated(domain))
+        try:
+            with probe(domain) as node:
+                yield node
+        finally:
+            supervisor.stop([child])
+
+
+class Command:
+    """`roboretry`, run from `folder` as a terminal's foreground job."""
+
+    def __init__(self, folder, *arguments):
+        self._out, self._err = folder / "stdout", folder / "stderr"
+        with self._out.open("w") as out, self._err.open("w") as err:
+            self.process = subprocess.Popen(
+                [Path(sys.executable).with_name("roboretry"), *map(str, arguments)],
+                cwd=folder,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.wait()
+
+    @property
+    def stderr(self):
+        return self._err.read_text()
+
+    @property
+    def json(self):
+        return json.loads(self._out.read_text())
+
+    @property
+    def domain(self):
+        deadline = time.monotonic() + DEADLINE_S
+        while not (found := re.search(r"ROS_DOMAIN_ID=(\d+)\n", self.stderr)):
+            assert self.process.poll() is None, self.stderr
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        return int(found[1])
+
+    def children(self):
+        """By the module that each runs."""
+        found = psutil.Process(self.process.pid).children()
+        return {child.cmdline()[2]: child for child in found}
+
+    def ctrl_c(self):
+        os.killpg(self.process.pid, signal.SIGINT)
+
+    def wait(self):
+        return self.process.wait(DEADLINE_S)
+
+
+def read_bag(path):
+    """Every message by topic, decoded with nothing but the bag's own definitions."""
+    messages = defaultdict(list)
+    with AnyReader([Path(path)]) as reader:
+        for connection, _, data in reader.messages():
+            messages[connection.topic].append(reader.deserialize(data, connection.msgtype))
+    return messages
