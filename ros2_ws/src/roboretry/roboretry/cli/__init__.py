@@ -5,6 +5,7 @@ import sys
 import typer
 
 from roboretry.cli.analyze import analyze
+from roboretry.cli.bench import bench
 from roboretry.cli.collect import collect
 from roboretry.cli.inspect import inspect
 from roboretry.cli.replay import replay
@@ -23,6 +24,7 @@ app.command()(inspect)
 app.command()(analyze)
 app.command()(sim)
 app.command()(replay)
+app.command()(bench)
 app.command()(collect)
 app.command()(train)
 app.add_typer(robofac, name="robofac")

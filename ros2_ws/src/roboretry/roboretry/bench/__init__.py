@@ -1,0 +1,1 @@
+"""Measures keyframe scoring against the `paper` preset, and how `analyze` grows with length."""

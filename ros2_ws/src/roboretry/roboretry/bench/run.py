@@ -1,0 +1,76 @@
+"""Runs both benchmarks and holds their figures to the targets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from kite_monitor.config import MonitorConfig
+from roboretry.bench import clips
+from roboretry.bench.scaling import Loop, measure_scaling
+from roboretry.bench.scoring import Tally
+from roboretry.output import stderr
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
+
+MIN_SPEEDUP, MIN_MATCHED = 30, 0.8
+MAX_TIME_RATIO, MAX_MEMORY_RATIO = 11, 1.2
+
+
+def run_bench(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
+    """On these recordings, or with none on simulated attempts. The result is JSON values."""
+    config = settings.section("monitor", MonitorConfig)
+    cv2.setNumThreads(1)  # All of the flow's work must be on the thread that is timed.
+    tally, loop = Tally(), None
+    for episode in clips.recorded(paths, settings) if paths else clips.simulated(settings):
+        footage = next(iter(episode.cameras.values()))
+        stderr.print(f"scoring attempt {tally.clips + 1}: {len(footage.times)} frames")
+        tally.add(footage, config)
+        loop = loop or Loop.of(episode)
+    if loop is None or not tally.paper_keyframes:
+        raise InputError("nothing moves in these recordings, so there are no keyframes to compare")
+    scoring = {
+        **asdict(tally),
+        "speedup": tally.paper_cpu_s / tally.default_cpu_s,
+        "matched_share": tally.matched / tally.paper_keyframes,
+    }
+    scaling = {}
+    for form in ("video", "bag"):
+        stderr.print(f"analysing a {form} at two lengths")
+        scaling[form] = measure_scaling(loop, form, settings)
+    result = {"scoring": scoring, "scaling": scaling}
+    return {**result, "targets_met": all(met for _, met in checks(result))}
+
+
+def checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
+    """Each figure in words, and whether it meets its target."""
+    scoring = result["scoring"]
+    paper_ms, ours_ms = (
+        1000 * scoring[key] / scoring["frames"] for key in ("paper_cpu_s", "default_cpu_s")
+    )
+    yield (
+        f"scoring is {scoring['speedup']:.1f} times faster than the paper preset "
+        f"({ours_ms:.2f} against {paper_ms:.1f} ms a frame; target {MIN_SPEEDUP})",
+        scoring["speedup"] >= MIN_SPEEDUP,
+    )
+    yield (
+        f"{scoring['matched_share']:.1%} of its {scoring['paper_keyframes']} motion keyframes "
+        f"are matched (even spacing matches {scoring['matched_by_even_spacing']}; "
+        f"target {MIN_MATCHED:.0%})",
+        scoring["matched_share"] >= MIN_MATCHED,
+    )
+    for form, runs in result["scaling"].items():
+        for name, key, unit, most in (
+            ("time", "cpu_s", "s", MAX_TIME_RATIO),
+            ("memory", "peak_mb", "MB", MAX_MEMORY_RATIO),
+        ):
+            ratio = runs[f"{name}_ratio"]
+            yield (
+                f"a {form} ten times longer takes {ratio:.2f} times the {name} "
+                f"({runs['short'][key]:.1f} to {runs['long'][key]:.1f} {unit}; target {most})",
+                ratio <= most,
+            )
