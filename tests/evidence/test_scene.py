@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from kite_monitor.evidence import Contact, Predicate, Relation, SceneObject
-from kite_monitor.evidence.models import phrase_logits, suppress
+from kite_monitor.evidence.boxes import suppress
+from kite_monitor.evidence.models import phrase_logits
 from kite_monitor.evidence.scene import (
     Reach,
     Tracker,
@@ -25,6 +26,10 @@ LENS = Intrinsics(80, 80, 50, 50)
 
 def box(x, y, half=5):
     return x - half, y - half, x + half, y + half
+
+
+def cup_at(*place):
+    return Detection("cup", 0.9, box(*place))
 
 
 def thing(track_id, label, x, y, position=None):
@@ -52,7 +57,7 @@ def test_reach_is_from_the_nearest_gripper_to_an_object_that_is_not_the_robot():
     robot = [thing(1, "gripper", 10, 10), thing(2, "gripper", 70, 70), thing(3, "robot arm", 10, 9)]
     assert reach_of(robot, SIZE) is None
     cups = [thing(4, "cup", 75, 70), thing(5, "cup", 40, 10)]
-    assert reach_of(robot + cups, SIZE) == pytest.approx((0.05, 1 / 3))
+    assert reach_of(robot + cups, SIZE)[:2] == pytest.approx((0.05, 1 / 3))
 
 
 def test_look_alikes_keep_their_ids_when_one_jumps_or_hides():
@@ -83,9 +88,9 @@ def test_an_object_sits_at_the_depth_of_its_middle_and_holes_do_not_count():
     depth[24:37, 64:77] = 2.0
     depth[25:31, 64:77] = 0
     depth[31, 64:77] = np.nan
-    assert locate(box(70, 30, 10), Frame(0, RGB, depth, LENS)) == pytest.approx((0.5, -0.5, 2))
-    assert locate(box(70, 30), Frame(0, RGB, 0 * depth, LENS)) is None
-    assert locate(box(-30, 30), Frame(0, RGB)) is None
+    assert locate(cup_at(70, 30, 10), Frame(0, RGB, depth, LENS)) == pytest.approx((0.5, -0.5, 2))
+    assert locate(cup_at(70, 30), Frame(0, RGB, 0 * depth, LENS)) is None
+    assert locate(cup_at(-30, 30), Frame(0, RGB)) is None
 
 
 @pytest.mark.parametrize("roll", [0, 90, 180])
@@ -94,7 +99,7 @@ def test_a_calibrated_camera_is_levelled_so_that_y_is_true_height(tilt, roll):
     turn = Rotation.from_euler("XZ", [-90 - tilt, roll], degrees=True)
     pose = Pose(np.array([0.0, 0, 1]), turn.as_quat())
     seen = np.array([0.25, -0.5, 2])
-    position = locate(box(60, 30), Frame(0, RGB, np.full((100, 100), 2.0), LENS, pose))
+    position = locate(cup_at(60, 30), Frame(0, RGB, np.full((100, 100), 2.0), LENS, pose))
     assert position[1] == pytest.approx(1 - pose.apply(seen)[2])
     assert np.linalg.norm(position) == pytest.approx(np.linalg.norm(seen))
     if roll == 0:
@@ -157,3 +162,19 @@ def test_a_second_box_on_one_object_is_dropped_but_a_held_object_is_not():
         Detection("plate", 0.9, box(0, 0, 0)),
     ]
     assert suppress([hand, *extras, cup]) == [cup, hand]
+
+
+def test_an_open_gripper_is_placed_at_its_fingers_and_not_at_the_wall_between_them():
+    depth = np.full((100, 100), 3.0)
+    depth[40:61, 40:43] = depth[40:61, 58:61] = 0.6
+    hand = Detection("gripper", 1, box(50, 50, 10))
+    assert locate(hand, Frame(0, RGB, depth, LENS)) == pytest.approx((0, 0, 0.6))
+
+
+def test_an_object_that_the_hand_hides_is_neither_lost_nor_gained():
+    hand, other = thing(1, "gripper", 20, 20), thing(3, "cup", 80, 80)
+    held = reach_of([hand, thing(2, "cup", 21, 20), other], SIZE)
+    hidden = reach_of([hand, other], SIZE)
+    dropped = reach_of([hand, thing(2, "cup", 20, 60), other], SIZE)
+    assert contact_token(held, hidden) is contact_token(hidden, held) is None
+    assert contact_token(held, dropped) is Contact.LOSS

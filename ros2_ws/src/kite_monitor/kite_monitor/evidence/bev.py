@@ -43,7 +43,7 @@ class BevCanvas:
         canvas = np.full((self._side, self._side, 3), WHITE, np.uint8)
         taken = [write(canvas, tag, (2, 2), 0.5 * self._zoom, INK, None), *self._axes(canvas)]
         dots: list[tuple[SceneObject, Rect]] = []
-        for seen in objects:
+        for seen in sorted(objects, key=lambda seen: -seen.score):  # Small dots on top.
             if seen.position is None:
                 continue
             offset = (np.array(seen.position[::2]) - self._middle) * self._pixels_per_unit

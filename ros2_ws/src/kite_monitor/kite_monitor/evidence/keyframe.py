@@ -76,7 +76,7 @@ class Keyframe:
     objects: tuple[SceneObject, ...]
     relations: tuple[Relation, ...]
     contact: Contact | None
-    """None unless this keyframe and the next both show a gripper and an object."""
+    """None unless this keyframe and the next both show the gripper and its object."""
 
     @property
     def tag(self) -> str:

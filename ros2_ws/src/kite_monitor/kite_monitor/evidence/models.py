@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import cv2
 import numpy as np
 from safetensors import SafetensorError
 
-from kite_monitor.evidence.boxes import area, iou
+from kite_monitor.evidence.boxes import suppress
 from kite_monitor.evidence.vocabulary import detector_queries
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.detection import Detection
@@ -18,7 +18,6 @@ from roboretry_core.errors import InputError, needs_extra
 _THRESHOLDS = {"grounding-dino": 0.35, "owlvit": 0.1, "owlv2": 0.15}
 """By model type. Their scores are on different scales."""
 _DEPTH_TYPES = ("depth_anything", "dpt")
-_SAME_LABEL_IOU, _ANY_LABEL_IOU = 0.3, 0.7
 
 
 class _Network:
@@ -99,19 +98,6 @@ def phrase_logits(logits: Floats, token_ids: Any, stop_id: int) -> Floats:
     stops = np.flatnonzero(token_ids == stop_id)
     spans = zip([1, *(stops + 1)], stops, strict=False)
     return np.stack([logits[:, a:b].max(axis=1, initial=-np.inf) for a, b in spans], axis=1)
-
-
-def suppress(detections: Sequence[Detection]) -> list[Detection]:
-    """Best first, without empty boxes and second sightings of one object."""
-    kept: list[Detection] = []
-    for found in sorted(detections, key=lambda found: -found.score):
-        if area(found.box) > 0 and all(
-            iou(found.box, other.box)
-            < (_SAME_LABEL_IOU if found.label == other.label else _ANY_LABEL_IOU)
-            for other in kept
-        ):
-            kept.append(found)
-    return kept
 
 
 class DepthModel:

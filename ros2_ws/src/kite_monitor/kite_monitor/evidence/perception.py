@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kite_monitor.config import AUTO, EMBEDDED, NONE, MonitorConfig
+from kite_monitor.evidence.boxes import suppress
 from kite_monitor.evidence.models import DepthModel, OpenVocabularyDetector
 from kite_monitor.evidence.scene import mask_far
 from roboretry_core.detection import Detection, Detector
@@ -33,8 +34,7 @@ class Perception:
     def detect(self, frame: Frame, instruction: str) -> list[Detection]:
         if self.detector is None:
             return []
-        found = self.detector.detect(frame.rgb, instruction)
-        return sorted(found, key=lambda detection: -detection.score)[:MAX_DETECTIONS]
+        return suppress(self.detector.detect(frame.rgb, instruction))[:MAX_DETECTIONS]
 
     def measures_depth(self, frames: list[Frame]) -> bool:
         """Whether the depth camera serves these keyframes. Its metres never mix with a model's."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kite_monitor.evidence.boxes import Box, centre, iou
+from kite_monitor.evidence.boxes import centre, iou
 from kite_monitor.evidence.keyframe import ROBOT_ARM, Contact, Predicate, Relation, SceneObject
 from roboretry_core.arrays import Floats
 from roboretry_core.detection import GRIPPER, Detection
@@ -42,18 +42,23 @@ def mask_far(depth: Floats) -> Floats:
     return np.where(near, depth / np.median(depth[near]), 0.0)
 
 
-def locate(box: Box, frame: Frame) -> Vector | None:
-    """The point behind the box's centre, at the median depth of its middle."""
+def locate(found: Detection, frame: Frame) -> Vector | None:
+    """The point behind the box's centre, at the median depth of its middle.
+
+    A gripper's box is mostly the background between its fingers, so it takes its nearest tenth.
+    """
     if frame.depth is None:
         return None
-    middle = centre(box)
-    reach = np.array([box[2] - box[0], box[3] - box[1]]) / 4
+    share, quantile = (1.0, 0.1) if found.label == GRIPPER else (0.5, 0.5)
+    middle = centre(found.box)
+    reach = share * (np.array(found.box[2:]) - middle)
     (left, top), (right, bottom) = np.maximum([middle - reach, middle + reach], 0).astype(int)
     patch = frame.depth[top : bottom + 1, left : right + 1]
     known = patch[np.isfinite(patch) & (patch > 0)]
     if not known.size:
         return None
-    point = (frame.intrinsics or _assumed_intrinsics(frame)).rays(middle) * np.median(known)
+    lens = frame.intrinsics or _assumed_intrinsics(frame)
+    point = lens.rays(middle) * np.quantile(known, quantile)
     x, y, z = (point if frame.pose is None else _level(frame.pose) @ point).tolist()
     return x, y, z
 
@@ -123,27 +128,38 @@ class Reach(NamedTuple):
     distance: float
     """Between their boxes' centres, in image sizes."""
     iou: float
+    pair: frozenset[int] = frozenset()
+    in_view: frozenset[int] = frozenset()
+    """Track ids: of those two, and of all in the keyframe."""
 
 
 def reach_of(objects: Sequence[SceneObject], size: Floats) -> Reach | None:
     """With several grippers, the one that is nearest to an object."""
     pairs = (
-        Reach(math.hypot(*(centre(hand.box) - centre(thing.box)) / size), iou(hand.box, thing.box))
+        Reach(
+            math.hypot(*(centre(hand.box) - centre(thing.box)) / size),
+            iou(hand.box, thing.box),
+            frozenset([hand.track_id, thing.track_id]),
+            frozenset(seen.track_id for seen in objects),
+        )
         for hand in objects
         if hand.label == GRIPPER
         for thing in objects
         if thing.label not in (GRIPPER, ROBOT_ARM)
     )
-    return min(pairs, default=None)
+    return min(pairs, key=lambda reach: reach.distance, default=None)
 
 
 def contact_token(now: Reach | None, then: Reach | None) -> Contact | None:
-    """The paper's proxy for keyframe k, from k (`now`) and k + 1 (`then`)."""
+    """The paper's proxy for keyframe k, from k (`now`) and k + 1 (`then`).
+
+    An object that the hand hides has not been lost, so a change needs the pair in both keyframes.
+    """
     if now is None or then is None:
         return None
     overlap, distance = then.iou - now.iou, then.distance - now.distance
     if overlap >= CONTACT_IOU and distance <= -CONTACT_DISTANCE:
-        return Contact.GAIN
+        return Contact.GAIN if then.pair <= now.in_view else None
     if overlap <= -CONTACT_IOU and distance >= CONTACT_DISTANCE:
-        return Contact.LOSS
+        return Contact.LOSS if now.pair <= then.in_view else None
     return Contact.STABLE
