@@ -41,7 +41,8 @@ def roles(profile: Profile) -> dict[str, Role]:
     found: dict[str | None, Role] = {}
     for camera in profile.cameras.values():
         found |= {camera.topic: "colour", camera.depth_topic: "depth", camera.info_topic: "info"}
-    found |= {arm.joint_topic: "joints" for arm in profile.arms.values()}
+    for arm in profile.arms.values():
+        found |= {arm.joint_topic: "joints", arm.gripper.topic if arm.gripper else None: "joints"}
     found |= {topics.TF: "tf", topics.TF_STATIC: "tf_static", topics.EXECUTED_ACTION: "actions"}
     return {topic: role for topic, role in found.items() if topic}
 
@@ -138,10 +139,11 @@ class Assembler:
         for key, samples in streams.items():
             if len(cuts[key]) != len(jumps):
                 cuts[key] = samples.addresses.searchsorted(jumps)
+        edges = {key: [0, *rows, None] for key, rows in cuts.items()}
         bounds, timelines = [0, *jumps.tolist(), 2**63 - 1], []
         for index in range(len(jumps) + 1):
             parts = {
-                key: samples.take(slice(*[0, *cuts[key], None][index : index + 2]))
+                key: samples.take(slice(*edges[key][index : index + 2]))
                 for key, samples in streams.items()
             }
             parts = {key: part for key, part in parts.items() if len(part.stamps)}
@@ -184,7 +186,7 @@ class Assembler:
             times, _ = settle(self._streams[key].samples(), None)
             period = self._periods.get(key, _MIN_INTERVAL)
             while True:
-                rows = np.unique(times // period, return_index=True)[1]
+                rows = np.unique(np.maximum(times, 0) // period, return_index=True)[1]
                 if len(rows := np.union1d(rows, [len(times) - 1])) < len(times):
                     break
                 period *= 2
@@ -197,7 +199,7 @@ class Assembler:
         stream = self._streams[key]
         self._bytes[key] -= stream.nbytes
         if key.role in ("colour", "depth") and self._fetch is None:
-            for address in np.delete(stream.samples().addresses, rows):
+            for address in np.delete(stream.samples().addresses, rows).tolist():
                 self._bytes[key] -= len(self._held.pop(address).data)
         stream.keep(rows)
         self._bytes[key] += stream.nbytes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,8 @@ from roboretry_core.messages.standard import BadMessage, Message
 MAX_PIXELS = 8192 * 8192
 
 _PNG = b"\x89PNG\r\n\x1a\n"
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+"""The markers of the segment that gives a JPEG's size."""
 _DEPTH_HEADER = 12
 """compressedDepth starts with a format number and two float32 quantisation parameters."""
 _NAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
@@ -40,8 +43,14 @@ def check(message: Message) -> None:
         _rows(message)
         return
     data = bytes(message.data)
-    if data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") <= data.rfind(b"\xff\xda"):
-        raise BadMessage("the JPEG data is cut off")
+    if data.startswith(b"\xff\xd8"):
+        if data.rfind(b"\xff\xd9") <= data.rfind(b"\xff\xda"):
+            raise BadMessage("the JPEG data is cut off")
+        at = 2
+        while at + 9 < len(data) and data[at] == 0xFF and data[at + 1] not in _JPEG_FRAMES:
+            at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+        if at + 9 < len(data) and data[at] == 0xFF:
+            _limit(*struct.unpack_from(">HH", data, at + 5)[::-1])
     if (start := data.find(_PNG, 0, _DEPTH_HEADER + len(_PNG))) >= 0:
         _limit(*(int.from_bytes(data[start + at : start + at + 4], "big") for at in (16, 20)))
         if b"IEND" not in data[-64:]:

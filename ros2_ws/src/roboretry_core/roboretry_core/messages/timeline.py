@@ -20,6 +20,7 @@ from roboretry_core.messages.transforms import Chain, Link
 from roboretry_core.profile import Arm, Camera, Profile
 from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot
 
+_SILENCE_S = 2.0
 _DEPTH_SKEW = NS // 20
 """How far a depth image may be from its colour frame."""
 
@@ -72,8 +73,8 @@ class Timeline:
         return {name: named[name] for name in (*listed, *sorted(named)) if name in named}
 
     def joint(self, arm: Arm, name: str) -> Track:
-        """From the arm's own topic or else from another: a gripper's driver often has its own."""
-        return self.joints.get((arm.joint_topic, name)) or self.named_joints.get(name, NOTHING)
+        """From the topic that the profile gives, or else from the only one that has the name."""
+        return self.joints.get((_topic(arm, name), name)) or self.named_joints.get(name, NOTHING)
 
     def missing(self, start: int, end: int) -> list[str]:
         """The profile's topics, joints and frames that have no sample in this time."""
@@ -91,8 +92,11 @@ class Timeline:
             if camera.info_topic and camera.info_topic not in self.infos:
                 names.append(camera.info_topic)
         for arm in self.profile.arms.values():
-            if lost := [name for name in _joint_names(arm) if silent(self.joint(arm, name).times)]:
-                names.append(f"{', '.join(lost)} on {arm.joint_topic}")
+            lost = defaultdict(list)
+            for name in _joint_names(arm):
+                if silent(self.joint(arm, name).times):
+                    lost[_topic(arm, name)].append(name)
+            names += [f"{', '.join(joints)} on {topic}" for topic, joints in lost.items()]
             if arm.tool_frame and stale(self._chain(arm.tool_frame)):
                 names.append(f"{arm.tool_frame} in {self.profile.base_frame} on /tf")
         return names
@@ -110,15 +114,14 @@ class Timeline:
         for name, arm in self.profile.arms.items():
             chain, gripper = self._chain(arm.tool_frame), self._gripper(arm, start, stamp)
             if chain and gripper:
-                pose = Pose.from_vector(chain.at(np.array([stamp]))[0])
+                tool = self._tool(arm, start, stamp)
+                pose = Pose.from_vector((tool.values if tool else chain.at(np.array([stamp])))[-1])
                 arms[name] = ArmState(pose, float(gripper.values[-1]))
         joints = {name: float(it.values[-1]) for name, it in self._joints(start, stamp).items()}
         return Snapshot((stamp - origin) / NS, frames, joints, arms)
 
     def episode(self, instruction: str, start: int, end: int, quiet: bool = False) -> Episode:
         """Whatever was sensed from `start` to `end`, both included. Silence is noted."""
-        for name in () if quiet else self.missing(start, end):
-            self.notes.say(f"nothing was received for {name}")
         cameras = {
             name: footage
             for name, camera in self.profile.cameras.items()
@@ -128,11 +131,30 @@ class Timeline:
             name: ArmTrack(
                 tool=self._tool(arm, start, end),
                 gripper=self._gripper(arm, start, end),
+                gripper_calibrated=arm.gripper.calibrated if arm.gripper else True,
                 actions=self.actions.get(name, NOTHING).series(start, end),
             )
             for name, arm in self.profile.arms.items()
         }
-        return Episode(instruction, (end - start) / NS, cameras, arms, self._joints(start, end))
+        episode = Episode(instruction, (end - start) / NS, cameras, arms, self._joints(start, end))
+        if not quiet:
+            self._note_silence(episode, start, end)
+        return episode
+
+    def _note_silence(self, episode: Episode, start: int, end: int) -> None:
+        for name in self.missing(start, end):
+            self.notes.say(f"nothing was received for {name}")
+        clocks = {
+            self.profile.cameras[name].topic: it.times for name, it in episode.cameras.items()
+        }
+        for arm in self.profile.arms.values():
+            if arm.joints and (first := self.joint(arm, arm.joints[0]).series(start, end)):
+                clocks[arm.joint_topic] = first.times
+        for topic, times in clocks.items():
+            gaps = np.diff(times, prepend=0, append=episode.duration_s)
+            if gaps.max() > max(_SILENCE_S, 5 * np.median(gaps)):
+                text = f"{topic} fell silent for {gaps.max():.1f} s during an attempt"
+                self.notes.say(text, key=("silent", topic))
 
     def _joints(self, start: int, end: int) -> dict[str, Series]:
         cuts = ((name, track.series(start, end)) for name, track in self.named_joints.items())
@@ -180,6 +202,11 @@ class Timeline:
 
 def _joint_names(arm: Arm) -> tuple[str, ...]:
     return (*arm.joints, arm.gripper.joint) if arm.gripper else arm.joints
+
+
+def _topic(arm: Arm, joint: str) -> str:
+    own = arm.gripper.topic if arm.gripper and joint == arm.gripper.joint else None
+    return own or arm.joint_topic
 
 
 def _namespace(topic: str) -> str:

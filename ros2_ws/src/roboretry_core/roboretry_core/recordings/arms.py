@@ -115,7 +115,7 @@ def _gripper(
     # Robotiq's joints grow as it closes, and a mirrored finger runs below zero as it opens.
     if bool(_CLOSES_UPWARDS.search(joint[1].lower())) != (opened < _LEAST_TRAVEL):
         closed, opened = opened, closed
-    return Gripper(joint=joint[1], closed=closed, open=opened)
+    return Gripper(joint=joint[1], closed=closed, open=opened, topic=joint[0], calibrated=False)
 
 
 def _tool(frames: Collection[str], arm: str | None) -> str | None:

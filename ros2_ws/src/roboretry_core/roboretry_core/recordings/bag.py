@@ -86,6 +86,7 @@ class BagRecording(Recording):
             raise InputError(f"{self.path}: {error}") from error
         self._told, self._profile = list(self._choice.told), self._choice.profile
         self._ours = [it for it in _OURS if self._survey.types.get(it) == topics.TYPES[it]]
+        self.robot = None if self._choice.guessed else self._profile.name
         self.topics = self._list_topics()
         for file, reason in self._bag.unreadable.items():
             self._notes.say(f"skipped {file.name}: {reason}")
@@ -112,7 +113,8 @@ class BagRecording(Recording):
         return self._profile
 
     def attempts(self) -> Iterator[RecordedAttempt]:
-        if "colour" not in self.roles.values():
+        blind = "colour" not in self.roles.values()
+        if blind and topics.ATTEMPT not in self._ours:
             raise self._no_camera()
         try:
             planned, found = self._plan(), False
@@ -125,6 +127,8 @@ class BagRecording(Recording):
                 yield attempt
             else:
                 self._notes.say(f"skipped the stretch at {attempt.start_s:.1f} s, with no picture")
+        if not found and blind:
+            raise self._no_camera()
         if not found:
             raise InputError(f"{self.path} has no picture in any stretch that could be an attempt")
 
@@ -148,14 +152,14 @@ class BagRecording(Recording):
         self._bag.close()
 
     def _list_topics(self) -> tuple[Topic, ...]:
-        uses: dict[str | None, str] = {**self.roles, **{it: _OURS[it] for it in self._ours}}
+        uses: dict[str, str] = {**self.roles, **{it: _OURS[it] for it in self._ours}}
         for index, (name, camera) in enumerate(self._profile.cameras.items()):
             named = {
                 camera.topic: f"{'camera' if index else 'main camera'} {name}",
                 camera.depth_topic: f"depth of {name}",
                 camera.info_topic: f"calibration of {name}",
             }
-            uses |= {topic: use for topic, use in named.items() if topic in uses}
+            uses |= {topic: use for topic, use in named.items() if topic and topic in uses}
         counts: Counter[tuple[str, str]] = Counter()
         for channel, count in self._bag.counts.items():
             counts[channel.topic, channel.type] += count
@@ -199,6 +203,9 @@ class BagRecording(Recording):
                 segment = _Segment(replace(timeline, profile=self._profile), stretches, offset)
                 contents.segments.append(segment)
                 offset += segment.end - segment.origin
+        if contents.attempts and not contents.segments:  # A run that broke as it started.
+            start = min(state.start_ns for state, _ in contents.attempts.values())
+            contents.segments.append(_Segment(timelines[0], [(start, start)], 0))
         return contents
 
     def _guarded(self, record: Record, use: Callable[[Record, Message], T]) -> T | None:
@@ -243,7 +250,7 @@ class BagRecording(Recording):
                 plan.append((it, (state.start_ns, self._end(it, state)), state))
         else:
             for it in segments:
-                for stretch in it.stretches:
+                for stretch in splitting.substantial(it.stretches):
                     episode = it.timeline.episode("", *stretch)
                     usable = episode.cameras or episode.joints
                     spans = splitting.active(episode, stretch, self._config) if usable else []
@@ -266,11 +273,6 @@ class BagRecording(Recording):
         begun = [it.instruction for it in states if it.start_ns <= (start + end) // 2]
         broken = state is not None and state.outcome is Outcome.ERROR
         episode = segment.timeline.episode(begun[-1] if begun else "", start, end, quiet=broken)
-        if self._choice.guessed:
-            tracks = {
-                name: replace(it, gripper_calibrated=False) for name, it in episode.arms.items()
-            }
-            episode = replace(episode, arms=tracks)
         start_s = max(segment.offset + start - segment.origin, 0) / NS
         if state is None:
             return RecordedAttempt(episode, start_s, start, end)

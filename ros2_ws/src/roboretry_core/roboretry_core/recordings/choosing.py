@@ -10,7 +10,7 @@ from roboretry_core import topics
 from roboretry_core.config import DEFAULTS
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.messages.assembler import Role, roles
-from roboretry_core.profile import Camera, Profile, load_profile
+from roboretry_core.profile import Arm, Camera, Profile, load_profile
 from roboretry_core.recordings.storage.files import CLOCK_TYPE, TF_TYPE
 from roboretry_core.recordings.survey import Survey
 from roboretry_core.recordings.types import Selection
@@ -34,8 +34,6 @@ class Choice:
 def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
     told = []
     given = selection.profile or _recognise(survey)
-    if given and not selection.profile:
-        told.append(f"the topics match the profile {given.name}; --profile overrides that")
     profile = _adapt(given, survey) if given else Profile(name="automatic")
     colours = _rank([topic for topic, it in survey.pictures.items() if not it.depth], survey)
     cameras = profile.cameras
@@ -54,14 +52,13 @@ def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
             for index, (name, arm) in enumerate(profile.arms.items())
         }
         profile = profile.model_copy(update={"arms": moved})
-    elif profile.arms:
-        joints = _completing(profile, survey)
-    elif not joints:
+    elif not joints and not profile.arms:
         joints = _measured(survey)
         if len(joints) < len(survey.joints):
             told.append(f"joints are read from {', '.join(joints)}; --joints overrides that")
     profile = profile.model_copy(update={"cameras": cameras})
-    used = roles(profile) | dict.fromkeys(joints, "joints") | dict(_frames_and_clock(survey))
+    used = roles(profile) | dict(_frames_and_clock(survey))
+    used.update((topic, "joints") for topic in joints)
     used = {topic: role for topic, role in used.items() if topic in survey.types}
     for topic, role in used.items():
         _check_role(topic, role, survey)
@@ -93,20 +90,32 @@ def _find(name: str, present: Collection[str], kind: str) -> str:
 def _recognise(survey: Survey) -> Profile | None:
     for file in sorted((DEFAULTS / "robots").glob("*.yaml")):
         profile = _adapt(load_profile(file), survey)
-        if any(camera.topic in survey.pictures for camera in profile.cameras.values()) and all(
-            arm.joints and survey.joints.get(arm.joint_topic, set()).issuperset(arm.joints)
-            for arm in profile.arms.values()
-        ):
+        seen = any(camera.topic in survey.pictures for camera in profile.cameras.values())
+        if seen and all(_has_arm(survey, arm) for arm in profile.arms.values()):
             return load_profile(file)
     return None
 
 
+def _has_arm(survey: Survey, arm: Arm) -> bool:
+    wanted = [(arm.joint_topic, name) for name in arm.joints]
+    if arm.gripper:
+        wanted.append((arm.gripper.topic or arm.joint_topic, arm.gripper.joint))
+    return bool(wanted) and all(name in survey.joints.get(topic, ()) for topic, name in wanted)
+
+
 def _adapt(profile: Profile, survey: Survey) -> Profile:
+    """The profile with its topics as this bag has them."""
     tree = profile.model_dump()
-    for part in (*tree["cameras"].values(), *tree["arms"].values()):
+    grippers = [arm["gripper"] for arm in tree["arms"].values() if arm["gripper"]]
+    for part in (*tree["cameras"].values(), *tree["arms"].values(), *grippers):
         for key in part:
             if key.endswith("topic"):
                 part[key] = _spelling(part[key], survey.types) or part[key]
+    for arm in tree["arms"].values():
+        if (gripper := arm["gripper"]) and not gripper["topic"]:
+            carriers = [it for it in _measured(survey) if gripper["joint"] in survey.joints[it]]
+            if len(carriers) == 1 and carriers != [arm["joint_topic"]]:
+                gripper["topic"] = carriers[0]
     return Profile.model_validate(tree)
 
 
@@ -191,15 +200,6 @@ def _measured(survey: Survey) -> list[str]:
         for name in names
         if merged in (None, name) or not survey.joints[name] <= survey.joints[merged or ""]
     ]
-
-
-def _completing(profile: Profile, survey: Survey) -> list[str]:
-    """The topics that carry those of a profile's joints which its own topics lack."""
-    lacking = set()
-    for arm in profile.arms.values():
-        wanted = {*arm.joints, *([arm.gripper.joint] if arm.gripper else [])}
-        lacking |= wanted - survey.joints.get(arm.joint_topic, set())
-    return [topic for topic in _measured(survey) if survey.joints[topic] & lacking]
 
 
 def _frames_and_clock(survey: Survey) -> Iterator[tuple[str, Role]]:

@@ -18,10 +18,11 @@ class Entry:
     topics: tuple[Topic, ...] = ()
     choices: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    profile: str | None = None
     error: str | None = None
 
     def lines(self) -> Iterator[str]:
-        yield str(self.path)
+        yield f"{self.path} (profile {self.profile})" if self.profile else str(self.path)
         rows = [(it.name, it.type, str(it.messages), it.use or "-") for it in self.topics]
         rows = [("TOPIC", "TYPE", "COUNT", "USED AS"), *rows] if rows else []
         name, kind, count = (max((len(row[at]) for row in rows), default=0) for at in range(3))
@@ -65,7 +66,11 @@ def list_recordings(path: Path, settings: Settings, selection: Selection) -> Lis
                 warnings = recording.warnings
                 if not any("camera" in (it.use or "").split()[:2] for it in recording.topics):
                     warnings += ("no usable colour camera, so there is nothing to analyse",)
-                entries.append(Entry(source.path, recording.topics, recording.choices, warnings))
+                entries.append(
+                    Entry(
+                        source.path, recording.topics, recording.choices, warnings, recording.robot
+                    )
+                )
         except InputError as error:
             entries.append(Entry(source.path, error=str(error)))
     if all(entry.error for entry in entries):

@@ -34,6 +34,11 @@ def stretches(clocks: Sequence[Ints], config: RecordingsConfig) -> list[Span]:
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
+def substantial(found: Sequence[Span]) -> Sequence[Span]:
+    """Less stray messages, such as a driver's first before it has settled."""
+    return [(start, end) for start, end in found if end - start >= _STEP_S * NS] or found
+
+
 def active(episode: Episode, stretch: Span, config: RecordingsConfig) -> list[Span]:
     """The stretch, whose episode this is, less its idle parts. One with no motion stays whole."""
     if episode.duration_s <= config.idle_s:

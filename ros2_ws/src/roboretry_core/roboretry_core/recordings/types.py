@@ -92,6 +92,8 @@ class Recording(ABC):
     """An open recording. Its episodes read their pictures from it, so use them before `close`."""
 
     topics: tuple[Topic, ...]
+    robot: str | None = None
+    """The name of the profile that was given, or that a bag's topics match."""
 
     def __init__(self, source: Source) -> None:
         self.path = source.path

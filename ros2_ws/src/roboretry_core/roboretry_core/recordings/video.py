@@ -166,7 +166,7 @@ class VideoRecording(Recording):
         self, container: InputContainer, stream: av.VideoStream
     ) -> tuple[Ints, Ints | None, Fraction]:
         """Every frame's tick, the key frames' ticks and the time base, with nothing decoded."""
-        ticks, keys, count, cut = array("q"), array("q"), 0, False
+        ticks, keys, count, cut, end = array("q"), array("q"), 0, False, 0
         try:
             for packet in container.demux(stream):
                 cut |= packet.is_corrupt
@@ -174,6 +174,7 @@ class VideoRecording(Recording):
                     count += 1
                     if packet.pts is not None:
                         ticks.append(packet.pts)
+                        end = max(end, packet.pts + (packet.duration or 0))
                         keys.extend([packet.pts] * packet.is_keyframe)
         except av.FFmpegError:
             cut = True
@@ -186,6 +187,6 @@ class VideoRecording(Recording):
         shown = np.unique(ticks)
         length_s = float(int(shown[-1] - shown[0]) * stream.time_base)
         promised_s = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-        if cut or promised_s > length_s + max(1, 2 * length_s / count):
+        if cut or promised_s > max(float(end * stream.time_base), length_s) + 1:
             self._notes.say(f"{self.path.name} was cut off; it ends {length_s:.1f} s in")
         return shown, np.unique(keys), stream.time_base
