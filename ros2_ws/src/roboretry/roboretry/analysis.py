@@ -137,7 +137,11 @@ def _destination(out: Path | None, sources: Sequence[Source]) -> Iterator[Path]:
     if out is None:
         runs = Path("runs").resolve()
         for source in sources:
-            if runs.is_relative_to(source.path.resolve()):
+            # A lone file's folder is anyone's, unless a bag's metadata is beside it.
+            place = source.path.resolve()
+            if (place.parent / "metadata.yaml").is_file() and source.kind == "bag":
+                place = place.parent
+            if runs.is_relative_to(place):
                 raise InputError(f"{runs} lies inside the recording; choose a folder with --out")
     existed = os.path.lexists(out) if out else False
     folder = output_folder(out, "analyze")

@@ -45,6 +45,7 @@ def plots(episode: Episode, image_motion: Series | None) -> list[Plot]:
             speed[f"{whose}tool"] = _speed(arm.tool.times, centimetres)
             for axis, values in zip(("x forward", "y left", "z up"), centimetres.T, strict=True):
                 travel[f"{whose}{axis}"] = Series(arm.tool.times, values)
+    flow = {"flow": Series(image_motion.times, 100 * image_motion.values)} if image_motion else {}
     calibrated = all(arm.gripper_calibrated for arm in episode.arms.values())
     scale = "0 closed, 1 open" if calibrated else "0 to 1 over the range seen"
     groups = {
@@ -52,7 +53,7 @@ def plots(episode: Episode, image_motion: Series | None) -> list[Plot]:
         "Tool position (cm)": travel,
         "Tool speed (cm/s)": speed,
         "Joint travel (rad or m)": {} if travel else _busiest(episode.joints),
-        "Image motion (optical flow)": {"main camera": image_motion} if image_motion else {},
+        "Image motion (% of the image a frame)": flow,
     }
     return [plot for title, group in groups.items() for plot in _plot(title, group, span(episode))]
 

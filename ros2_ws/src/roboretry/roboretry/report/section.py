@@ -1,7 +1,8 @@
-"""One attempt's share of the report, written at once so that none of its pictures stay in memory."""
+"""One attempt's share of the report, written at once so that its pictures can be let go."""
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,7 +29,7 @@ _DECIDED_BY = {
 _NOTHING_MEASURED = {
     Outcome.SUCCESS: "No failure.",
     Outcome.FAILURE: "The attempt failed, but the sensors do not show when or why.",
-    Outcome.UNKNOWN: "No evidence either way.",
+    Outcome.UNKNOWN: "No evidence of success or failure.",
     Outcome.ERROR: "The attempt broke off, so it says nothing about the policy.",
 }
 
@@ -62,6 +63,8 @@ def write_section(
         preview=preview,
     )
     video_file.unlink(missing_ok=True)
+    # Jinja's macros and their context form a cycle, which would keep the attempt's pictures.
+    gc.collect()
 
 
 def gist(attempt: RecordedAttempt, analysis: Analysis) -> str:

@@ -102,6 +102,7 @@ def _environment() -> jinja2.Environment:
         base64_parts=_base64_parts,
         counted=counted,
         degrees=lambda radians: ", ".join(f"{angle:.0f}°" for angle in np.degrees(radians)),
+        figure=lambda value: f"{float(f'{value:.3g}'):g}",
         jpeg=jpeg,
         matrix=_matrix,
         percent=lambda part, whole: f"{100 * min(max(part / whole, 0), 1):.2f}%",

@@ -24,16 +24,18 @@ MAX_TILE = 640
 _TICK = Fraction(1, 1000)
 _LAST_FRAME_TICKS = 100
 _BT601 = 6
+_SMALL_PIXELS = 160_000
+"""A video this small is shown enlarged, which enlarges its flaws too."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Video:
     file: Path
     cameras: tuple[str, ...]
     """In reading order."""
     columns: int
-    width: int
-    height: int
+    poster: Image
+    """The first frame."""
 
 
 def encode(episode: Episode, file: Path, include: Sequence[float] = ()) -> Video:
@@ -47,19 +49,21 @@ def encode(episode: Episode, file: Path, include: Sequence[float] = ()) -> Video
     first = next(rows)
     columns = len(views) if len(views) <= 3 else math.ceil(math.sqrt(len(views)))
     tile_height, tile_width = _tile(first[0].shape, columns)
-    canvas = np.zeros(
-        (math.ceil(len(views) / columns) * tile_height, columns * tile_width, 3), np.uint8
-    )
+    height, width = math.ceil(len(views) / columns) * tile_height, columns * tile_width
     ticks = [0, *_ticks(times[1:]).tolist()]
     ends = [*ticks[1:], max(ticks[-1] + _LAST_FRAME_TICKS, round(episode.duration_s / _TICK))]
     end_of = dict(zip(ticks, ends, strict=True))
 
+    def grid(images: Sequence[Image]) -> Image:
+        canvas = np.zeros((height, width, 3), np.uint8)
+        for place, image in enumerate(images):
+            top, left = place // columns * tile_height, place % columns * tile_width
+            _fit(image, canvas[top : top + tile_height, left : left + tile_width])
+        return canvas
+
     def frames() -> Iterator[av.VideoFrame | None]:
         for tick, images in zip(ticks, itertools.chain([first], rows), strict=True):
-            for place, image in enumerate(images):
-                top, left = place // columns * tile_height, place % columns * tile_width
-                _fit(image, canvas[top : top + tile_height, left : left + tile_width])
-            planes = cv2.cvtColor(canvas, cv2.COLOR_RGB2YUV_I420).astype(np.uint8, copy=False)
+            planes = cv2.cvtColor(grid(images), cv2.COLOR_RGB2YUV_I420).astype(np.uint8, copy=False)
             frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
             frame.pts, frame.time_base = tick, _TICK
             yield frame
@@ -67,16 +71,17 @@ def encode(episode: Episode, file: Path, include: Sequence[float] = ()) -> Video
 
     with av.open(str(file), "w", format="mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", rate=MAX_RATE_HZ)
-        stream.height, stream.width = canvas.shape[:2]
+        stream.height, stream.width = height, width
         stream.time_base = stream.codec_context.time_base = _TICK
         stream.codec_context.colorspace = _BT601  # OpenCV's matrix; untagged, browsers guess.
-        stream.options = {"preset": "superfast", "crf": "25", "profile": "baseline", "g": "60"}
+        quality = "20" if height * width <= _SMALL_PIXELS else "26"
+        stream.options = {"preset": "superfast", "crf": quality, "profile": "baseline", "g": "60"}
         for frame in frames():
             for packet in stream.encode(frame):
                 assert packet.pts is not None
                 packet.duration = end_of[packet.pts] - packet.pts
                 container.mux(packet)
-    return Video(file, tuple(episode.cameras), columns, canvas.shape[1], canvas.shape[0])
+    return Video(file, tuple(episode.cameras), columns, grid(first))
 
 
 def _ticks(times: Floats) -> Ints:

@@ -27,6 +27,12 @@ for (const attempt of document.querySelectorAll(".attempt")) {
   const timeline = attempt.querySelector(".timeline");
   const span = Number(timeline.dataset.span);
 
+  const enlarge = (keyframe) => {
+    const pictures = [...keyframe.querySelectorAll("img")].map((image) => image.cloneNode());
+    attempt.querySelector(".enlarged")?.replaceChildren(...pictures);
+  };
+  enlarge(attempt.querySelector(".keyframe.failure") ?? attempt.querySelector(".keyframe"));
+
   const show = () => {
     const time = video.currentTime;
     timeline.querySelector(".playhead").style.left = `${100 * Math.min(time / span, 1)}%`;
@@ -46,6 +52,7 @@ for (const attempt of document.querySelectorAll(".attempt")) {
     if (!link && !timeline.contains(event.target)) return;
     const box = timeline.getBoundingClientRect();
     const time = link ? Number(link.dataset.seek) : (span * (event.clientX - box.left)) / box.width;
+    if (link?.closest(".keyframe")) enlarge(link);
     load(attempt).pause();
     // Just past the frame's start, or rounding may show the frame before.
     video.currentTime = time + 0.0005;
