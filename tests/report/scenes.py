@@ -3,21 +3,21 @@
 import numpy as np
 
 from roboretry_core import topics
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import MAX_SLOTS, Outcome
 from support import recordings as rec
 
 SLOT_COLOUR = (10, 200, 90)
 
 
-def slots_message(attempt_id, ns, description, advice="Aim 2.0 cm left.", pictures=None):
-    pictures = pictures or {"front": np.full((48, 64, 3), SLOT_COLOUR, np.uint8)}
+def slots_message(attempt_id, ns, description, count):
+    pictures = {"front": np.full((48, 64, 3), SLOT_COLOUR, np.uint8)}
     move = rec.make("geometry_msgs/Vector3", x=0.0, y=0.02, z=0.0)
     slot = rec.make(
         "roboretry_msgs/FailureSlot",
         cameras=list(pictures),
         images=[rec.image(picture) for picture in pictures.values()],
         description=description,
-        advice=advice,
+        advice="Aim 2.0 cm left.",
         correction=[
             rec.make("roboretry_msgs/Correction", target="red block", translation_m=[move])
         ],
@@ -26,7 +26,7 @@ def slots_message(attempt_id, ns, description, advice="Aim 2.0 cm left.", pictur
         states=np.zeros(80),
         actions=np.zeros(70),
     )
-    fields = {"header": rec.header(ns), "attempt_id": attempt_id, "slots": [slot]}
+    fields = {"header": rec.header(ns), "attempt_id": attempt_id, "slots": [slot] * count}
     return rec.Sent(topics.SLOTS, rec.make("roboretry_msgs/Slots", **fields), ns)
 
 
@@ -37,7 +37,7 @@ def write_run(folder, outcomes=(Outcome.FAILURE, Outcome.SUCCESS), text="Closed 
         start, name = rec.START + index * (steps // 10 + 2) * rec.NS, f"attempt-{index}"
         sensors = rec.sensor_messages(rec.scripted_episode(steps), start, name)
         if index:
-            sensors.insert(0, slots_message(name, start, text))
+            sensors.insert(0, slots_message(name, start, text, min(index, MAX_SLOTS)))
         reason = text if outcome is Outcome.ERROR else ""
         sent += rec.with_attempt(sensors, outcome, attempt_id=name, index=index, reason=reason)
     folder.mkdir(parents=True)

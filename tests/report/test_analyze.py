@@ -194,6 +194,14 @@ def test_an_error_with_no_picture_is_reported_with_its_reason(tmp_path):
     assert "the camera went silent" in results.report.read_text()
 
 
+def test_both_slots_of_a_third_attempt_are_shown(tmp_path):
+    run = scenes.write_run(tmp_path / "run", [Outcome.FAILURE] * 3, steps=3)
+    html = analyze(run, tmp_path / "out", Settings.load()).report.read_text()
+    assert html.count("Closed on air.") == 3
+    assert "Failure slot 2 of 2" in html
+    assert "3 attempts: 3 failure." in html
+
+
 def test_a_recording_with_many_attempts_gets_an_index(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "MAX_ON_ONE_PAGE", 1)
     run = scenes.write_run(tmp_path / "run", steps=3)
