@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from dataclasses import replace
 
 from roboretry_msgs.msg import Diagnosis
 
@@ -19,8 +18,6 @@ from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from roboretry_core.ros.sensors import Sensors
 
-_GUESSED = "guessed-grippers"
-"""The profile's gripper ranges are only the extremes that some recording showed."""
 _MAX_ACTIONS = 100_000
 _DRAINED_S = 0.5
 """With no message of an attempt for this long, none is left in the subscriptions' queues."""
@@ -30,7 +27,6 @@ class MonitorNode:
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         self._endpoint, self._profile, self._config = endpoint, given.profile, given.ros
         self._monitor = Monitor(given.settings, given.profile)
-        self._guessed = _GUESSED in given.flags
         self._assembler = Assembler(given.profile)
         self._actions: deque[Message] = deque(maxlen=_MAX_ACTIONS)
         self._attempt_id = ""
@@ -76,11 +72,6 @@ class MonitorNode:
         for action in actions:
             self._assembler.add(topics.EXECUTED_ACTION, action, ours.stamp_of(action))
         episode = self._assembler.episode(attempt.instruction, attempt.start_ns, end)
-        if self._guessed:
-            arms = {
-                name: replace(it, gripper_calibrated=False) for name, it in episode.arms.items()
-            }
-            episode = replace(episode, arms=arms)
         verdict = None if attempt.outcome is Outcome.UNKNOWN else attempt.outcome
         analysis = self._monitor.analyze(episode, verdict)
         failure = analysis.failure
@@ -98,6 +89,8 @@ class MonitorNode:
         if state.end_ns is None:
             self._attempt_id, self._ended, self._newest = state.attempt_id, None, 0
             self._assembler.forget(state.start_ns)
+            coming = (it for it in self._actions if ours.stamp_of(it) >= state.start_ns)
+            self._actions = deque(coming, _MAX_ACTIONS)
         elif state.attempt_id == self._attempt_id:
             self._ended = state if state.outcome in (Outcome.FAILURE, Outcome.UNKNOWN) else None
             self._heard_at = self._endpoint.clock
@@ -117,7 +110,7 @@ class MonitorNode:
 
 def main() -> None:
     with process("monitor") as endpoint:
-        endpoint.serve(MonitorNode(endpoint, Arguments(flags=[_GUESSED])).work)
+        endpoint.serve(MonitorNode(endpoint, Arguments()).work)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from tf2_msgs.msg import TFMessage
 
 from roboretry_core import topics
 from roboretry_core.geometry import Intrinsics, Pose
+from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Profile
 from roboretry_core.ros import writers
@@ -23,7 +24,7 @@ class Drivers:
     def __init__(self, endpoint: Endpoint, profile: Profile) -> None:
         self._profile = profile
         types: dict[str | None, Any] = {topics.CLOCK: Clock, topics.TF: TFMessage}
-        types |= {arm.joint_topic: JointState for arm in profile.arms.values()}
+        types |= {topic: JointState for topic, role in roles(profile).items() if role == "joints"}
         for camera in profile.cameras.values():
             types |= {camera.topic: Image, camera.depth_topic: Image, camera.info_topic: CameraInfo}
         self._publishers = {
@@ -38,10 +39,14 @@ class Drivers:
         messages: dict[str | None, Message] = {topics.CLOCK: Clock(clock=based.stamp)}
         poses: dict[str | None, Pose | None] = {}
         for name, arm in self._profile.arms.items():
-            joints = messages.setdefault(arm.joint_topic, JointState(header=writers.header(stamp)))
-            for joint in (*arm.joints, arm.gripper.joint) if arm.gripper else arm.joints:
-                joints.name.append(joint)
-                joints.position.append(snapshot.joints[joint])
+            sources = dict.fromkeys(arm.joints, arm.joint_topic)
+            if arm.gripper:
+                sources[arm.gripper.joint] = arm.gripper.topic or arm.joint_topic
+            for joint, source in sources.items():
+                if source not in messages:
+                    messages[source] = JointState(header=writers.header(stamp))
+                messages[source].name.append(joint)
+                messages[source].position.append(snapshot.joints[joint])
             poses[arm.tool_frame] = snapshot.arms[name].tool
         for name, camera in self._profile.cameras.items():
             frame, optical = snapshot.frames[name], writers.header(stamp, f"{name}_optical")

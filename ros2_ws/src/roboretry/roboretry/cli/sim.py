@@ -35,6 +35,6 @@ def sim(
         doing = f"Send goals to {RUN_TASK}" if keep_up else f"Running {task}, seed {seed},"
         stderr.print(f"{doing} with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
         status = supervisor.run(graph)
-    if status > 128 and graph.out and (graph.out / "bag").exists():
+    if status > 128 and graph.recorded:
         stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
     raise typer.Exit(status)

@@ -46,8 +46,17 @@ class Graph:
     environment: Mapping[str, str]
     """To lay over the launcher's own."""
     grace_s: float
-    """How long the others get, after a node has died, to record the error and report it."""
+    """How long the others get to notice that a node has died, before the launcher stops them."""
     out: Path | None = None
+
+    @property
+    def recorded(self) -> bool:
+        return self.out is not None and (self.out / "bag").exists()
+
+    @property
+    def ends_itself(self) -> bool:
+        """Once an attempt is recorded, the client reports any fault and needs no deadline."""
+        return self.client is not None and self.recorded
 
 
 @contextmanager
@@ -63,7 +72,6 @@ def sim_graph(
     """The four nodes and, unless it is to be kept up, a client that runs this task."""
     with needs_extra("sim"):
         from roboretry_policy.config import PolicyConfig
-
         from sim_bridge.config import SimConfig
         from sim_bridge.tasks import get_task
 
@@ -95,8 +103,7 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
     """The monitor node, told of the bag's robot, and a client that plays the bag."""
     config = _shared_config(settings)
     with request.open(settings) as recording:
-        arms = next(recording.attempts()).episode.arms.values()
-        guessed = ("--guessed-grippers",) * any(not arm.gripper_calibrated for arm in arms)
+        next(recording.attempts())  # Raises if there is nothing to diagnose.
         profile = recording.profile.model_dump(mode="json")
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as folder:
         settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
@@ -105,7 +112,7 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
         common = f"--config={settings_file}", f"--profile={profile_file}"
         playing = (*common, f"--request={json.dumps(asdict(request))}", _format(as_json))
         client = Process("roboretry", "play", "roboretry.graph.play", playing)
-        yield Graph((_monitor(common + guessed),), client, isolated(domain), _grace(config))
+        yield Graph((_monitor(common),), client, isolated(domain), _grace(config))
 
 
 def _monitor(arguments: tuple[str, ...]) -> Process:

@@ -140,6 +140,8 @@ def main() -> None:
         if faults:
             stderr.print(f"roboretry: {one_line(faults[0])}")
             sys.exit(1)
+    if endpoint.stopping:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from roboretry_core import topics
 from roboretry_core.arrays import Ints
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -96,11 +95,14 @@ class Playlist:
 
 
 def _routes(recording: BagRecording) -> dict[str, str]:
-    """A topic that the profile does not name, such as a gripper's own, joins one that it does."""
+    """A topic that the profile does not name, such as a namespaced /tf, joins one that it does."""
     heard = roles(recording.profile)
-    shared = {role: topic for topic, role in heard.items() if role in ("joints", "tf", "tf_static")}
-    routes = {it: it if it in heard else shared.get(role) for it, role in recording.roles.items()}
-    return {topic: route for topic, route in routes.items() if route and topic != topics.CLOCK}
+    shared = {role: topic for topic, role in heard.items()}
+    return {
+        topic: topic if topic in heard else shared[role]
+        for topic, role in recording.roles.items()
+        if topic in heard or (role in ("joints", "tf", "tf_static") and role in shared)
+    }
 
 
 def _settle(recording: BagRecording) -> tuple[Ints, Ints]:

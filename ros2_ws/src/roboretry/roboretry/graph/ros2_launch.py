@@ -50,7 +50,8 @@ def _action(process: Process, graph: Graph) -> Any:
     def on_exit(event: Any, context: Any) -> Any:
         def fail(_: Any) -> None:
             """Raising is the only way to make `ros2 launch` exit with status 1."""
-            raise RoboretryError(f"{process.executable} exited with status {event.returncode}")
+            if process is graph.client or not graph.ends_itself:
+                raise RoboretryError(f"{process.executable} exited with status {event.returncode}")
 
         if context.is_shutdown:
             return None

@@ -76,6 +76,8 @@ def main() -> None:
         if fault:
             stderr.print(f"roboretry: {fault}")
             sys.exit(1)
+    if endpoint.stopping:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def run(graph: Graph) -> int:
                 if status < 0:
                     raise RoboretryError(_obituary(graph.client, status))
                 return 2 if any(children[it].returncode == 2 for it in dead) else status
-            if dead:
+            if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:
                     raise RoboretryError(_obituary(dead[0], children[dead[0]].returncode))

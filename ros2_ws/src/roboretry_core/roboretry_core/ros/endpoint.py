@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -149,17 +149,14 @@ class Endpoint:
 class Arguments:
     """What every process of a graph is told on its command line."""
 
-    def __init__(self, *more: str, flags: Sequence[str] = ()) -> None:
+    def __init__(self, *more: str) -> None:
         parser = argparse.ArgumentParser()
         parser.add_argument("--config", type=Path, help="YAML that overrides the defaults")
         parser.add_argument("--profile", default=SIM_PROFILE)
         for name in more:
             parser.add_argument(f"--{name}", required=True)
-        for name in flags:
-            parser.add_argument(f"--{name}", dest=name, action="store_true")
         parsed = parser.parse_args(remove_ros_args(sys.argv)[1:])
         self.more: dict[str, str] = {name: getattr(parsed, name) for name in more}
-        self.flags = {name for name in flags if getattr(parsed, name)}
         self.settings = Settings.load(parsed.config)
         self.ros = self.settings.section("ros", RosConfig)
         self.profile = load_profile(parsed.profile)
