@@ -15,6 +15,7 @@ import numpy as np
 import PIL.Image
 import torch
 import transformers
+from safetensors import SafetensorError, safe_open
 
 from kite_monitor.vlm.backend import (
     ContextOverflow,
@@ -46,7 +47,7 @@ class LocalModel:
                 source, trust_remote_code=False
             )
             self.model: Any = _load(source, config.four_bit)
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
             raise InputError(
                 f"cannot load {self.name!r} as a vision-language model: {one_line(error)}"
             ) from error
@@ -103,7 +104,6 @@ class LocalModel:
 
     def _attach(self, adapter: Path) -> None:
         import peft
-        from safetensors import SafetensorError, safe_open
 
         try:
             self.model = peft.PeftModel.from_pretrained(self.model, str(adapter))

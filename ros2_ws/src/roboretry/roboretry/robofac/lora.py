@@ -37,7 +37,7 @@ class Trainer:
     def __init__(self, local: LocalModel, config: TuneConfig) -> None:
         self._local = local
         torch.manual_seed(config.seed)
-        local.model.gradient_checkpointing_enable({"use_reentrant": False})
+        local.model.activation_checkpointing_enable({"use_reentrant": False})
         lora = peft.LoraConfig(
             r=config.rank, lora_alpha=config.alpha, target_modules=lora_targets(local.model)
         )
