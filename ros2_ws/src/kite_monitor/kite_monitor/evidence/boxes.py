@@ -14,7 +14,7 @@ _SAME_LABEL_IOU, _ANY_LABEL_IOU = 0.3, 0.7
 
 
 def centre(box: Box) -> Floats:
-    return np.array([box[0] + box[2], box[1] + box[3]]) / 2
+    return np.array([(box[0] + box[2]) / 2, (box[1] + box[3]) / 2])
 
 
 def area(box: Box) -> float:
