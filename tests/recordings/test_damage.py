@@ -63,6 +63,13 @@ def test_an_empty_last_part_loses_only_itself(tmp_path):
         assert recording.warnings == ("skipped run_12.mcap: it is empty",)
 
 
+def test_a_garbled_topic_table_gets_one_line(tmp_path):
+    file = FILES["sqlite"](tmp_path)
+    file.write_bytes(file.read_bytes().replace(b"/joint_states", b"/joint\xffstates"))
+    with pytest.raises(InputError, match="its topics cannot be read"), opened(file):
+        pass
+
+
 def test_a_frame_that_fails_only_when_decoded_has_a_stand_in(tmp_path):
     sent = []
     for step in range(3):

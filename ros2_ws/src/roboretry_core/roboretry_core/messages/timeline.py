@@ -14,7 +14,7 @@ from roboretry_core.arrays import Floats, Ints
 from roboretry_core.geometry import Pose
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
 from roboretry_core.messages.notes import Notes
-from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages.standard import NS, Message, frame_name
 from roboretry_core.messages.streams import closest
 from roboretry_core.messages.transforms import Chain, Link
 from roboretry_core.profile import Arm, Camera, Profile
@@ -161,7 +161,8 @@ class Timeline:
         return {name: series for name, series in cuts if series}
 
     def _chain(self, frame: str | None) -> Chain | None:
-        return Chain.find(self.links, self.profile.base_frame, frame) if frame else None
+        base = frame_name(self.profile.base_frame)
+        return Chain.find(self.links, base, frame_name(frame)) if frame else None
 
     def _tool(self, arm: Arm, start: int, end: int) -> Series | None:
         chain = self._chain(arm.tool_frame)

@@ -15,6 +15,7 @@ from roboretry_core.errors import InputError
 from roboretry_core.recordings.storage.base import Channel, Record, Storage
 
 MAGIC = b"SQLite format 3\0"
+_BROKEN = (apsw.Error, UnicodeDecodeError)
 _MESSAGES = "SELECT id, topic_id, timestamp, data FROM messages"
 
 
@@ -31,13 +32,14 @@ class SqliteStorage(Storage):
             self._channels = {
                 key: Channel(topic, kind, encoding, definitions.get(kind, ""))
                 for key, topic, kind, encoding in rows
+                if isinstance(topic, str) and isinstance(kind, str)
             }
-        except apsw.Error as error:
+        except _BROKEN as error:
             raise InputError(f"its topics cannot be read ({error})") from error
         self.counts = Counter(dict.fromkeys(self._channels.values(), 0))
         try:
             counts = dict(self._query("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"))
-        except apsw.Error:
+        except _BROKEN:
             self.damaged = True
         if self.damaged:
             self.counts.update(record.channel for record in self.scan())
@@ -50,7 +52,7 @@ class SqliteStorage(Storage):
         marks = ", ".join("?" * len(keys))
         try:
             yield from self._records(f"WHERE topic_id IN ({marks}) ORDER BY id", *keys)
-        except apsw.Error:
+        except _BROKEN:
             self.damaged = True
 
     def block(self, number: int) -> dict[int, Record]:
@@ -58,7 +60,10 @@ class SqliteStorage(Storage):
 
     def _records(self, clause: str, *values: int) -> Iterator[Record]:
         for number, key, log_ns, data in self._query(f"{_MESSAGES} {clause}", *values):
-            yield Record(number, self._channels[key], log_ns, data or b"")
+            if isinstance(data, bytes) and isinstance(log_ns, int) and key in self._channels:
+                yield Record(number, self._channels[key], log_ns, data)
+            else:
+                self.damaged = True
 
     def _query(self, sql: str, *values: int) -> Iterator[Any]:
         # Immutable, or SQLite would put its lock and log files beside the bag.
