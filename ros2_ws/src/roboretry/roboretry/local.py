@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,40 +15,45 @@ from roboretry_core.sensing import ArmTrack, Episode, Series, Snapshot
 from sim_bridge.mujoco_world import MujocoWorld
 
 
+def explain_by_monitor(cell: LocalCell) -> Failure | None:
+    return measure(cell.episode, Outcome.FAILURE, cell.profile.base_frame).failure
+
+
 class LocalCell:
     """A `Cell` in lockstep. It renders only the frames that the policy or the monitor asks for."""
 
     episode: Episode
     """The last attempt."""
+    explain: Callable[[LocalCell], Failure | None]
+    """Explains the last attempt, which failed. No explanation means no slot."""
 
     def __init__(
         self, world: MujocoWorld, policy: Policy, profile: Profile, task: str, seed: int
     ) -> None:
         self.world, self.profile = world, profile
+        self.explain = explain_by_monitor
         self._policy, self._task, self._seed = policy, task, seed
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
         world = self.world
         briefing = world.reset(self._task, self._seed)
-        snapshots, executed = [world.sense(cameras=False)], []
-        for chunk in itertools.count():
+        snapshots, chunk = [world.sense(cameras=False)], 0
+        executed: list[Floats] = []
+        while len(executed) < briefing.max_steps and not world.succeeded():
             observation = Observation.of(world.sense(), briefing.instruction)
-            for action in self._policy.infer(
-                observation, slots, NoiseKey(self._seed, index, chunk)
-            ):
+            actions = self._policy.infer(observation, slots, NoiseKey(self._seed, index, chunk))
+            chunk += 1
+            for action in actions[: briefing.max_steps - len(executed)]:
                 executed.append(world.step(action))
                 snapshots.append(world.sense(cameras=False))
-                if world.succeeded() or len(executed) == briefing.max_steps:
-                    self.episode = self._record(briefing.instruction, snapshots, np.array(executed))
-                    return Outcome.SUCCESS if world.succeeded() else Outcome.FAILURE
-        raise AssertionError
+                if world.succeeded():
+                    break
+        self.episode = self._record(briefing.instruction, snapshots, np.array(executed))
+        return Outcome.SUCCESS if world.succeeded() else Outcome.FAILURE
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
-        failure = self._explain()
+        failure = self.explain(self)
         return failure, failure and make_slot(self.episode, failure, self.profile.horizon)
-
-    def _explain(self) -> Failure | None:
-        return measure(self.episode, Outcome.FAILURE, self.profile.base_frame).failure
 
     def _record(self, instruction: str, snapshots: Sequence[Snapshot], executed: Floats) -> Episode:
         times = np.array([snapshot.time_s for snapshot in snapshots])

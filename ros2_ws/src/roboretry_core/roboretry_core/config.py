@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
-import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
 
 from roboretry_core.errors import InputError, unknown
 
 DEFAULTS = Path(__file__).parent / "defaults"
 VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring = 2, 200
 
 
 class Section(BaseModel):
     """A frozen, checked group of settings."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return values
 
 
 SectionT = TypeVar("SectionT", bound=Section)
@@ -46,22 +59,24 @@ class Settings:
 
     def save(self, file: Path) -> None:
         """Write every setting, as a file that `load` takes."""
-        text = yaml.safe_dump({"version": VERSION, **self.tree}, sort_keys=False)
-        file.write_text(text, encoding="utf-8")
+        YAML().dump({"version": VERSION, **self.tree}, file)
 
 
 def read_yaml(file: Path) -> dict[str, Any]:
     """A config or profile file's keys, less its optional `version`."""
     try:
-        tree = yaml.safe_load(file.read_bytes()) or {}
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{file} is larger than the {MAX_FILE_BYTES} bytes that config may be")
+        with file.open("rb") as stream:
+            tree = _parse(stream, str(file)) or {}
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(tree, dict):
         raise InputError(f"{file} must hold keys and values")
-    if (version := tree.pop("version", VERSION)) != VERSION:
-        raise InputError(f"{file} has format version {version!r}; this release reads {VERSION}")
+    if (version := tree.pop("version", VERSION)) not in (VERSION, str(VERSION)):
+        raise InputError(
+            f"{file} has format version {_BRIEF.repr(version)}; this release reads {VERSION}"
+        )
     return tree
 
 
@@ -72,17 +87,26 @@ def validate(model: type[SectionT], values: object, where: str) -> SectionT:
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join([where, *map(str, fault["loc"])])
-        raise InputError(f"{key}: {fault['msg']} (got {fault['input']!r:.80})") from error
+        got = "" if isinstance(fault["input"], dict) else f" (got {_BRIEF.repr(fault['input'])})"
+        raise InputError(f"{key}: {fault['msg'].removeprefix('Value error, ')}{got}") from error
+
+
+def _parse(source: str | BinaryIO, where: str) -> Any:
+    """YAML 1.2, in which 1e-3 is a number, `no` is text and a key given twice is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(source)
+    except (YAMLError, ValueError) as error:
+        cause = " ".join(str(error).partition("To suppress")[0].split())
+        raise InputError(f"{where} is not valid YAML: {cause:.400}") from error
+    except RecursionError as error:
+        raise InputError(f"{where} nests too deeply") from error
 
 
 def _parse_assignment(assignment: str) -> Any:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise InputError(f"{assignment!r} must read section.key=value")
-    try:
-        value = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"the value of {key} is not valid YAML: {text!r}") from error
+    value = _parse(text, f"the value of {key}")
     for name in reversed(key.strip().split(".")):
         value = {name: value}
     return value

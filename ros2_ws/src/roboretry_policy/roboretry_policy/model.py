@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -24,8 +24,9 @@ _SHAPE_WEIGHT = 0.15
 """Of tokens past the lowest frequency, which shape a chunk's speed but not where it ends."""
 
 
-def block_mask(blocks: jax.Array, valid: jax.Array) -> jax.Array:
+def block_mask(sizes: Sequence[int], valid: jax.Array) -> jax.Array:
     """[batch, tokens, tokens]: each token sees the valid ones of its own block and earlier ones."""
+    blocks = jnp.array(np.repeat(np.arange(len(sizes)), sizes))
     return (blocks[None, :] <= blocks[:, None]) & valid[:, None, :]
 
 
@@ -35,71 +36,86 @@ class SlotTransformer(nn.Module):
     depth: int = 3
     heads: int = 4
 
-    @nn.compact
+    def setup(self) -> None:
+        self.views = [_Perceptron(self.width) for _ in CAMERAS]
+        self.words = nn.Embed(WORD_BUCKETS, self.width)
+        self.state, self.states = _Perceptron(self.width), nn.Dense(self.width)
+        self.correction = _Perceptron(self.width)
+        self.symbols = nn.Embed(self.tokenizer.size, self.width)
+        self.places = nn.Embed(self.tokenizer.coefficients + 1, self.width)
+        self.values = nn.Dense(self.width)
+        roles = (MAX_SLOTS, len(SLOT_PARTS), self.width)
+        self.roles = self.param("roles", nn.initializers.normal(0.3), roles)
+        self.layers = [_Layer(self.heads) for _ in range(self.depth)]
+        self.norm, small = nn.LayerNorm(), nn.initializers.normal(0.01)
+        self.mixture = nn.Dense(3 * _MIXTURE, kernel_init=small)
+        self.logits = nn.Dense(self.tokenizer.size, kernel_init=small)
+
     def __call__(self, batch: Batch, step: int | None = None) -> jax.Array:
-        """The log-probability of each of the query's `tokens`, given those before it.
+        """The log-probability of each of the query's `tokens` (-1 pads), given those before it.
 
-        With `step`, that of every possible token at that step instead. Tokens are padded with -1.
+        With `step`, that of every possible token at that step instead. A batch with no slots at
+        all may leave their arrays out.
         """
-        views = [_Perceptron(self.width, name=camera) for camera in CAMERAS]
-        text = nn.Embed(WORD_BUCKETS, self.width, name="words")
-        symbol = nn.Embed(self.tokenizer.size, self.width, name="symbols")
-        place = nn.Embed(self.tokenizer.coefficients + 1, self.width, name="places")
-        firsts = jnp.array([spelling[0] for spelling in self.tokenizer.spellings], jnp.float32)
+        tokens = batch["tokens"]
+        count, steps = tokens.shape
+        query = self._embed_query(batch)
+        x = jnp.concatenate([query, self._embed_tokens(tokens) + query.sum(1)[:, None] / 2], 1)
+        sizes, valid = [query.shape[1]] + [1] * steps, jnp.ones(x.shape[:2], bool)
+        if "slot_parts" in batch:
+            x = jnp.concatenate([self._embed_slots(batch).reshape(count, -1, self.width), x], 1)
+            valid = jnp.concatenate([batch["slot_parts"].reshape(count, -1), valid], 1)
+            sizes = [len(SLOT_PARTS)] * MAX_SLOTS + sizes
+        mask = block_mask(sizes, valid)
+        for layer in self.layers[:-1]:
+            x = layer(x, mask, x.shape[1])
+        x = self.norm(self.layers[-1](x, mask, steps))
+        if step is None:
+            return self._log_probabilities(x, jnp.maximum(tokens, 0)[..., None])[..., 0]
+        every = jnp.broadcast_to(jnp.arange(self.tokenizer.size), (count, 1, self.tokenizer.size))
+        return self._log_probabilities(x[:, step][:, None], every)[:, 0]
 
-        def see(view: jax.Array, state: jax.Array) -> list[jax.Array]:
-            return [
-                encode(jnp.concatenate([view_features(view[..., index, :, :]), state], -1))
-                for index, encode in enumerate(views)
-            ]
+    def _embed_query(self, batch: Batch) -> jax.Array:
+        now = state_features(batch["state"])
+        parts = [*self._see(batch["views"], now), self._read(batch["words"]), self.state(now)]
+        return jnp.stack(parts, 1)
 
-        def read(words: jax.Array) -> jax.Array:
-            bag = jax.nn.one_hot(words, WORD_BUCKETS).max(-2).at[..., 0].set(0)
-            return jnp.asarray(bag @ text.embedding / jnp.sqrt(1 + bag.sum(-1, keepdims=True)))
-
-        now, then = state_features(batch["state"]), state_features(batch["slot_states"])
-        query = jnp.stack(
-            [*see(batch["views"], now), read(batch["words"]), _Perceptron(self.width)(now)], 1
-        )
-        sent = batch["slot_tokens"]
+    def _embed_slots(self, batch: Batch) -> jax.Array:
+        """[batch, slots, parts, width], in the order of `SLOT_PARTS`."""
+        then, sent = state_features(batch["slot_states"]), batch["slot_tokens"]
+        actions = self.symbols(sent) * self.places(self.cursors(sent)) * (sent >= 0)[..., None]
         correction = correction_features(
             batch["slot_residual"], batch["slot_states"][:, :, 0], batch["state"][:, None]
         )
-        slots = jnp.stack(
-            [
-                *see(batch["slot_views"], then[:, :, 0]),
-                read(batch["slot_words"]),
-                nn.Dense(self.width)(then.reshape(*then.shape[:2], -1)) / 2,
-                (symbol(sent) * place(self.cursors(sent)) * (sent >= 0)[..., None]).sum(2),
-                _Perceptron(self.width)(
-                    jnp.concatenate([correction, 4 * read(batch["slot_subgoal"])], -1)
-                ),
-            ],
-            2,
-        )
-        roles = (MAX_SLOTS, len(SLOT_PARTS), self.width)
-        slots += self.param("roles", nn.initializers.normal(0.3), roles)
+        subgoal = 4 * self._read(batch["slot_subgoal"])
+        parts = [
+            *self._see(batch["slot_views"], then[:, :, 0]),
+            self._read(batch["slot_words"]),
+            self.states(then.reshape(*then.shape[:2], -1)) / 2,
+            actions.sum(2),
+            self.correction(jnp.concatenate([correction, subgoal], -1)),
+        ]
+        return jnp.stack(parts, 2) + self.roles
 
-        tokens = batch["tokens"]
+    def _embed_tokens(self, tokens: jax.Array) -> jax.Array:
+        """Each step gets the token before it, and the place in the chunk that it must fill."""
         before = jnp.pad(tokens[:, :-1], ((0, 0), (1, 0)), constant_values=-1)
-        value = firsts[before][..., None] / _COUNTS_PER_UNIT
-        said = symbol(before) / 4 + nn.Dense(self.width)(value) / 3
-        actions = said * (before >= 0)[..., None] + 4 * place(self.cursors(tokens))
-        actions += query.sum(1, keepdims=True) / 2
+        value = self._firsts()[before][..., None] / _COUNTS_PER_UNIT
+        said = self.symbols(before) / 4 + self.values(value) / 3
+        return said * (before >= 0)[..., None] + 4 * self.places(self.cursors(tokens))
 
-        count, steps = tokens.shape
-        x = jnp.concatenate([slots.reshape(count, -1, self.width), query, actions], 1)
-        sizes = [len(SLOT_PARTS)] * MAX_SLOTS + [query.shape[1]] + [1] * steps
-        present = batch["slot_parts"].reshape(count, -1)
-        valid = jnp.pad(present, ((0, 0), (0, x.shape[1] - present.shape[1])), constant_values=True)
-        mask = block_mask(jnp.array(np.repeat(np.arange(len(sizes)), sizes)), valid)
-        for layer in range(self.depth):
-            x = _Layer(self.heads)(x, mask, steps if layer == self.depth - 1 else x.shape[1])
-        x = nn.LayerNorm()(x)
-        if step is None:
-            return self._log_probabilities(x, firsts, jnp.maximum(tokens, 0)[..., None])[..., 0]
-        every = jnp.broadcast_to(jnp.arange(len(firsts)), (count, 1, len(firsts)))
-        return self._log_probabilities(x[:, step][:, None], firsts, every)[:, 0]
+    def _see(self, views: jax.Array, state: jax.Array) -> list[jax.Array]:
+        return [
+            embed(jnp.concatenate([view_features(views[..., index, :, :]), state], -1))
+            for index, embed in enumerate(self.views)
+        ]
+
+    def _read(self, words: jax.Array) -> jax.Array:
+        said = (words > 0)[..., None]
+        return (self.words(words.astype(int)) * said).sum(-2) / jnp.sqrt(1 + said.sum(-2))
+
+    def _firsts(self) -> jax.Array:
+        return jnp.array([spelling[0] for spelling in self.tokenizer.spellings], jnp.float32)
 
     def cursors(self, tokens: jax.Array) -> jax.Array:
         """How many coefficients come before each token."""
@@ -107,17 +123,14 @@ class SlotTransformer(nn.Module):
         taken = jnp.where(tokens >= 0, lengths[tokens], 0)
         return jnp.cumsum(taken, -1) - taken
 
-    def _log_probabilities(
-        self, x: jax.Array, firsts: jax.Array, candidates: jax.Array
-    ) -> jax.Array:
+    def _log_probabilities(self, x: jax.Array, candidates: jax.Array) -> jax.Array:
         """Of `candidates` [batch, steps, n]: P(token) = P(its first coefficient) P(token | that coefficient).
 
         The first factor is a mixture of logistics, so that neighbouring values share evidence.
         A plain softmax would have to learn the order of the numbers from the data.
         """
-        small = nn.initializers.normal(0.01)
-        mixture = nn.Dense(3 * _MIXTURE, kernel_init=small)(x)[:, :, None]
-        shares, means, spreads = jnp.split(mixture, 3, -1)
+        shares, means, spreads = jnp.split(self.mixture(x)[:, :, None], 3, -1)
+        firsts = self._firsts()
         value = firsts[candidates][..., None]
         scale = 0.1 + jnp.exp(2 + 2 * spreads)
         centred = (value - _COUNTS_PER_UNIT * means) / scale
@@ -127,7 +140,7 @@ class SlotTransformer(nn.Module):
             + jnp.log(-jnp.expm1(-1 / scale))
         )
         first = nn.logsumexp(mass + nn.log_softmax(shares), -1)
-        logits = 2 * nn.Dense(self.tokenizer.size, kernel_init=small)(x)
+        logits = 2 * self.logits(x)
         alike = nn.logsumexp(jnp.where(firsts == value, logits[:, :, None], -1e9), -1)
         return jnp.asarray(first + jnp.take_along_axis(logits, candidates, -1) - alike)
 

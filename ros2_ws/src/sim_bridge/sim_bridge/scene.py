@@ -95,7 +95,8 @@ def _room(stage: Stage) -> str:
                        specular="0 0 0"/></visual>
     <asset><material name="glow" rgba="1 0.8 0.25 1" emission="0.5"/></asset>
     <worldbody>
-      <light type="directional" dir="{sun}" diffuse="{numbers(0.38 * gain)}" specular="0.1 0.1 0.1"/>
+      <light type="directional" dir="{sun}" diffuse="{numbers(0.38 * gain)}"
+             specular="0.1 0.1 0.1"/>
       <geom type="plane" pos="0 0 {top}" size="1 1 1" group="5" friction="0.3"/>
       {planks}
       <geom type="box" pos="0.825 0 {top - 0.02}" size="0.005 0.6 0.02" rgba="0.6 0.47 0.33 1"

@@ -7,6 +7,7 @@ import typer
 from roboretry.cli.analyze import analyze
 from roboretry.cli.bench import bench
 from roboretry.cli.collect import collect
+from roboretry.cli.eval import evaluate
 from roboretry.cli.inspect import inspect
 from roboretry.cli.replay import replay
 from roboretry.cli.robofac import app as robofac
@@ -27,6 +28,7 @@ app.command()(replay)
 app.command()(bench)
 app.command()(collect)
 app.command()(train)
+app.command("eval")(evaluate)
 app.add_typer(robofac, name="robofac")
 
 

@@ -49,6 +49,15 @@ class Batches:
         pools = [self._pairs[k] for k in rng.integers(len(self._pairs), size=size)]
         examples, contexts = np.array([pool[rng.integers(len(pool))] for pool in pools]).T
         batch = {name: values[examples] for name, values in self._queries.items()}
-        batch |= {name: values[contexts] for name, values in self._contexts.items()}
-        batch["slot_parts"] &= rng.random(batch["slot_parts"].shape) < _PART_KEPT
+        if self.has_slots:
+            batch |= {name: values[contexts] for name, values in self._contexts.items()}
+            batch["slot_parts"] &= rng.random(batch["slot_parts"].shape) < _PART_KEPT
         return batch
+
+    @property
+    def has_slots(self) -> bool:
+        return len(self._pairs) > 1
+
+    def example(self) -> Tensors:
+        """A batch of one with every array that the transformer can take, to initialise it."""
+        return {name: values[:1] for name, values in (self._queries | self._contexts).items()}

@@ -47,17 +47,15 @@ def _train_policy(folder: Path, steps: int, file: Path, checkpoint: Path) -> Non
     failures = None
     if shards.shard_files(folder, "failures"):
         failures = shards.read_shards(folder, "failures")
-    earlier = PolicyWeights.load(file) if file.exists() else None
-    model = earlier.model if earlier else None
-    model = model or SlotTransformer(
-        FastTokenizer.fit(demos["actions"][:5000], _RESOLUTION, _MERGES)
-    )
-    draw = partial(Batches(demos, failures, model.tokenizer).draw, 48)
-    if earlier:
-        weights = earlier.transformer
+    if file.exists():
+        earlier = PolicyWeights.load(file)
+        model, weights = earlier.model, earlier.transformer
+        batches = Batches(demos, failures, model.tokenizer)
     else:
-        weights = jax.jit(model.init)(jax.random.key(0), draw(np.random.default_rng(0)))["params"]
-    weights = fit(weights, partial(action_loss, model), draw, steps, 0.004, checkpoint)
+        model = SlotTransformer(FastTokenizer.fit(demos["actions"][:5000], _RESOLUTION, _MERGES))
+        batches = Batches(demos, failures, model.tokenizer)
+        weights = jax.jit(model.init)(jax.random.key(0), batches.example())["params"]
+    loss, draw = partial(action_loss, model), partial(batches.draw, 48)
+    weights = fit(weights, loss, draw, steps, 0.004, checkpoint)
     detector, _ = load_tensors(shards.weights_file(folder, "detector"), "detector")
-    reads_slots = failures is not None and len(failures["slot_counts"]) > 0
-    PolicyWeights(model, weights, detector, reads_slots).save(file)
+    PolicyWeights(model, weights, detector, batches.has_slots).save(file)

@@ -1,0 +1,1 @@
+"""The paired retry protocol of the RoboRetry paper."""

@@ -1,0 +1,129 @@
+"""The shipped policy, with a slot from a real failed attempt."""
+
+from dataclasses import replace
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.interfaces import NoiseKey, Observation
+from roboretry_policy.config import SHIPPED, PolicyConfig
+from roboretry_policy.context import lay_out_slots, padded
+from roboretry_policy.embedded import EmbeddedPolicy
+from roboretry_policy.encoding import encode_query, encode_slot
+from roboretry_policy.model import action_loss, block_mask
+from roboretry_policy.weights import PolicyWeights
+from roboretry_vision import detector
+from support.scripted import SEED, scripted_attempt, shifted, world
+
+NOISE = NoiseKey(SEED, 1, 0)
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return EmbeddedPolicy(Settings.load().section("policy", PolicyConfig))
+
+
+@pytest.fixture(scope="module")
+def slot():
+    return scripted_attempt("push_button", shifted("target", [0, 0.022, 0]))[0].diagnose()[1]
+
+
+@pytest.fixture(scope="module")
+def observation():
+    briefing = world().reset("push_button", SEED)
+    return Observation.of(world().sense(), briefing.instruction)
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return PolicyWeights.load(SHIPPED)
+
+
+@pytest.fixture(scope="module")
+def loss(policy, observation, weights):
+    """The training loss on a chunk, with these slots and transformer weights."""
+    tokenizer = weights.model.tokenizer
+    compiled = jax.jit(partial(action_loss, weights.model))
+
+    def compute(chunk, slots, transformer=weights.transformer, hidden=False):
+        encoded = [encode_slot(policy.detector, each, observation.instruction) for each in slots]
+        inputs = encode_query(policy.detector, observation) | lay_out_slots(encoded, tokenizer)
+        inputs["tokens"] = padded(tokenizer.encode(chunk), 16)
+        inputs["slot_parts"] &= not hidden
+        return float(compiled(transformer, {name: array[None] for name, array in inputs.items()}))
+
+    return compute
+
+
+def nudged(slot, metres):
+    moved = tuple(np.add(slot.correction.translation_m, [0, metres, 0]))
+    return replace(slot, correction=replace(slot.correction, translation_m=moved))
+
+
+def test_changing_a_slot_changes_the_actions_in_the_direction_that_it_says(
+    policy, observation, slot
+):
+    left, right = (policy.infer(observation, [nudged(slot, y)], NOISE) for y in (0.015, -0.015))
+    assert left[:, 1].sum() > right[:, 1].sum() + 0.01
+
+
+def test_noise_is_keyed(policy, observation):
+    chunks = [policy.infer(observation, (), NoiseKey(SEED, n % 6, 0)) for n in range(7)]
+    assert chunks[0].shape == (10, 7)
+    assert np.array_equal(chunks[0], chunks[6])
+    assert len({chunk.tobytes() for chunk in chunks}) > 1
+
+
+def test_slot_actions_are_context_and_carry_no_loss(policy, observation, slot, weights, loss):
+    chunk = policy.infer(observation, [slot], NOISE)
+    other = replace(slot, actions=np.random.default_rng(0).normal(0, 0.02, (10, 7)))
+    assert loss(chunk, [slot]) != loss(chunk, [other])
+    assert loss(chunk, [slot]) != loss(chunk / 2, [slot])
+
+    # With attention cut, nothing of a slot is left in the loss: it is no target, and has no other
+    # way to the actions.
+    cut = jax.tree.map(np.array, weights.transformer)
+    for layer in range(weights.model.depth):
+        cut[f"layers_{layer}"]["Dense_2"]["kernel"][:] = 0
+    assert (
+        loss(chunk, [slot], cut) == loss(chunk, [nudged(other, 0.05)], cut) == loss(chunk, [], cut)
+    )
+
+
+def test_padding_changes_nothing(policy, observation, slot, loss):
+    chunk = policy.infer(observation, (), NOISE)
+    assert loss(chunk, [slot, slot], hidden=True) == loss(chunk, [])
+
+
+def test_blocks_see_themselves_and_earlier_valid_blocks():
+    mask = block_mask([2, 2, 1, 1], np.array([[True, False, True, True, True, True]]))
+    rows = ["".join(str(int(seen)) for seen in row) for row in mask[0]]
+    assert rows == ["100000", "100000", "101100", "101100", "101110", "101111"]
+
+
+def test_what_the_policy_cannot_take_is_refused(policy, observation, slot):
+    for bad, slots in [
+        (observation, [slot] * 3),
+        (observation, [replace(slot, actions=np.zeros((10, 14)))]),
+        (replace(observation, state=np.zeros(16)), []),
+        (replace(observation, state=np.full(8, np.nan)), []),
+        (replace(observation, images={}), []),
+    ]:
+        with pytest.raises(RoboretryError):
+            policy.infer(bad, slots, NOISE)
+
+
+def test_the_shipped_weights_are_small_and_hold_the_shipped_detector(weights):
+    assert SHIPPED.stat().st_size + detector.SHIPPED.stat().st_size < 10_000_000
+    own = detector.EmbeddedDetector().weights
+    assert all(np.array_equal(own[name], weights.detector[name]) for name in own)
+
+
+@pytest.mark.parametrize("file", [detector.SHIPPED, detector.__file__])
+def test_other_files_are_not_taken_for_weights(file):
+    with pytest.raises(InputError, match="policy file"):
+        EmbeddedPolicy(PolicyConfig(weights=file, temperature=1))
