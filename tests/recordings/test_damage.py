@@ -1,6 +1,7 @@
 """Recordings that a crash cut off, or that are damaged."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from support.forms import FORMS, FRONT, write_mcap
 from support.recordings import (
     START,
     Sent,
+    changed,
     compressed,
     scripted_episode,
     sensor_messages,
@@ -68,6 +70,12 @@ def test_a_garbled_topic_table_gets_one_line(tmp_path):
     file.write_bytes(file.read_bytes().replace(b"/joint_states", b"/joint\xffstates"))
     with pytest.raises(InputError, match="its topics cannot be read"), opened(file):
         pass
+
+
+def test_a_joint_topic_with_no_usable_message_is_named(tmp_path):
+    sent = changed(SENT, "/joint_states", lambda it: replace(it, position=it.position[:3]))
+    with opened(write_bag(tmp_path / "bag", sent)) as (recording, _):
+        assert recording.warnings == ("skipped /joint_states: 8 joint names came with 3 positions",)
 
 
 def test_a_frame_that_fails_only_when_decoded_has_a_stand_in(tmp_path):

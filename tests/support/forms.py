@@ -53,7 +53,7 @@ for _storage, _compressions in {
         )
 
 
-def write_mcap(file, sent, definitions=True, **options):
+def write_mcap(file, sent, definitions=True, tail=b"", **options):
     """With the mcap library, which shares no code with rosbags' writer."""
     with file.open("wb") as stream:
         writer, channels = Writer(stream, **{"chunk_size": 2**16, **options}), {}
@@ -64,7 +64,7 @@ def write_mcap(file, sent, definitions=True, **options):
                 text = store().generate_msgdef(kind, ros_version=2)[0] if definitions else ""
                 schema = writer.register_schema(kind, "ros2msg" * definitions, text.encode())
                 channels[topic] = writer.register_channel(topic, "cdr", schema)
-            data = bytes(store().serialize_cdr(message, kind))
+            data = bytes(store().serialize_cdr(message, kind)) + tail
             writer.add_message(channels[topic], log_ns, data, log_ns)
         writer.finish()
     return file
@@ -127,6 +127,12 @@ def run_folder(folder, sent):
     (folder / "pages").mkdir()
     (folder / "pages" / "attempt.mp4").write_bytes(b"")
     return folder
+
+
+@form()
+def spare_bytes_after_each_message(folder, sent):
+    """As Fast DDS leaves after a JointState with no velocity or effort."""
+    return write_mcap(folder / "run.mcap", sent, tail=b"\xa5" * 8)
 
 
 @form()

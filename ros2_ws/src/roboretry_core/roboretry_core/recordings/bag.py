@@ -90,6 +90,8 @@ class BagRecording(Recording):
         self.topics = self._list_topics()
         for file, reason in self._bag.unreadable.items():
             self._notes.say(f"skipped {file.name}: {reason}")
+        for topic, fault in self._survey.unusable.items():
+            self._notes.say(f"skipped {topic}: {fault}", key=topic)
         for file in self._bag.damaged:
             self._notes.say(f"{file.name} is cut off or damaged; whole messages are kept", file)
         if any(it.name == topics.ATTEMPT and it.messages and not it.use for it in self.topics):
@@ -167,7 +169,7 @@ class BagRecording(Recording):
 
     def _no_camera(self) -> InputError:
         wanted = ", ".join(camera.topic for camera in self._profile.cameras.values())
-        faults = [f"{topic}: {fault}" for topic, fault in self._survey.faults.items()]
+        faults = [f"{topic}: {fault}" for topic, fault in self._survey.unusable.items()]
         if any(it.encoding not in ("cdr", "ros1") for it in self._bag.counts):
             faults.append("it holds messages that are not ROS messages")
         listed = ", ".join(f"{topic.name} ({topic.messages})" for topic in self.topics)

@@ -150,7 +150,7 @@ def _cameras(
     known = {camera.topic: name for name, camera in profile.cameras.items()}
     cameras: dict[str, Camera] = {}
     for entry in dict.fromkeys(wanted):
-        if entry in survey.faults and entry not in survey.pictures:
+        if entry in survey.unusable:
             raise InputError(f"{entry} has no usable frame: {survey.faults[entry]}")
         named = profile.cameras.get(entry)
         topic = _find(named.topic if named else entry, colours, "camera")

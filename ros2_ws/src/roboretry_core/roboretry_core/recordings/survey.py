@@ -64,6 +64,12 @@ class Survey:
                 break
         return survey
 
+    @property
+    def unusable(self) -> dict[str, str]:
+        """The faults of those topics on which no message was of any use."""
+        usable = {*self.pictures, *self.info_frames, *self.joints}
+        return {topic: fault for topic, fault in self.faults.items() if topic not in usable}
+
     def _note(self, topic: str, message: Message) -> None:
         frame = standard.frame_name(message.header.frame_id)
         if self.types[topic] == JOINTS_TYPE:

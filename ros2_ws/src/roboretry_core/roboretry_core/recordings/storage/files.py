@@ -93,7 +93,11 @@ class BagFiles:
         try:
             if record.channel.encoding == "ros1":
                 return store.deserialize_ros1(record.data, kind)
-            return store.deserialize_cdr(self.cdr(record), kind)
+            # Not `deserialize_cdr`: it refuses the spare bytes that Fast DDS leaves at the end of
+            # a message with empty arrays, and that ROS itself ignores.
+            data, layout = self.cdr(record), store.get_msgdef(kind)
+            readers = {b"\0\0": layout.deserialize_cdr_be, b"\0\1": layout.deserialize_cdr_le}
+            return readers[data[:2]](data[4:], 0, layout.cls, store)[0]
         except InputError:
             raise
         except Exception as error:  # rosbags' generated decoders raise whatever the bytes provoke.
