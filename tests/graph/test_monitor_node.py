@@ -1,11 +1,11 @@
 """The monitor's process, with the test as its robot and manager."""
 
 import pytest
-from kite_monitor.diagnosis import measure
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from roboretry_msgs.msg import AttemptState
 from rosgraph_msgs.msg import Clock
 
+from kite_monitor.diagnosis import measure
 from roboretry_core import topics
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours

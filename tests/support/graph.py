@@ -49,12 +49,11 @@ class Probe(Endpoint):
 
 @contextmanager
 def probe(domain):
-    with mock.patch.dict(os.environ, AMENT_PREFIX_PATH=os.getenv("AMENT_PREFIX_PATH", sys.prefix)):
-        node = Probe(domain)
-        try:
-            yield node
-        finally:
-            node.close()
+    node = Probe(domain)
+    try:
+        yield node
+    finally:
+        node.close()
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import Message
 
+_CDR_HEADER = 4
+
 
 class Recorder:
     """A message's time in the bag is its stamp, so a lockstep run plays back at the arm's speed.
@@ -36,11 +38,10 @@ class Recorder:
             return
         try:
             writer = self._writer or self._open()
+            name = f"{type(message).__module__.partition('.')[0]}/msg/{type(message).__name__}"
             if topic not in self._connections:
-                kind = type(message)
-                name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
                 self._connections[topic] = writer.add_connection(topic, name, typestore=self._types)
-            writer.write(self._connections[topic], stamp_of(message), serialize_message(message))
+            writer.write(self._connections[topic], stamp_of(message), self._encode(message, name))
         except OSError as error:
             self._fail(error)
 
@@ -50,6 +51,13 @@ class Recorder:
                 self._writer.close()
         except OSError as error:
             self._fail(error)
+
+    def _encode(self, message: Message, name: str) -> memoryview:
+        """rclpy can leave unused bytes after a message, which strict readers refuse."""
+        data, layout = memoryview(serialize_message(message)), self._types.get_msgdef(name)
+        decode = layout.deserialize_cdr_le if data[1] else layout.deserialize_cdr_be
+        _, size = decode(data[_CDR_HEADER:], 0, layout.cls, self._types)
+        return data[: _CDR_HEADER + size]
 
     def _open(self) -> Writer:
         writer = Writer(self.path, version=8, storage_plugin=StoragePlugin.MCAP)

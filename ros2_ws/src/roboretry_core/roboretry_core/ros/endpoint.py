@@ -46,6 +46,23 @@ def message_class(type_name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
+def _default_environment() -> None:
+    """Unless the user chose otherwise: this host alone, and prompt repair of lost messages.
+
+    A burst of images overruns Fast DDS's buffers on a busy machine. In lockstep nothing follows the
+    lost one, so the whole graph would wait for the repair.
+    """
+    distribution = os.environ.get("ROS_DISTRO")
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # Where the ROS wheels install.
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    if distribution == "humble":
+        os.environ.setdefault("ROS_LOCALHOST_ONLY", "1")
+    names = {2: "FASTRTPS_DEFAULT_PROFILES_FILE", 3: "FASTDDS_DEFAULT_PROFILES_FILE"}
+    if not any(map(os.environ.get, names.values())):
+        version = 2 if distribution in ("humble", "iron", "jazzy") else 3
+        os.environ[names[version]] = str(Path(__file__).with_name(f"fastdds{version}.xml"))
+
+
 class Endpoint:
     """Callbacks run on the thread that calls `spin`. Only the heartbeat has a thread of its own.
 
@@ -54,9 +71,7 @@ class Endpoint:
     """
 
     def __init__(self, name: str) -> None:
-        if "ROS_LOCALHOST_ONLY" not in os.environ:
-            os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-        os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # Where the ROS wheels install.
+        _default_environment()
         self._context = rclpy.Context()
         rclpy.init(
             args=[*sys.argv, "--ros-args", "--disable-external-lib-logs"],

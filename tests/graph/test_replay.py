@@ -1,0 +1,20 @@
+"""`roboretry replay` on bags that roboretry did not record."""
+
+import json
+
+from roboretry.analysis import analyze
+from roboretry.report.results import attempt_json
+from roboretry_core.config import Settings
+from support.graph import PATIENT, Command
+from support.recordings import scripted_episode, sensor_messages, write_bag
+
+
+def test_replay_and_analyze_agree_on_a_ros_1_bag_of_an_unknown_robot(tmp_path):
+    sent = sensor_messages(scripted_episode())
+    sent = [it._replace(topic=it.topic.replace("/front", "/head")) for it in sent]
+    bag = write_bag(tmp_path / "night.bag", sent, "ros1")
+    with Command(tmp_path, "replay", bag, "--json", *PATIENT) as replay:
+        results = analyze(bag, tmp_path / "out", Settings.load())
+        assert replay.wait() == 0, replay.stderr
+    expected = [attempt_json(it.outcome, it.failure) for it in results.attempts]
+    assert replay.json["attempts"] == json.loads(json.dumps(expected))
