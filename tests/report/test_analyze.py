@@ -194,6 +194,24 @@ def test_an_error_with_no_picture_is_reported_with_its_reason(tmp_path):
     assert "the camera went silent" in results.report.read_text()
 
 
+def test_long_passes_show_their_progress(clip, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("roboretry.analysis._LONG_PASS", 12)
+    analyze(clip, tmp_path / "out", Settings.load())
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert "finding keyframes: 12/12" in printed.err
+    assert "encoding the video: 12/12" in printed.err
+
+
+def test_a_model_that_cannot_be_opened_is_not_blamed_on_the_recordings(clip, tmp_path):
+    scenes.write_clip(clip.with_name("other.mp4"), 3)
+    with serving() as server:
+        settings = Settings.load(None, [f"vlm.source={server.url}", "vlm.model=absent"])
+        with pytest.raises(InputError, match="absent") as raised:
+            analyze(clip.parent, tmp_path / "out", settings)
+    assert "recordings" not in str(raised.value)
+
+
 def test_both_slots_of_a_third_attempt_are_shown(tmp_path):
     run = scenes.write_run(tmp_path / "run", [Outcome.FAILURE] * 3, steps=3)
     html = analyze(run, tmp_path / "out", Settings.load()).report.read_text()

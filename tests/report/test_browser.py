@@ -67,6 +67,9 @@ def test_the_timeline_marks_the_failure_and_seeks(page, run_report):
     assert settled(page, first.locator("video")) == pytest.approx(time_s, abs=0.002)
     first.locator(".plot svg").first.click()
     assert settled(page, first.locator("video")) == pytest.approx(1.5, abs=0.02)
+    assert not first.locator("video").evaluate("v => v.controls")
+    first.locator("video").hover()
+    assert first.locator("video").evaluate("v => v.controls")
 
 
 def test_the_report_tells_the_run_and_the_slot_that_was_sent(page, run_report):

@@ -10,7 +10,7 @@ from kite_monitor.findings import Event
 from kite_monitor.monitor import Analysis, Source
 from kite_monitor.vlm import preview
 from roboretry.report import plots
-from roboretry.report.templating import counted, render, words
+from roboretry.report.templating import render, words
 from roboretry.report.video import encode
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Outcome
@@ -21,11 +21,7 @@ _LANES = 3
 _LETTER = 0.02
 """The share of a narrow timeline that one letter of a label takes."""
 
-_DECIDED_BY = {
-    Source.VERDICT: "the recorded verdict",
-    Source.MEASUREMENT: "as measured",
-    Source.MODEL: "as a model said",
-}
+_DECIDED_BY = {Source.VERDICT: "the recorded verdict", Source.MEASUREMENT: "as measured"}
 _NOTHING_MEASURED = {
     Outcome.SUCCESS: "No failure.",
     Outcome.FAILURE: "The attempt failed, but the sensors do not show when or why.",
@@ -94,15 +90,13 @@ def thumbnail(analysis: Analysis) -> Image | None:
 
 
 def _facts(attempt: RecordedAttempt, analysis: Analysis) -> Iterator[str]:
-    if analysis.decided_by:
+    if analysis.decided_by in _DECIDED_BY:
         yield _DECIDED_BY[analysis.decided_by]
     yield f"{attempt.episode.duration_s:.1f} s long"
     if attempt.start_s >= 0.05:
         yield f"from {attempt.start_s:.1f} s into the recording"
     if attempt.task:
         yield f"{attempt.task}, seed {attempt.seed}"
-    if attempt.slots:
-        yield counted(len(attempt.slots), "failure slot")
 
 
 def _lanes(events: Sequence[Event], span_s: float) -> list[list[tuple[float, str]]]:

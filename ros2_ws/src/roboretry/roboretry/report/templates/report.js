@@ -46,6 +46,9 @@ for (const attempt of document.querySelectorAll(".attempt")) {
   };
   video.addEventListener("play", follow);
   video.addEventListener("seeking", show);
+  for (const approach of ["pointerenter", "focus"]) {
+    video.addEventListener(approach, () => (video.controls = true));
+  }
 
   attempt.addEventListener("click", (event) => {
     const link = event.target.closest("[data-seek]");
@@ -54,6 +57,8 @@ for (const attempt of document.querySelectorAll(".attempt")) {
     const time = link ? Number(link.dataset.seek) : (span * (event.clientX - box.left)) / box.width;
     if (link?.closest(".keyframe")) enlarge(link);
     load(attempt).pause();
+    // The controls of a paused video cover the frame; they return with the pointer.
+    video.controls = event.pointerType !== "mouse";
     // Just past the frame's start, or rounding may show the frame before.
     video.currentTime = time + 0.0005;
     video.scrollIntoView({ block: "nearest", behavior: "smooth" });
