@@ -20,7 +20,7 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Failure, Outcome
 from support import recordings as rec
-from vlm.stand_in import serving
+from vlm.stand_in import Response, serving
 
 BAGS = Path(__file__).parents[3] / "shared/bags"
 
@@ -69,6 +69,7 @@ def test_the_command_gives_its_json_with_no_ros_mujoco_or_jax(tmp_path):
     result = json.loads(done.stdout)
     assert list(result) == ["report", "warnings", "attempts"]
     assert Path(result["report"]).parent.parent == tmp_path / "runs"
+    assert result["warnings"] == []
     failed, succeeded = result["attempts"]
     assert (failed["outcome"], succeeded["outcome"]) == ("failure", "success")
     assert list(failed["failure"]) == ["time_s", "category", "description", "advice", "correction"]
@@ -206,8 +207,9 @@ def test_long_passes_show_their_progress(clip, tmp_path, monkeypatch, capsys):
 def test_a_model_that_cannot_be_opened_is_not_blamed_on_the_recordings(clip, tmp_path):
     scenes.write_clip(clip.with_name("other.mp4"), 3)
     with serving() as server:
-        settings = Settings.load(None, [f"vlm.source={server.url}", "vlm.model=absent"])
-        with pytest.raises(InputError, match="absent") as raised:
+        server.models = Response(200, {"data": [{"id": "small"}, {"id": "large"}]})
+        settings = Settings.load(None, [f"vlm.source={server.url}"])
+        with pytest.raises(InputError, match="large") as raised:
             analyze(clip.parent, tmp_path / "out", settings)
     assert "recordings" not in str(raised.value)
 
