@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from roboretry.analysis import analyze
 from roboretry.report.results import attempt_json
 from roboretry_core.config import Settings
@@ -9,9 +11,16 @@ from support.graph import PATIENT, Command
 from support.recordings import scripted_episode, sensor_messages, write_bag
 
 
-def test_replay_and_analyze_agree_on_a_ros_1_bag_of_an_unknown_robot(tmp_path):
-    sent = sensor_messages(scripted_episode())
-    sent = [it._replace(topic=it.topic.replace("/front", "/head")) for it in sent]
+@pytest.mark.parametrize(
+    "rename",
+    [
+        pytest.param(lambda topic: topic if topic == "/tf" else "/lab" + topic, id="unknown robot"),
+        pytest.param(lambda topic: topic.replace("/wrist", ""), id="known robot, camera missing"),
+    ],
+)
+def test_replay_and_analyze_agree_on_a_ros_1_bag(tmp_path, rename):
+    sent = [it for it in sensor_messages(scripted_episode()) if "roboretry" not in it.topic]
+    sent = [it._replace(topic=rename(it.topic)) for it in sent]
     bag = write_bag(tmp_path / "night.bag", sent, "ros1")
     with Command(tmp_path, "replay", bag, "--json", *PATIENT) as replay:
         results = analyze(bag, tmp_path / "out", Settings.load())

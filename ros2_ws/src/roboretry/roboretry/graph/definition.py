@@ -18,7 +18,7 @@ import yaml
 from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from roboretry.graph.domain import own_domain
-from roboretry.graph.playlist import Request
+from roboretry.graph.playlist import Request, recorded_profile
 from roboretry.output import output_folder
 from roboretry.retry import RetryConfig
 from roboretry_core.config import Settings
@@ -103,8 +103,8 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
     """The monitor node, told of the bag's robot, and a client that plays the bag."""
     config = _shared_config(settings)
     with request.open(settings) as recording:
-        next(recording.attempts())  # Raises if there is nothing to diagnose.
-        profile = recording.profile.model_dump(mode="json")
+        recorded = recorded_profile(recording)
+        profile = (recording.profile if request.profile else recorded).model_dump(mode="json")
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as folder:
         settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
         settings.save(settings_file)

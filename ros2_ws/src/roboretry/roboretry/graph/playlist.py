@@ -17,7 +17,7 @@ from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import NS
 from roboretry_core.messages.streams import Stream, restarts, settle, trusted
-from roboretry_core.profile import load_profile
+from roboretry_core.profile import Camera, Profile, load_profile
 from roboretry_core.recordings import RecordedAttempt, Selection, find_recordings
 from roboretry_core.recordings.bag import BagRecording, Played
 from roboretry_core.recordings.types import RecordingsConfig
@@ -51,6 +51,25 @@ class Request:
             profile, tuple(self.cameras), tuple(self.joints), self.start_s, self.end_s
         )
         return BagRecording(source, settings.section("recordings", RecordingsConfig), chosen)
+
+
+def recorded_profile(recording: BagRecording) -> Profile:
+    """The bag's robot, less the sensors that it did not record. Raises if it holds no attempt."""
+    tracks = [attempt.episode.arms for attempt in recording.attempts()]
+    present = {topic.name for topic in recording.topics if topic.messages}
+    cameras = {
+        name: Camera(**{key: topic for key, topic in camera if topic in present})
+        for name, camera in recording.profile.cameras.items()
+        if camera.topic in present
+    }
+    arms = {
+        name: arm
+        if any(name in it and it[name].tool for it in tracks)
+        else arm.model_copy(update={"tool_frame": None})
+        for name, arm in recording.profile.arms.items()
+        if arm.joint_topic in present
+    }
+    return recording.profile.model_copy(update={"cameras": cameras, "arms": arms})
 
 
 @dataclass(frozen=True)
