@@ -13,7 +13,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>roboretry_msgs</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import yaml
-
 from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from roboretry.graph.domain import own_domain
@@ -104,11 +102,11 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
     config = _shared_config(settings)
     with request.open(settings) as recording:
         recorded = recorded_profile(recording)
-        profile = (recording.profile if request.profile else recorded).model_dump(mode="json")
+        profile = recording.profile if request.profile else recorded
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as folder:
         settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
         settings.save(settings_file)
-        profile_file.write_text(yaml.safe_dump(profile, sort_keys=False), encoding="utf-8")
+        profile_file.write_text(profile.model_dump_json(), encoding="utf-8")
         common = f"--config={settings_file}", f"--profile={profile_file}"
         playing = (*common, f"--request={json.dumps(asdict(request))}", _format(as_json))
         client = Process("roboretry", "play", "roboretry.graph.play", playing)
