@@ -219,7 +219,7 @@ def test_both_slots_of_a_third_attempt_are_shown(tmp_path):
     html = analyze(run, tmp_path / "out", Settings.load()).report.read_text()
     assert html.count("Closed on air.") == 3
     assert "Failure slot 2 of 2" in html
-    assert "3 attempts: 3 failure." in html
+    assert "3 attempts: 3 failed." in html
 
 
 def test_a_recording_with_many_attempts_gets_an_index(tmp_path, monkeypatch):

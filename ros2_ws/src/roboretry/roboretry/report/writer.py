@@ -22,6 +22,13 @@ from roboretry_core.recordings.types import RecordedAttempt
 MAX_ON_ONE_PAGE = 20
 """A recording with more attempts gets an index, as a folder of recordings does."""
 
+_ENDED = {
+    Outcome.SUCCESS: "succeeded",
+    Outcome.FAILURE: "failed",
+    Outcome.UNKNOWN: "unknown",
+    Outcome.ERROR: "broke off",
+}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -207,7 +214,7 @@ def _headline(entries: Sequence[Entry]) -> str:
         times = {1: "once", 2: "twice"}.get(len(earlier), f"{len(earlier)} times")
         return f"Failed {times}, then succeeded with {context} in its context."
     counts = ", ".join(
-        f"{count} {outcome.value}{' (a model said)' if said else ''}"
+        f"{count} {_ENDED[outcome]}{' (a model said)' if said else ''}"
         for (outcome, said), count in _outcomes(entries)
     )
     return f"{len(entries)} attempts: {counts}."
