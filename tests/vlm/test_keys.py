@@ -5,6 +5,7 @@ import pytest
 
 from kite_monitor.vlm import VlmConfig, open_vlm
 from kite_monitor.vlm.config import KEY_VARIABLE
+from robofac.small_copy import run, write_video
 from roboretry.cli.vlm_options import vlm_assignments
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -102,3 +103,16 @@ def test_flags_that_cannot_work_say_why(flags, words):
 @pytest.mark.parametrize("folder", ["no", "1.0", "./a: b #1", "modèles/🙂"])
 def test_a_folder_name_reaches_the_settings_as_typed(folder):
     assert from_flags(folder).source == folder
+
+
+def test_analyze_writes_the_key_nowhere(server, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    server.script(f"Bearer {KEY}", error(401, f"Expired: {KEY}"))
+    write_video(tmp_path / "attempt.mp4")
+    flags = ["--vlm", server.url, "--out", tmp_path / "out"]
+    status, out, err = run(capsys, "analyze", tmp_path / "attempt.mp4", *flags)
+    written = b"".join(file.read_bytes() for file in (tmp_path / "out").rglob("*.*"))
+    assert status == 0
+    assert b"Bearer [key]" in written
+    assert b"Expired: [key]" in written
+    assert KEY.encode() not in written + (out + err).encode()
