@@ -19,7 +19,7 @@ from roboretry_core.arrays import Floats
 from roboretry_vision.vocabulary import COLOURS, Mention
 
 # Standard deviations: of a camera's calibration, then of one measurement.
-_CAMERA_M, _CAMERA_RAD = 0.005, 0.025
+_CAMERA_M, _CAMERA_RAD = 0.012, 0.04
 _BEARING_RAD = 0.004
 _DEPTH_SHARE = 0.012
 _SAME_OBJECT = 3.5
@@ -87,7 +87,7 @@ def _guess(view: View, glimpse: Glimpse) -> tuple[Floats, Floats]:
     point = view.pose.apply(glimpse.ray * (glimpse.depth_m or 0.5))
     along = (point - view.pose.position) / np.linalg.norm(point - view.pose.position)
     spread = 0.01 if glimpse.depth_m else 0.5
-    return point, 0.015**2 * np.eye(3) + spread**2 * np.outer(along, along)
+    return point, 0.022**2 * np.eye(3) + spread**2 * np.outer(along, along)
 
 
 def _associate(views: Sequence[View]) -> list[_Track]:

@@ -14,7 +14,7 @@ from roboretry_vision.detector import EmbeddedDetector, Sighting, fingertips, to
 from roboretry_vision.vocabulary import FINGERS, fingertip_offsets
 
 _MIN_SCORE = 0.5
-_MAX_FINGER_ERROR = 0.2
+_MAX_FINGER_ERROR = 0.35
 """Radians between seen and expected fingertips. Past it, this is not the gripper we know."""
 _OBJECT_SIZE_M = 0.1
 _HAND_RADIUS_M = 0.08

@@ -21,11 +21,14 @@ from sim_bridge.mujoco_world import MujocoWorld
 
 Scenes = Iterable[tuple[str, int]]
 
+_DEMOS_PER_FAILURE = 2
+"""A failed scene takes several successes to find, so it is shown more than once."""
+
 
 def collect_demos(
     world: MujocoWorld, detector: EmbeddedDetector, scenes: Scenes, horizon: int
 ) -> Tensors:
-    return _stack([e for scene in scenes for e in _examples(world, detector, *scene, horizon)])
+    return _stack([e for scene in scenes for e in _examples(world, detector, scene, horizon, 1)])
 
 
 def collect_failures(
@@ -45,7 +48,9 @@ def collect_failures(
             raise RoboretryError(f"{task}, seed {seed}: {attempts[-1].error}")
         if failed := [attempt.slot for attempt in attempts if attempt.slot]:
             slots += [encode_slot(policy.detector, s, cell.episode.instruction) for s in failed]
-            shown = list(_examples(world, policy.detector, task, seed, profile.horizon))
+            shown = list(
+                _examples(world, policy.detector, (task, seed), profile.horizon, _DEMOS_PER_FAILURE)
+            )
             examples += shown
             counts.append((len(failed), len(shown)))
     slot_counts, example_counts = np.array(counts, np.int32).reshape(-1, 2).T
@@ -54,11 +59,13 @@ def collect_failures(
 
 
 def _examples(
-    world: MujocoWorld, detector: EmbeddedDetector, task: str, seed: int, horizon: int
+    world: MujocoWorld, detector: EmbeddedDetector, scene: tuple[str, int], horizon: int, demos: int
 ) -> Iterator[Tensors]:
-    for instruction, chunk in demonstrate(world, task, seed, horizon, np.random.default_rng(seed)):
-        query = encode_query(detector, Observation.of(world.sense(), instruction))
-        yield query | {"actions": chunk.astype(np.float32)}
+    rng = np.random.default_rng(scene[1])
+    for _ in range(demos):
+        for instruction, chunk in demonstrate(world, *scene, horizon, rng):
+            query = encode_query(detector, Observation.of(world.sense(), instruction))
+            yield query | {"actions": chunk.astype(np.float32)}
 
 
 def _stack(rows: Sequence[Tensors]) -> Tensors:
