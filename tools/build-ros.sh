@@ -17,10 +17,11 @@ build() {
 if [ "$1" = sourced ]; then
     build --base-paths ros2_ws/src --install-base ros2_ws/install --symlink-install
     # `ros2` runs outside the virtual environment, and our launch files need what is in it.
+    # It comes last, or its `roboretry` would hide the executables of the ament package.
     cat >"$venv/ros.sh" <<END
 COLCON_CURRENT_PREFIX="$PWD/ros2_ws/install"
 . "$PWD/ros2_ws/install/setup.sh"
-export PYTHONPATH="$site:\$PYTHONPATH"
+export PYTHONPATH="\$PYTHONPATH:$site"
 END
     exit
 fi
