@@ -21,7 +21,7 @@ def arm(corners, rate_hz=50, calibrated=True):
 
 
 def findings(instruction="pick up the fork", verdict=None, **arms):
-    return measure(Episode(instruction, 6, {}, arms), verdict, "base_link")
+    return measure(Episode(instruction, 6, {}, arms), verdict)
 
 
 @pytest.mark.parametrize("rate_hz", [10, 50, 500])
@@ -65,6 +65,6 @@ def test_a_known_success_stands():
 def test_a_stall_dates_a_known_failure_and_is_no_proof_of_one():
     times = np.arange(61) / 10
     episode = Episode("wipe", 6, {}, joints={"elbow": Series(times, np.minimum(times, 2))})
-    assert measure(episode, None, "base_link").outcome is Outcome.UNKNOWN
-    failure = measure(episode, Outcome.FAILURE, "base_link").failure
+    assert measure(episode, None).outcome is Outcome.UNKNOWN
+    failure = measure(episode, Outcome.FAILURE).failure
     assert (failure.category, failure.time_s) == (Category.NO_ACTION, 2)

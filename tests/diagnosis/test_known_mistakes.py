@@ -47,7 +47,7 @@ def test_time_category_and_correction(mistake):
 
     # Neither the verdict nor the commands are needed to find the same failure.
     arms = {name: replace(arm, actions=None) for name, arm in cell.episode.arms.items()}
-    assert measure(replace(cell.episode, arms=arms), None, PROFILE.base_frame).failure == found
+    assert measure(replace(cell.episode, arms=arms), None, PROFILE).failure == found
 
 
 @pytest.mark.parametrize("condition", ["monitor", "monitor-no-depth"])
@@ -55,7 +55,7 @@ def test_the_residual_is_measured_through_miscalibrated_cameras(condition):
     cell, _ = scripted_attempt("push_button", shifted("target", [0, 0.022, 0]))
     found = CONDITIONS[condition](cell)
     assert found.correction.translation_m[:2] == pytest.approx([0, -0.022], abs=0.005)
-    assert "cm left of" in found.description
+    assert "cm too far left" in found.description
     assert "cm right" in found.advice
 
 
@@ -63,7 +63,7 @@ def test_the_residual_is_measured_through_miscalibrated_cameras(condition):
 def test_a_success_is_not_called_a_failure(task):
     cell, _ = scripted_attempt(task)
     assert cell.world.oracle() is None
-    assert measure(cell.episode, None, PROFILE.base_frame).outcome is not Outcome.FAILURE
+    assert measure(cell.episode, None, PROFILE).outcome is not Outcome.FAILURE
 
 
 def test_an_arm_that_never_moves():
@@ -80,7 +80,7 @@ def test_an_arm_that_never_moves():
 def test_without_a_tool_pose_there_is_a_time_but_no_residual():
     cell, _ = scripted_attempt("pick_up_cup", shifted("target", [0, 0, 0.04]))
     arms = {"arm": ArmTrack(gripper=cell.episode.arms["arm"].gripper)}
-    findings = measure(replace(cell.episode, arms=arms), None, PROFILE.base_frame)
+    findings = measure(replace(cell.episode, arms=arms), None, PROFILE)
     assert findings.failure.time_s == pytest.approx(cell.world.oracle().time_s, abs=0.2)
     assert findings.failure.correction.translation_m is None
     assert any("/tf" in hint for hint in findings.hints)
@@ -92,6 +92,12 @@ def test_cameras_that_do_not_see_the_gripper_give_no_residual():
         name: HeldFootage([replace(f, rgb=np.zeros_like(f.rgb)) for f in footage.read([0, 10])])
         for name, footage in cell.episode.cameras.items()
     }
-    findings = measure(replace(cell.episode, cameras=covered), None, PROFILE.base_frame)
+    findings = measure(replace(cell.episode, cameras=covered), None, PROFILE)
     assert findings.failure.correction.translation_m is None
     assert any("No correction was measured" in hint for hint in findings.hints)
+
+
+def test_the_simulators_detector_is_not_trusted_on_another_robot():
+    cell, _ = scripted_attempt("pick_up_cup", shifted("target", [0, 0, 0.04]))
+    failure = measure(cell.episode, None, PROFILE.model_copy(update={"name": "ur5"})).failure
+    assert failure.correction.translation_m is None

@@ -62,7 +62,7 @@ def test_it_hears_either_qos_and_drops_the_actions_of_another_attempt(monitor):
     stale = sensor_messages(scripted_episode(steps=20), START, "earlier")
     stale = [it for it in stale if it.topic == topics.EXECUTED_ACTION]
     diagnosis = diagnose(monitor, "a", START, stale + sensor_messages(EPISODE, START, "a"))
-    expected = measure(EPISODE, Outcome.FAILURE, "base_link").failure
+    expected = measure(EPISODE, Outcome.FAILURE).failure
     assert ours.read_failure(diagnosis.failure) == expected, diagnosis.reason
     slot = ours.read_slot(diagnosis.slot[0])
     own = EPISODE.arms["arm"].actions.values.tolist()

@@ -88,7 +88,7 @@ class Monitor:
 
     def __init__(self, settings: Settings, profile: Profile | None = None) -> None:
         config = settings.section("monitor", MonitorConfig)
-        self._base_frame = (profile or Profile(name="")).base_frame
+        self._profile = profile
         self._vlm = open_vlm(settings.section("vlm", VlmConfig))
         self._builder = EvidenceBuilder(config, profile)
 
@@ -103,7 +103,7 @@ class Monitor:
         """`verdict` is the task's success check, `plan` its steps, `ask` a question for the VLM."""
         if ask and self._vlm is None:
             raise InputError("--ask needs a model to answer it: pass --vlm too")
-        findings = measure(episode, verdict, self._base_frame)
+        findings = measure(episode, verdict, self._profile)
         evidence = self._builder.build(episode, findings, plan or ())
         said = explain(self._vlm, evidence, episode, findings, ask) if self._vlm else None
         return Analysis(findings, evidence, said, verdict)

@@ -16,7 +16,7 @@ from sim_bridge.mujoco_world import MujocoWorld
 
 
 def explain_by_monitor(cell: LocalCell) -> Failure | None:
-    return measure(cell.episode, Outcome.FAILURE, cell.profile.base_frame).failure
+    return measure(cell.episode, Outcome.FAILURE, cell.profile).failure
 
 
 class LocalCell:

@@ -8,7 +8,11 @@ from roboretry_core.arrays import Floats
 from roboretry_core.failure import Correction, Vector
 
 MOVES = (("forward", "back"), ("left", "right"), ("up", "down"))
-PLACES = (("beyond", "short of"), ("left of", "right of"), ("above", "below"))
+MISSES = (
+    ("too far forward", "too far back"),
+    ("too far left", "too far right"),
+    ("too high", "too low"),
+)
 _SMALLEST_M = 0.002
 
 

@@ -43,10 +43,11 @@ class EmbeddedPolicy:
         self._score = jax.jit(score)
 
     def warm_up(self) -> None:
-        """Compile now, so that the first chunk is as quick as any."""
+        """Compile now, so that no chunk has to wait for it."""
         images = dict.fromkeys(CAMERAS, np.zeros((8, 8, 3), np.uint8))
         inputs = self._encode(Observation(images, np.zeros(STATE_WIDTH), ""), ())
-        self._next_scores(inputs, [])
+        for said in ([], [0] * _USUAL_TOKENS):
+            self._next_scores(inputs, said)
 
     def infer(
         self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey

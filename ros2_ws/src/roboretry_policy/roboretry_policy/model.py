@@ -124,7 +124,7 @@ class SlotTransformer(nn.Module):
         return jnp.cumsum(taken, -1) - taken
 
     def _log_probabilities(self, x: jax.Array, candidates: jax.Array) -> jax.Array:
-        """Of `candidates` [batch, steps, n]: P(token) = P(its first coefficient) P(token | that coefficient).
+        """For `candidates` [batch, steps, n]: P(its first coefficient) P(token | that).
 
         The first factor is a mixture of logistics, so that neighbouring values share evidence.
         A plain softmax would have to learn the order of the numbers from the data.

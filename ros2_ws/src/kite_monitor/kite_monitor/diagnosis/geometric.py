@@ -14,7 +14,7 @@ from kite_monitor.findings import Event, EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category, Correction, Failure, Outcome
 from roboretry_core.sensing import nearest
-from roboretry_core.wording import PLACES, advise, spell_offset, vector
+from roboretry_core.wording import MISSES, advise, spell_offset, vector
 
 NEAR_M = 0.05
 TOUCH_M = 0.011
@@ -50,7 +50,7 @@ class Approach:
             closest = self._closest(self._aim(target, self._verb))
             near = self._gap(closest, target.top) < NEAR_M
             category = Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION
-            return Outcome.FAILURE, self._failure(category, closest, target, "got no nearer than")
+            return Outcome.FAILURE, self._failure(category, closest, target, "ended its approach")
 
         handled = min(self.candidates, key=lambda each: self._gap(engaged, each.top))
         if handled is not target and self._gap(engaged, handled.top) < NEAR_M:
@@ -83,9 +83,8 @@ class Approach:
             if self.path[taken : later[0] + 1, 2].max() - self.path[taken, 2] > 0.01:
                 slipped = strokes[grasps[-1] + 1].kind is EventKind.DROP
                 category = Category.CONTACT_INSTABILITY if slipped else Category.INCORRECT_SEQUENCE
-                grip = spell_offset(vector(self.path[taken] - self._aim(target, "grasp")), PLACES)
                 story = f"The gripper {'lost' if slipped else 'let go of'} the {self.intent.target}"
-                story += f", which it held {grip} the best grip." if grip else "."
+                story += " after lifting it."
                 return Outcome.FAILURE, self._advised(category, later[0], target, "grasp", story)
         offset = self.path[engaged] - self._aim(target, "grasp")
         closed = any(nearest(self.times, event.time_s) == engaged for event in strokes)
@@ -100,9 +99,8 @@ class Approach:
         if self.destination:
             spot = self._aim(self.destination, "carry")
             closest = self._closest(spot, taken)
-            place = spell_offset(vector(self.path[closest] - spot), PLACES) or "at"
-            story = f"The gripper carried the {self.intent.target} to {place} the "
-            story += f"{self.intent.destination}."
+            place = self._place(self.path[closest] - spot)
+            story = f"The {self.intent.target} was carried {place} the {self.intent.destination}."
             failure = self._advised(category, closest, self.destination, "carry", story)
             arrived = np.linalg.norm(self.path[taken:] - spot, axis=1).min() < _ARRIVED_M
             return Outcome.SUCCESS if arrived else self._unless_cut_short(closest), failure
@@ -150,6 +148,12 @@ class Approach:
         return self.intent.verb or "grasp"
 
     @staticmethod
+    def _place(offset: Floats) -> str:
+        """Such as "1.2 cm too far left for"."""
+        place = spell_offset(vector(offset), MISSES)
+        return f"{place} for" if place else "right at"
+
+    @staticmethod
     def _aim(landmark: Landmark, subgoal: str) -> Floats:
         return landmark.top - np.array([0, 0, _BELOW_TOP_M[subgoal]])
 
@@ -162,8 +166,7 @@ class Approach:
 
     def _failure(self, category: Category, index: int, target: Landmark, action: str) -> Failure:
         offset = self.path[index] - self._aim(target, self._verb)
-        place = spell_offset(vector(offset), PLACES) or "at"
-        story = f"The gripper {action} {place} the spot to {self._verb} the {self.intent.target}."
+        story = f"The gripper {action} {self._place(offset)} the {self.intent.target}."
         return self._advised(category, index, target, self._verb, story)
 
     def _advised(

@@ -16,6 +16,7 @@ from kite_monitor.findings import Event, EventKind, Findings
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category, Correction, Failure, Outcome
 from roboretry_core.geometry import Pose
+from roboretry_core.profile import SIM_PROFILE, Profile
 from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, nearest
 
 _LOOKS = 4
@@ -25,7 +26,7 @@ _CLEARANCE_M = 0.035
 Judgement = tuple[Outcome, Failure | None]
 
 
-def measure(episode: Episode, verdict: Outcome | None, base_frame: str) -> Findings:
+def measure(episode: Episode, verdict: Outcome | None, profile: Profile | None = None) -> Findings:
     """`verdict` is how the attempt is known to have ended, if anything says; it then stands."""
     known = None if verdict is Outcome.UNKNOWN else verdict
     intent = Intent.of(episode.instruction)
@@ -42,7 +43,7 @@ def measure(episode: Episode, verdict: Outcome | None, base_frame: str) -> Findi
     working = [name for name in arms if not _idle(events[name])] or list(arms)
     judgements, located = [], False
     for name in working:
-        approach = _approach(episode, name, arms[name], intent, events[name], base_frame)
+        approach = _approach(episode, name, arms[name], intent, events[name], profile)
         located |= approach is not None
         judged = (
             approach.judge(known) if approach else _by_events(name, events[name], intent, known)
@@ -64,9 +65,15 @@ def _approach(
     arm: ArmTrack,
     intent: Intent,
     events: Sequence[Event],
-    base_frame: str,
+    profile: Profile | None,
 ) -> Approach | None:
-    """None unless the cameras can locate what the instruction names."""
+    """None unless the cameras can locate what the instruction names.
+
+    The embedded detector knows only the simulator's gripper and objects, and would invent them on
+    any other robot.
+    """
+    if profile is None or profile.name != SIM_PROFILE:
+        return None
     if not (arm.tool and arm.gripper and intent.verb and intent.target):
         return None
     times = clock(episode.duration_s)
@@ -80,7 +87,7 @@ def _approach(
     if not candidates:
         return None
     destination = _best(landmarks, intent)
-    return Approach(name, base_frame, intent, times, path, events, candidates, destination)
+    return Approach(name, profile.base_frame, intent, times, path, events, candidates, destination)
 
 
 def _views(episode: Episode, tool: Series, gripper: Series, instants: Floats) -> Iterator[View]:
@@ -185,10 +192,8 @@ def _hints(episode: Episode, intent: Intent, located: bool) -> Iterator[str]:
         )
     if not episode.instruction:
         yield "The task in words (--instruction) would say what the robot should have done."
-    if not any(arm.tool for arm in arms):
-        yield "A measured correction needs the tool's pose on /tf and calibrated cameras."
-    elif intent.verb:
+    if arms:
         yield (
-            "No correction was measured: that needs calibrated cameras that see the gripper and "
-            "an object that the embedded detector knows."
+            "No correction was measured: that needs the tool's pose on /tf, and calibrated cameras "
+            "that see the simulator's gripper and objects."
         )

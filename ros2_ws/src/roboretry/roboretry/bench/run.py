@@ -1,4 +1,4 @@
-"""Runs both benchmarks and holds their figures to the targets."""
+"""Runs the benchmarks and holds their figures to the targets."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import cv2
 
 from kite_monitor.config import MonitorConfig
 from roboretry.bench import clips
+from roboretry.bench.inference import time_inference
 from roboretry.bench.scaling import Loop, measure_scaling
 from roboretry.bench.scoring import Tally
 from roboretry.output import stderr
@@ -19,6 +20,7 @@ from roboretry_core.errors import InputError
 
 MIN_SPEEDUP, MIN_MATCHED = 30, 0.8
 MAX_TIME_RATIO, MAX_MEMORY_RATIO = 11, 1.2
+MAX_INFERENCE_SHARE = 0.1
 
 
 def run_bench(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
@@ -42,7 +44,10 @@ def run_bench(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
     for form in ("video", "bag"):
         stderr.print(f"analysing a {form} at two lengths")
         scaling[form] = measure_scaling(loop, form, settings)
-    result = {"scoring": scoring, "scaling": scaling}
+    result: dict[str, Any] = {"scoring": scoring, "scaling": scaling, "inference": None}
+    if not paths:
+        stderr.print("timing the policy")
+        result["inference"] = time_inference(settings)
     return {**result, "targets_met": all(met for _, met in checks(result))}
 
 
@@ -74,3 +79,10 @@ def checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
                 f"({runs['short'][key]:.1f} to {runs['long'][key]:.1f} {unit}; target {most})",
                 ratio <= most,
             )
+    if inference := result["inference"]:
+        yield (
+            f"the slowest of {inference['chunks']} chunks takes {inference['worst_share']:.1%} of "
+            f"its own duration to infer (median {inference['median_share']:.1%}; "
+            f"target {MAX_INFERENCE_SHARE:.0%})",
+            inference["worst_share"] < MAX_INFERENCE_SHARE,
+        )

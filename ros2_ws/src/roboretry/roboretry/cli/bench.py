@@ -15,7 +15,7 @@ def bench(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure keyframe scoring against the paper's, and how analyze grows with length."""
+    """Measure keyframe scoring, how analyze grows with length, and the policy's inference."""
     from roboretry.bench.run import checks, run_bench
     from roboretry_core.config import Settings
 

@@ -27,7 +27,7 @@ class _ColourOnly:
 def _explain_without_depth(cell: LocalCell) -> Failure | None:
     cameras = {name: _ColourOnly(footage) for name, footage in cell.episode.cameras.items()}
     episode = replace(cell.episode, cameras=cameras)
-    return measure(episode, Outcome.FAILURE, cell.profile.base_frame).failure
+    return measure(episode, Outcome.FAILURE, cell.profile).failure
 
 
 CONDITIONS: dict[str, Callable[[LocalCell], Failure | None]] = {

@@ -29,7 +29,7 @@ Record = dict[str, Any]
 def run_tuple(
     sim: SimConfig, policy: PolicyConfig, conditions: Sequence[str], scene: tuple[str, int]
 ) -> Record:
-    """A JSON record: each condition's outcomes, and the first attempt as monitor and oracle saw it."""
+    """Each condition's outcomes, and the first attempt as monitor and oracle saw it, as JSON."""
     task, seed = scene
     profile = load_profile()
     cell = LocalCell(_world(sim.model_dump_json()), _policy(policy), profile, task, seed)
@@ -38,7 +38,7 @@ def run_tuple(
     record: Record = {"task": task, "seed": seed, "oracle": _plain(first.failure), "monitor": None}
     histories = {name: [first] for name in conditions}
     if first.outcome is Outcome.FAILURE:
-        found = measure(cell.episode, Outcome.FAILURE, profile.base_frame)
+        found = measure(cell.episode, Outcome.FAILURE, profile)
         record["monitor"] = _plain(found.failure)
         # Every condition explains the shared attempt before any retry resets the world.
         for name in conditions:
