@@ -1,9 +1,11 @@
 # The demo's scene was picked because the first attempt fails in it.
-DEMO_TASK = pick_up_cup
+DEMO_TASK = push_button
 DEMO_SEED = 0
 
 PYTHON ?= python3
 export PYTHON
+# Without cached bytecode, each of the demo's processes would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 BIN = .venv/bin
 
 # ROS comes from a sourced install or from wheels. A .venv keeps the one that it was made with.

@@ -1,3 +1,3 @@
 """The ROS graph: what to start, how to start it, and the processes that `roboretry` adds."""
 
-DEFAULT_TASK = "pick_up_cup"
+DEFAULT_TASK = "push_button"
