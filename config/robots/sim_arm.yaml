@@ -1,4 +1,6 @@
 version: 1
+# Give a copy of this file another name. This one turns on the embedded detector, which knows only
+# the simulator's gripper and objects.
 name: sim_arm
 description: >-
   One 7-joint arm with a parallel gripper that opens to 8 cm, mounted on a table. A fixed camera

@@ -4,6 +4,7 @@ import pytest
 from kite_monitor.diagnosis import measure
 from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
+from roboretry_core.profile import Arm, Gripper, Profile
 from roboretry_core.sensing import ArmTrack, Episode, Series
 
 GRASP = [(0, 1), (1, 1), (1.4, 0.5), (6, 0.5)]
@@ -68,3 +69,42 @@ def test_a_stall_dates_a_known_failure_and_is_no_proof_of_one():
     assert measure(episode, None).outcome is Outcome.UNKNOWN
     failure = measure(episode, Outcome.FAILURE).failure
     assert (failure.category, failure.time_s) == (Category.NO_ACTION, 2)
+
+
+def test_a_silent_topic_is_no_stall():
+    times = np.arange(61) / 10
+    pose = np.tile([0, 0, 0, 0, 0, 0, 1.0], (2, 1))
+    stale = Series(times[:2], np.zeros(2))
+    for episode in (
+        Episode("pick it up", 6, {}, joints={"elbow": stale}),
+        Episode(
+            "pick it up",
+            6,
+            {},
+            {"arm": ArmTrack(tool=Series(times[:2], pose))},
+            {"elbow": Series(times, times)},
+        ),
+    ):
+        found = measure(episode, None)
+        assert (found.outcome, found.events) == (Outcome.UNKNOWN, ())
+
+
+def test_an_arm_may_close_on_nothing_while_the_other_grasps():
+    assert findings(left=arm(MISS), right=arm(GRASP)).outcome is Outcome.UNKNOWN
+
+
+def test_closing_in_stages_with_the_arm_at_rest_is_no_drop():
+    still = {"elbow": Series(np.arange(61) / 10, np.zeros(61))}
+    found = measure(Episode("pick up the fork", 6, {}, {"arm": arm(DROP)}, still), None)
+    assert EventKind.DROP not in {event.kind for event in found.events}
+    assert findings("push the bell", arm=arm(DROP)).outcome is Outcome.UNKNOWN
+
+
+def test_a_profile_says_how_thin_a_held_thing_may_be():
+    towel = Episode(
+        "pick up the towel", 6, {}, {"a": arm([(0, 1), (1, 1), (1.5, 0.02), (6, 0.02)])}
+    )
+    gripper = Gripper(joint="g", closed=0, open=1, empty_below=0.005)
+    profile = Profile(name="folder", arms={"a": Arm(gripper=gripper)})
+    assert measure(towel, None).outcome is Outcome.FAILURE
+    assert [event.kind for event in measure(towel, None, profile).events] == [EventKind.GRASP]

@@ -35,7 +35,7 @@ def aim(cell, failure):
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_time_category_and_correction(mistake):
     task, mislead, category = MISTAKES[mistake]
-    cell, outcome = scripted_attempt(task, mislead)
+    cell, outcome = scripted_attempt(task, mislead, settings=["sim.objects.scale=[1.1, 1.1]"])
     assert outcome is Outcome.FAILURE
     true, (found, slot) = cell.world.oracle(), cell.diagnose()
     assert true.category is found.category is category

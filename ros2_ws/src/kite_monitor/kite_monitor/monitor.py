@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -92,6 +93,16 @@ class Monitor:
         self._vlm = open_vlm(settings.section("vlm", VlmConfig))
         self._builder = EvidenceBuilder(config, profile)
 
+    def for_robot(self, profile: Profile | None) -> Monitor:
+        """A monitor for another robot, which shares this one's models."""
+        other = copy.copy(self)
+        other._profile, other._builder = profile, self._builder.for_robot(profile)
+        return other
+
+    def measure(self, episode: Episode, verdict: Outcome | None = None) -> Findings:
+        """The measured part of `analyze` alone, which is quick and asks no model."""
+        return measure(episode, verdict, self._profile)
+
     def analyze(
         self,
         episode: Episode,
@@ -103,7 +114,7 @@ class Monitor:
         """`verdict` is the task's success check, `plan` its steps, `ask` a question for the VLM."""
         if ask and self._vlm is None:
             raise InputError("--ask needs a model to answer it: pass --vlm too")
-        findings = measure(episode, verdict, self._profile)
+        findings = self.measure(episode, verdict)
         evidence = self._builder.build(episode, findings, plan or ())
         said = explain(self._vlm, evidence, episode, findings, ask) if self._vlm else None
         return Analysis(findings, evidence, said, verdict)

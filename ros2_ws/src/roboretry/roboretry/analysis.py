@@ -92,20 +92,20 @@ class _BadModel(InputError):
 
 
 class _Monitors:
-    """Keeps one monitor, with its models, for as long as recordings share their robot."""
+    """Opens the models once, for the first recording, and shares them with the rest."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._profile: Profile | None = None
         self._monitor: Monitor | None = None
 
     def get(self, profile: Profile | None) -> Monitor:
-        if self._monitor is None or profile != self._profile:
-            self._monitor = None  # Frees its models before the next ones load.
-            try:
-                self._monitor, self._profile = Monitor(self._settings, profile), profile
-            except InputError as error:
-                raise _BadModel(str(error)) from error
+        if self._monitor is not None:
+            self._monitor = self._monitor.for_robot(profile)
+            return self._monitor
+        try:
+            self._monitor = Monitor(self._settings, profile)
+        except InputError as error:
+            raise _BadModel(str(error)) from error
         return self._monitor
 
 

@@ -12,11 +12,12 @@ from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import ArmTrack, Episode, Series, Snapshot
+from roboretry_vision.detector import EmbeddedDetector
 from sim_bridge.mujoco_world import MujocoWorld
 
 
-def explain_by_monitor(cell: LocalCell) -> Failure | None:
-    return measure(cell.episode, Outcome.FAILURE, cell.profile).failure
+def explain_by_monitor(cell: LocalCell, detector: EmbeddedDetector | None = None) -> Failure | None:
+    return measure(cell.episode, Outcome.FAILURE, cell.profile, detector).failure
 
 
 class LocalCell:

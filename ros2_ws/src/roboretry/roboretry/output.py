@@ -23,11 +23,12 @@ def output_folder(out: Path | None, verb: str) -> Path:
         if out is not None:
             out.mkdir(parents=True, exist_ok=True)
             return out.resolve()
+        Path("runs").mkdir(exist_ok=True)
         stem = f"{verb}-{time.strftime('%Y%m%d-%H%M%S')}"
         for count in itertools.count(1):
             folder = Path("runs", stem if count == 1 else f"{stem}-{count}")
             try:
-                folder.mkdir(parents=True)
+                folder.mkdir()
             except FileExistsError:
                 continue
             break

@@ -7,9 +7,11 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 from roboretry.output import progress
+from roboretry_core.errors import RoboretryError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -30,6 +32,11 @@ def run_jobs(
     pool = ProcessPoolExecutor(workers, context, _take_core, (free,))
     try:
         yield from progress(pool.map(work, jobs), description, len(jobs))
+    except BrokenProcessPool as error:
+        raise RoboretryError(
+            "a worker was killed, perhaps for memory; repeat the command with the same --out and "
+            "fewer --workers to go on"
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,5 +1,6 @@
 """The errors that reach a user as one line."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -30,5 +31,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise RoboretryError(
             f"{error.name} is not installed; in the roboretry checkout run: "
-            f"pip install '.[{extra}]'"
+            f"{sys.executable} -m pip install -e '.[{extra}]'"
         ) from error

@@ -10,6 +10,7 @@ from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
 from roboretry_core.errors import unknown
 
 SIM_PROFILE = "sim_arm"
+EMPTY_BELOW = 0.03
 
 
 class Gripper(Section):
@@ -17,6 +18,8 @@ class Gripper(Section):
     closed: float
     """The joint's position when closed on nothing, in its own unit."""
     open: float
+    empty_below: float = Field(default=EMPTY_BELOW, ge=-1, lt=1)
+    """An opening under this share of the range holds nothing. Lower it for cloth or paper."""
     topic: str | None = None
     """Its JointState topic, if that is not the arm's."""
     calibrated: bool = True

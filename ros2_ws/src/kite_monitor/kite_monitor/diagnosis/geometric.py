@@ -22,8 +22,8 @@ TOUCH_M = 0.011
 _BELOW_TOP_M = {"press": 0.004, "grasp": 0.015, "carry": 0.015}
 _PRESSED_M, _CENTRED_M = 0.003, 0.012
 _LIFTED_M, _ARRIVED_M = 0.07, 0.012
-_PLAUSIBLE = 1e-3
-"""The least odds, against the favourite, at which a look-alike may be the object meant."""
+_PLAUSIBLE, _DOUBTFUL = 1e-3, 0.05
+"""A look-alike's odds against the favourite: to be blamed for a failure, and to cloud a success."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,13 @@ class Approach:
             return Outcome.FAILURE, self._wrong_object(engaged, handled, target)
         follow = self._press if self._verb == "press" else self._grasp
         outcome, failure = follow(engaged, target)
+        odds = others[0].match(wanted) / max(target.match(wanted), 1e-12) if others else 0
         if verdict is not Outcome.FAILURE:
+            if outcome is Outcome.SUCCESS and odds > _DOUBTFUL:
+                return Outcome.UNKNOWN, None
             return outcome, failure if outcome is Outcome.FAILURE else None
         # Hindsight: all went well and yet it failed, so a look-alike was the one meant.
-        doubt = bool(others) and others[0].match(wanted) > _PLAUSIBLE * target.match(wanted)
-        if outcome is Outcome.SUCCESS and doubt:
+        if outcome is Outcome.SUCCESS and odds > _PLAUSIBLE:
             return Outcome.FAILURE, self._wrong_object(engaged, target, others[0])
         return Outcome.FAILURE, failure
 

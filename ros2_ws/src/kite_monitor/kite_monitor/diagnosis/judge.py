@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from kite_monitor.diagnosis.events import GRIPPER_KINDS, clock, find_events, resample
+from kite_monitor.diagnosis.by_events import by_events
+from kite_monitor.diagnosis.events import clock, covered, find_events, resample
 from kite_monitor.diagnosis.geometric import NEAR_M, Approach
 from kite_monitor.diagnosis.intent import Intent
 from kite_monitor.diagnosis.survey import Landmark, survey
@@ -16,8 +18,9 @@ from kite_monitor.findings import Event, EventKind, Findings
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category, Correction, Failure, Outcome
 from roboretry_core.geometry import Pose
-from roboretry_core.profile import SIM_PROFILE, Profile
-from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, nearest
+from roboretry_core.profile import EMPTY_BELOW, SIM_PROFILE, Profile
+from roboretry_core.sensing import ArmState, ArmTrack, Episode, nearest
+from roboretry_vision.detector import EmbeddedDetector
 
 _LOOKS = 4
 """Instants of the approach that are surveyed, besides the first."""
@@ -26,13 +29,22 @@ _CLEARANCE_M = 0.035
 Judgement = tuple[Outcome, Failure | None]
 
 
-def measure(episode: Episode, verdict: Outcome | None, profile: Profile | None = None) -> Findings:
-    """`verdict` is how the attempt is known to have ended, if anything says; it then stands."""
+def measure(
+    episode: Episode,
+    verdict: Outcome | None,
+    profile: Profile | None = None,
+    detector: EmbeddedDetector | None = None,
+) -> Findings:
+    """`verdict` is how the attempt is known to have ended, if anything says; it then stands.
+
+    `detector` takes the place of the shipped one. It is used on the simulator's robot alone, since
+    it would invent its gripper and objects on any other.
+    """
     known = None if verdict is Outcome.UNKNOWN else verdict
     intent = Intent.of(episode.instruction)
     arms = episode.arms or ({"arm": ArmTrack()} if episode.joints else {})
     events = {
-        name: find_events(name, arm, episode.joints, episode.duration_s)
+        name: find_events(name, arm, episode, _empty_below(profile, name))
         for name, arm in arms.items()
     }
     timeline = tuple(sorted((e for each in events.values() for e in each), key=lambda e: e.time_s))
@@ -43,11 +55,12 @@ def measure(episode: Episode, verdict: Outcome | None, profile: Profile | None =
     working = [name for name in arms if not _idle(events[name])] or list(arms)
     judgements, located = [], False
     for name in working:
-        approach = _approach(episode, name, arms[name], intent, events[name], profile)
+        approach = None
+        if profile and profile.name == SIM_PROFILE:
+            eyes = detector or _shipped_detector()
+            approach = _approach(episode, name, intent, events[name], profile.base_frame, eyes)
         located |= approach is not None
-        judged = (
-            approach.judge(known) if approach else _by_events(name, events[name], intent, known)
-        )
+        judged = approach.judge(known) if approach else by_events(name, timeline, intent, known)
         judgements.append(_frozen(name, judged, known, intent) if _idle(events[name]) else judged)
 
     hints = tuple(_hints(episode, intent, located))
@@ -59,44 +72,49 @@ def measure(episode: Episode, verdict: Outcome | None, profile: Profile | None =
     )
 
 
+@cache
+def _shipped_detector() -> EmbeddedDetector:
+    return EmbeddedDetector()
+
+
+def _empty_below(profile: Profile | None, name: str) -> float:
+    arm = profile.arms.get(name) if profile else None
+    return arm.gripper.empty_below if arm and arm.gripper else EMPTY_BELOW
+
+
 def _approach(
     episode: Episode,
     name: str,
-    arm: ArmTrack,
     intent: Intent,
     events: Sequence[Event],
-    profile: Profile | None,
+    base_frame: str,
+    detector: EmbeddedDetector,
 ) -> Approach | None:
-    """None unless the cameras can locate what the instruction names.
+    """None unless the tool was tracked throughout and the cameras locate what was asked for."""
+    arm, times = episode.arms.get(name, ArmTrack()), clock(episode.duration_s)
+    tool, gripper = arm.tool, arm.gripper
+    if not (tool and gripper and intent.verb and intent.target):
+        return None
+    if not (covered(tool, times) & covered(gripper, times)).all():
+        return None
 
-    The embedded detector knows only the simulator's gripper and objects, and would invent them on
-    any other robot.
-    """
-    if profile is None or profile.name != SIM_PROFILE:
-        return None
-    if not (arm.tool and arm.gripper and intent.verb and intent.target):
-        return None
-    times = clock(episode.duration_s)
-    path = resample(arm.tool, times)[:, :3]
-    views = list(_views(episode, arm.tool, arm.gripper, times[:1]))
+    def views_at(instants: Floats) -> Iterator[View]:
+        for camera, footage in episode.cameras.items():
+            stamps = footage.times
+            for frame in footage.read(sorted({nearest(stamps, instant) for instant in instants})):
+                pose, opening = Pose.from_vector(tool.at(frame.time_s)), gripper.at(frame.time_s)
+                if view := look(camera, frame, ArmState(pose, float(opening)), detector):
+                    yield view
+
+    path, views = resample(tool, times)[:, :3], list(views_at(times[:1]))
     clear = times[: _steps_clear(path, views)]
     instants = np.unique(clear[np.linspace(0, len(clear) - 1, _LOOKS + 1).round().astype(int)])
-    views += _views(episode, arm.tool, arm.gripper, instants[1:])
-    landmarks = survey(views)
+    landmarks = survey([*views, *views_at(instants[1:])])
     candidates = [each for each in landmarks if each.kind == intent.target.kind]
     if not candidates:
         return None
     destination = _best(landmarks, intent)
-    return Approach(name, profile.base_frame, intent, times, path, events, candidates, destination)
-
-
-def _views(episode: Episode, tool: Series, gripper: Series, instants: Floats) -> Iterator[View]:
-    for camera, footage in episode.cameras.items():
-        times = footage.times
-        for frame in footage.read(sorted({nearest(times, instant) for instant in instants})):
-            pose = Pose.from_vector(tool.at(frame.time_s))
-            if view := look(camera, frame, ArmState(pose, float(gripper.at(frame.time_s)))):
-                yield view
+    return Approach(name, base_frame, intent, times, path, events, candidates, destination)
 
 
 def _steps_clear(path: Floats, opening_views: Sequence[View]) -> int:
@@ -131,52 +149,6 @@ def _frozen(arm: str, judged: Judgement, known: Outcome | None, intent: Intent) 
     return Outcome.FAILURE, replace(
         failure, time_s=0.0, category=Category.NO_ACTION, description=story
     )
-
-
-_BY_EVENT = {
-    EventKind.DROP: (
-        Category.CONTACT_INSTABILITY,
-        "The gripper held something, then its fingers met: the object slipped out.",
-        "Grasp the object deeper and nearer its centre before moving it.",
-    ),
-    EventKind.EMPTY_CLOSE: (
-        Category.MISALIGNMENT,
-        "The gripper closed on nothing.",
-        "Line the gripper up with the object before closing.",
-    ),
-    EventKind.BLOCKED: (
-        Category.MISALIGNMENT,
-        "The tool ran into something and fell behind its commands.",
-        "Approach clear of the obstacle.",
-    ),
-    EventKind.STALL: (
-        Category.NO_ACTION,
-        "The arm stopped before the task was done.",
-        "Carry on to the next step of the task.",
-    ),
-}
-
-
-def _by_events(
-    arm: str, events: Sequence[Event], intent: Intent, known: Outcome | None
-) -> Judgement:
-    """With no object located, only a lost or missed grasp that was never made good shows failure.
-
-    Closing on nothing is normal before a press, so it counts only if a grasp was asked for.
-    """
-    last_grasp = max((e.time_s for e in events if e.kind is EventKind.GRASP), default=-1.0)
-    since = [event for event in events if event.time_s > last_grasp]
-    telling = [EventKind.DROP]
-    if last_grasp < 0 and (intent.verb == "grasp" or (known and intent.verb is None)):
-        telling.append(EventKind.EMPTY_CLOSE)
-    if known:
-        telling += [EventKind.BLOCKED, EventKind.STALL]
-    for kind in telling:
-        if event := next((event for event in since if event.kind is kind), None):
-            subgoal = "grasp" if kind in GRIPPER_KINDS else None
-            correction = Correction(arm, subgoal=subgoal)
-            return Outcome.FAILURE, Failure(event.time_s, *_BY_EVENT[kind], correction)
-    return Outcome.UNKNOWN, None
 
 
 def _hints(episode: Episode, intent: Intent, located: bool) -> Iterator[str]:

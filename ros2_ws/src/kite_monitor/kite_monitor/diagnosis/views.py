@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -41,17 +40,12 @@ class View:
     glimpses: tuple[Glimpse, ...]
 
 
-@cache
-def _detector() -> EmbeddedDetector:
-    return EmbeddedDetector()
-
-
-def look(camera: str, frame: Frame, arm: ArmState) -> View | None:
+def look(camera: str, frame: Frame, arm: ArmState, detector: EmbeddedDetector) -> View | None:
     """None for a camera with no calibration."""
     lens, pose = frame.intrinsics, frame.pose
     if lens is None or pose is None:
         return None
-    sightings = [each for each in _detector().sight(frame.rgb) if each.score >= _MIN_SCORE]
+    sightings = [each for each in detector.sight(frame.rgb) if each.score >= _MIN_SCORE]
     rays = np.array([lens.rays(to_pixels(tip.point, frame.rgb)) for tip in fingertips(sightings)])
     points = (pose.inverse() @ arm.tool).apply(np.array(fingertip_offsets(arm.gripper)))
     if not len(rays) or np.abs(points - rays * points[:, 2:]).max() > (

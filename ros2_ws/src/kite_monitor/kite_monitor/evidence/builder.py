@@ -12,7 +12,7 @@ from kite_monitor.evidence.bev import BevCanvas
 from kite_monitor.evidence.bundle import Evidence
 from kite_monitor.evidence.drawing import draw_overlay
 from kite_monitor.evidence.keyframe import Keyframe, SceneObject, keyframe_tag
-from kite_monitor.evidence.perception import Perception
+from kite_monitor.evidence.perception import Perception, choose_models
 from kite_monitor.evidence.scene import Tracker, contact_token, image_size, locate, reach_of, relate
 from kite_monitor.evidence.selection import select_keyframes
 from kite_monitor.findings import Findings
@@ -27,8 +27,16 @@ class EvidenceBuilder:
 
     def __init__(self, config: MonitorConfig, profile: Profile | None) -> None:
         self._config = config
-        self._robot = (profile.description or profile.name) if profile else ""
+        self._robot = profile.description if profile else ""
         self._perception = Perception(config, profile)
+
+    def for_robot(self, profile: Profile | None) -> EvidenceBuilder:
+        """A builder for another robot, which shares this one's models if it needs the same."""
+        if choose_models(self._config, profile) != self._perception.models:
+            return EvidenceBuilder(self._config, profile)
+        other = copy.copy(self)
+        other._robot = profile.description if profile else ""
+        return other
 
     def with_options(
         self, *, bev: bool | None = None, selection: Literal["motion", "uniform"] | None = None

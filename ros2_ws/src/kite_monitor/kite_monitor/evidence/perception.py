@@ -19,14 +19,7 @@ class Perception:
     """Loads its models at once, so that a wrong name fails before any work."""
 
     def __init__(self, config: MonitorConfig, profile: Profile | None) -> None:
-        detector, depth = config.detector, config.depth_model
-        if detector == AUTO:
-            simulated = profile is not None and profile.name == SIM_PROFILE
-            detector = config.recipe.detector or (EMBEDDED if simulated else NONE)
-        if depth == AUTO:
-            depth = NONE if detector == EMBEDDED else config.recipe.depth_model
-            if config.recipe.sensors and _main_view_has_depth(profile):
-                depth = NONE
+        self.models = detector, depth = choose_models(config, profile)
         self._sensors = config.recipe.sensors
         self.detector = _open_detector(detector, config.detector_threshold)
         self._depth = None if NONE in (detector, depth) else DepthModel(depth)
@@ -49,6 +42,19 @@ class Perception:
         if self._sensors:
             return replace(frame, depth=depth)
         return Frame(frame.time_s, frame.rgb, depth)
+
+
+def choose_models(config: MonitorConfig, profile: Profile | None) -> tuple[str, str]:
+    """The names of the detector and of the depth model."""
+    detector, depth = config.detector, config.depth_model
+    if detector == AUTO:
+        simulated = profile is not None and profile.name == SIM_PROFILE
+        detector = config.recipe.detector or (EMBEDDED if simulated else NONE)
+    if depth == AUTO:
+        depth = NONE if detector == EMBEDDED else config.recipe.depth_model
+        if config.recipe.sensors and _main_view_has_depth(profile):
+            depth = NONE
+    return detector, depth
 
 
 def _main_view_has_depth(profile: Profile | None) -> bool:

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import partial
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from roboretry.workers import run_jobs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
 from roboretry_policy.config import SHIPPED, PolicyConfig
+from roboretry_vision import detector
 from sim_bridge.config import SimConfig
 from sim_bridge.tasks import get_task
 
@@ -31,7 +33,7 @@ def evaluate(
     out: Path | None,
     workers: int,
 ) -> dict[str, Any]:
-    """The summary, also written as eval.json. Tuples that `out` already holds are not run again."""
+    """The summary, also written as eval.json. Whole tuples in `out` are not run again."""
     scenes = [(get_task(task).name, seed) for task in tasks for seed in seeds]
     for name in conditions:
         if name not in CONDITIONS:
@@ -42,7 +44,8 @@ def evaluate(
         "conditions": sorted(conditions),
         "sim": sim.model_dump(mode="json"),
         "temperature": policy.temperature,
-        "weights_sha256": hashlib.sha256((policy.weights or SHIPPED).read_bytes()).hexdigest(),
+        "weights": _digest([policy.weights or SHIPPED]),
+        "code": _digest(_deciding_files()),
     }
     folder = output_folder(out, "eval")
     _claim(folder, method)
@@ -50,7 +53,11 @@ def evaluate(
     def file(task: str, seed: int) -> Path:
         return folder / "tuples" / f"{task}-{seed}.json"
 
-    missing = [scene for scene in scenes if not file(*scene).exists()]
+    missing = [
+        scene
+        for scene in scenes
+        if not file(*scene).exists() or json.loads(file(*scene).read_bytes())["errors"]
+    ]
     work = partial(run_tuple, sim, policy, method["conditions"])
     for record in run_jobs(work, missing, workers, "evaluating"):
         _write(file(record["task"], record["seed"]), record)
@@ -60,8 +67,20 @@ def evaluate(
     return summary
 
 
+def _deciding_files() -> list[Path]:
+    """The simulator's, the policy's and the monitor's code, and the monitor's detector."""
+    packages = "sim_bridge", "roboretry_policy", "roboretry_vision", "kite_monitor.diagnosis"
+    folders = [Path(str(resources.files(package))) for package in packages]
+    sources = [file for folder in folders for file in sorted(folder.rglob("*"))]
+    return [detector.SHIPPED, *(file for file in sources if file.suffix in (".py", ".xml"))]
+
+
+def _digest(files: Sequence[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
 def _claim(folder: Path, method: dict[str, Any]) -> None:
-    """Tuples from different weights or settings must never be pooled."""
+    """Tuples from different weights, settings or code must never be pooled."""
     file = folder / "tuples" / "method.json"
     if file.exists():
         earlier = json.loads(file.read_bytes())

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from roboretry.local import LocalCell
+from roboretry.local import LocalCell, explain_by_monitor
 from roboretry.retry import retry
 from roboretry.training.teaching import demonstrate
 from roboretry_core.errors import RoboretryError
@@ -43,6 +44,7 @@ def collect_failures(
     counts = []
     for task, seed in scenes:
         cell = LocalCell(world, policy, profile, task, seed)
+        cell.explain = partial(explain_by_monitor, detector=policy.detector)
         attempts = list(retry(cell, MAX_SLOTS))
         if attempts[-1].error:
             raise RoboretryError(f"{task}, seed {seed}: {attempts[-1].error}")
