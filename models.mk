@@ -1,8 +1,7 @@
 # The tests that download and run real models. They have an environment of their own, with torch
-# and no ROS, so that `make test` stays light.
+# and no ROS, so that `make test` stays light. Its locked versions need Python 3.11 or later.
 
 MODELS_VENV := .venv-models
-MODELS_PYTHON ?= python3
 MODELS_INSTALL := $(MODELS_VENV)/bin/uv pip install --quiet --python $(MODELS_VENV)
 
 .PHONY: test-models lock-models
@@ -12,7 +11,7 @@ test-models: $(MODELS_VENV)/.installed
 
 # torch goes through pip, so that pip's own settings can choose a CPU build.
 $(MODELS_VENV)/.installed: pyproject.toml models.lock
-	$(MODELS_PYTHON) -m venv $(MODELS_VENV)
+	$(PYTHON) -m venv $(MODELS_VENV)
 	$(MODELS_VENV)/bin/pip install --quiet --no-compile --constraint models.lock torch uv
 	$(MODELS_INSTALL) --constraint models.lock --editable '.[models,robofac]' \
 		'transformers[serving]' hypothesis pytest

@@ -3,6 +3,9 @@ sentence_model: sentence-transformers/all-MiniLM-L6-v2
 # Tell the model how long an answer to give. A model with vlm.adapter has learned that, and is not
 # told; set false for a tuned model behind a server.
 hints: true
+# What the detector looks for in every clip. A list for each task would show in the labels, and so
+# answer the question of which task it is.
+objects: [cube, cylinder, ball, peg, cup, spoon, tool, charger, button, box, microwave]
 # The KITE paper's QLoRA fine-tune.
 tune:
   rank: 8

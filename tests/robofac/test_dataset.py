@@ -21,7 +21,7 @@ def test_questions_are_read_however_they_were_saved(tmp_path, encoding):
     (tmp_path / "test_qa_sim/._split0.json").write_bytes(b"\0\5")
     (tmp_path / FILE).write_text(json.dumps(entry(), ensure_ascii=False), encoding=encoding)
     (clip,) = read_tests(tmp_path)
-    assert (clip.video, clip.task) == (tmp_path / "simulation_data/Café-v1/a.mp4", "Café")
+    assert clip.video == tmp_path / "simulation_data/Café-v1/a.mp4"
     assert clip.questions == (Question(Topic.TASK_PLANNING, "How?", "Thus."),)
 
 
@@ -74,5 +74,4 @@ def test_training_follows_renamed_folders_and_never_takes_a_test_video(tmp_path)
     write_json(tmp_path / FILE, entry())
     clips, also_tested = read_training(tmp_path)
     assert ([clip.video for clip in clips], also_tested) == (stored, 1)
-    assert clips[0].task == "Safe"
     assert clips[0].questions == (Question(None, "What?", "This."), Question(None, "How?", "Thus."))

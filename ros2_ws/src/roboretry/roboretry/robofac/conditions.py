@@ -9,6 +9,7 @@ from kite_monitor.config import MonitorConfig
 from kite_monitor.evidence import Evidence, EvidenceBuilder, plain_keyframes
 from kite_monitor.evidence.drawing import to_square
 from kite_monitor.vlm.prompts import View, kite_view, plain_view
+from roboretry.robofac.config import RobofacConfig
 from roboretry.robofac.dataset import Clip
 from roboretry_core.arrays import Image
 from roboretry_core.config import Settings
@@ -38,6 +39,7 @@ class Viewer:
                 f"choose --conditions {NO_BEV} or {UNIFORM}"
             )
         self._config = config
+        self._objects = ", ".join(settings.section("robofac", RobofacConfig).objects)
         self._builder = EvidenceBuilder(config, profile) if set(conditions) - {PLAIN} else None
 
     def views(self, clip: Clip, conditions: Sequence[str]) -> dict[str, View]:
@@ -45,7 +47,9 @@ class Viewer:
         source = Source(clip.video, "video", (clip.video,))
         with VideoRecording(source, self._recordings, Selection(start_s=0)) as recording:
             (whole,) = recording.attempts()
-            return dict(self._views(replace(whole.episode, instruction=clip.task), set(conditions)))
+            return dict(
+                self._views(replace(whole.episode, instruction=self._objects), set(conditions))
+            )
 
     def _views(self, episode: Episode, wanted: set[str]) -> Iterator[tuple[str, View]]:
         if self._builder and wanted & {KITE, NO_BEV}:
@@ -63,7 +67,7 @@ class Viewer:
 
 
 def _untold(evidence: Evidence) -> Evidence:
-    """The task's name prompts the detector. The model is not told it, since it is an answer."""
+    """The list of objects prompts the detector; it is no instruction for the model."""
     return replace(evidence, instruction="")
 
 

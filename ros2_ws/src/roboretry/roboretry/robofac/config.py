@@ -2,6 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from kite_monitor.evidence.vocabulary import MAX_OBJECTS
 from roboretry_core.config import Section
 
 
@@ -18,4 +19,5 @@ class TuneConfig(Section):
 class RobofacConfig(Section):
     sentence_model: str | None = Field(min_length=1)
     hints: bool
+    objects: tuple[str, ...] = Field(min_length=1, max_length=MAX_OBJECTS)
     tune: TuneConfig

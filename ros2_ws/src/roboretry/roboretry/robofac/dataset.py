@@ -59,7 +59,6 @@ class Clip:
     name: str
     """The video's path as the questions give it."""
     video: Path
-    task: str
     questions: tuple[Question, ...]
 
 
@@ -72,13 +71,11 @@ _Turns = Annotated[list[_Turn], Field(min_length=2)]
 
 class _TestEntry(BaseModel):
     video: str
-    task: str = ""
     annos: dict[str, _Turns]
 
 
 class _TrainingEntry(BaseModel):
     video: str
-    task: str = ""
     conversations: _Turns
 
 
@@ -108,7 +105,7 @@ def read_training(root: Path) -> tuple[list[Clip], int]:
         pairs = zip(turns[::2], turns[1::2], strict=True)
         questions = tuple(_question(None, asked, answer) for asked, answer in pairs)
         video = _locate(root, "sim", entry.video, file)
-        clips.append(Clip("sim", entry.video, video, entry.task or _task(entry.video), questions))
+        clips.append(Clip("sim", entry.video, video, questions))
     clips = _merge(clips)
     tested = {clip.video for clip in _test_clips(root, "sim")}
     kept = [clip for clip in clips if clip.video not in tested]
@@ -133,7 +130,7 @@ def _test_clips(root: Path, split: str) -> Iterator[Clip]:
                 _question(TYPES[name], turns[0], turns[-1]) for name, turns in entry.annos.items()
             )
             video = _locate(root, split, entry.video, file)
-            yield Clip(split, entry.video, video, entry.task or _task(entry.video), questions)
+            yield Clip(split, entry.video, video, questions)
 
 
 def _parse(file: Path, form: TypeAdapter[T]) -> T:
@@ -167,13 +164,6 @@ def _locate(root: Path, split: str, name: str, file: Path) -> Path:
     stem, dash, variant = path.parts[0].partition("-")
     renamed = folder.joinpath(_RENAMED.get(stem, stem) + dash + variant, *path.parts[1:])
     return renamed if os.path.isfile(renamed) else folder / path  # noqa: PTH113 (never raises)
-
-
-def _task(name: str) -> str:
-    """From the task's folder, such as `PickCube-v1`. Other folders give the outcome away."""
-    folders = PurePosixPath(name).parts[:-1]
-    task = next((part for part in folders if not re.search("success|failure", part)), "")
-    return task.partition("-")[0]
 
 
 def _merge(clips: Iterable[Clip]) -> list[Clip]:

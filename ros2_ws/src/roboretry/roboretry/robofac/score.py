@@ -67,7 +67,7 @@ def score(
     scorer = metrics.TextScorer(config.sentence_model)
     hints = config.hints and not vlm_config.adapter
     items = {clip: list(_items(clip, conditions, hints)) for clip in clips}
-    shaping = _shaping(vlm, monitor, profile, hints)
+    shaping = _shaping(vlm, monitor, profile, hints) | {"robofac.objects": list(config.objects)}
     folder = output_folder(out, "robofac")
     with open_journal(folder, shaping) as journal:
         stderr.print(f"Answers go to {folder}; give that as --out to resume.")
@@ -106,7 +106,7 @@ def _items(clip: Clip, conditions: Sequence[str], hints: bool) -> Iterator[_Item
             asked = question.text
             if hints and not metrics.options_in(asked):
                 asked += " " + prompts.ANSWER_FORMS[question.topic]
-            identity = [condition, clip.split, clip.name, size, clip.task, question.topic, asked]
+            identity = [condition, clip.split, clip.name, size, question.topic, asked]
             key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
             yield _Item(condition, question, asked, key)
 
