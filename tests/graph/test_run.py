@@ -21,7 +21,7 @@ from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from roboretry.analysis import analyze
 from roboretry.local import LocalCell
 from roboretry.report.results import attempt_json
-from roboretry.retry import retry
+from roboretry.retry import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -36,7 +36,6 @@ from support.graph import PATIENT, Command, probe, read_bag
 
 MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
 TASK, DEMO_SEED = (re.search(rf"DEMO_{it} = (\w+)", MAKEFILE)[1] for it in ("TASK", "SEED"))
-BUDGET = 2
 
 
 class Local(NamedTuple):
@@ -53,7 +52,7 @@ def local():
     policy = EmbeddedPolicy(settings.section("policy", PolicyConfig))
     for seed in range(int(DEMO_SEED), int(DEMO_SEED) + 50):
         cell, attempts, actions = LocalCell(world, policy, profile, TASK, seed), [], []
-        for attempt in retry(cell, BUDGET):
+        for attempt in retry(cell, settings.section("retry", RetryConfig).budget):
             attempts.append(attempt)
             actions.append(cell.episode.arms["arm"].actions.values)
         if attempts[0].outcome is Outcome.FAILURE:
@@ -87,7 +86,7 @@ def under_way(node, seed, **more):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, local, kept_up):
     folder = tmp_path_factory.mktemp("run")
-    scene = f"--task={TASK}", f"--seed={local.seed}", f"--set=retry.budget={BUDGET}"
+    scene = f"--task={TASK}", f"--seed={local.seed}"
     with Command(folder, "sim", *scene, "--json", *PATIENT) as command:
         with probe(command.domain) as node:
             node.listen(topics.EXECUTED_ACTION)
@@ -107,6 +106,13 @@ def as_json(attempt):
     return json.loads(json.dumps(attempt_json(attempt.outcome, attempt.failure)))
 
 
+def test_the_demos_scene_fails_first_and_a_retry_with_its_slot_succeeds(run, local):
+    first, *_, last = run.json["attempts"]
+    assert local.seed == int(DEMO_SEED)
+    assert (first["outcome"], last["outcome"]) == ("failure", "success")
+    assert last["slots"] >= 1
+
+
 def test_the_graph_repeats_the_in_process_loop_to_the_bit(run, local):
     assert run.json["outcome"] == local.attempts[-1].outcome.value
     assert run.json["attempts"] == [as_json(it) | {"slots": it.index} for it in local.attempts]
@@ -123,7 +129,7 @@ def test_the_graph_repeats_the_in_process_loop_to_the_bit(run, local):
 def test_a_run_shows_each_attempt_ends_with_its_report_and_leaves_no_process(run, local):
     assert f"attempt 1: failure at {local.attempts[0].failure.time_s:.1f} s" in run.stderr
     assert f"attempt 2: {local.attempts[1].outcome.value}" in run.stderr
-    assert Path(run.json["report"]).read_text().count("<video") == BUDGET
+    assert Path(run.json["report"]).read_text().count("<video") == len(local.attempts)
     assert len(run.started) == 5
     assert not any(child.is_running() for child in run.started.values())
 

@@ -7,7 +7,9 @@ from collections import deque
 
 from roboretry_msgs.msg import Diagnosis
 
-from kite_monitor.monitor import Monitor
+from kite_monitor.findings import Findings
+from kite_monitor.monitor import Analysis, Monitor
+from kite_monitor.vlm import VlmConfig
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome, make_slot
@@ -27,6 +29,7 @@ class MonitorNode:
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         self._endpoint, self._profile, self._config = endpoint, given.profile, given.ros
         self._monitor = Monitor(given.settings, given.profile)
+        self._has_vlm = given.settings.section("vlm", VlmConfig).source is not None
         self._assembler = Assembler(given.profile)
         self._actions: deque[Message] = deque(maxlen=_MAX_ACTIONS)
         self._attempt_id = ""
@@ -73,13 +76,17 @@ class MonitorNode:
             self._assembler.add(topics.EXECUTED_ACTION, action, ours.stamp_of(action))
         episode = self._assembler.episode(attempt.instruction, attempt.start_ns, end)
         verdict = None if attempt.outcome is Outcome.UNKNOWN else attempt.outcome
-        analysis = self._monitor.analyze(episode, verdict)
+        analysis: Findings | Analysis = self._monitor.measure(episode, verdict)
+        warnings: tuple[str, ...] = ()
+        if self._has_vlm and not analysis.failure and analysis.outcome is not Outcome.SUCCESS:
+            analysis = self._monitor.analyze(episode, verdict)  # Slow, so only as a last resort.
+            warnings = analysis.warnings
         failure = analysis.failure
         slot = make_slot(episode, failure, self._profile.horizon) if failure else None
         diagnosis.outcome, diagnosis.hints = analysis.outcome.value, list(analysis.hints)
         diagnosis.failure = writers.failure(failure)
         diagnosis.slot = [writers.slot(slot, attempt.attempt_id)] if slot else []
-        for line in (*self._assembler.notes.lines, *analysis.warnings):
+        for line in (*self._assembler.notes.lines, *warnings):
             if line not in self._warned:
                 self._warned.add(line)
                 self._endpoint.warn(line)

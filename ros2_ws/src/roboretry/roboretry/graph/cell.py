@@ -12,6 +12,7 @@ from functools import partial
 from roboretry_msgs.msg import Slots
 from roboretry_msgs.srv import Reset
 
+from roboretry.graph.deadline import diagnosis_s
 from roboretry.graph.recorder import Recorder
 from roboretry_core import topics
 from roboretry_core.errors import InputError, RoboretryError
@@ -19,8 +20,7 @@ from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import Message, nanoseconds
 from roboretry_core.ros import writers
-from roboretry_core.ros.config import RosConfig
-from roboretry_core.ros.endpoint import Endpoint
+from roboretry_core.ros.endpoint import Arguments, Endpoint
 from roboretry_core.ros.peers import Peers
 
 HEARD = tuple(topic for topic in topics.TYPES if topic not in (topics.ATTEMPT, topics.SLOTS))
@@ -31,9 +31,10 @@ CANCELLED = "cancelled"
 class Wiring:
     """The manager's connections, which outlive any one goal."""
 
-    def __init__(self, endpoint: Endpoint, config: RosConfig, sensors: Sequence[str]) -> None:
-        self.config, self.sensors = config, sensors
-        self.peers = Peers(endpoint, config, ("bridge", "policy", "monitor"))
+    def __init__(self, endpoint: Endpoint, given: Arguments, sensors: Sequence[str]) -> None:
+        self.config, self.sensors = given.ros, sensors
+        self.diagnosis_s = diagnosis_s(given.settings)
+        self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
         self.publishers = {it: endpoint.publisher(it) for it in (topics.ATTEMPT, topics.SLOTS)}
 
@@ -89,7 +90,11 @@ class RosCell:
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
         try:
-            self._wait(lambda: topics.DIAGNOSIS in self._latest, "the monitor's diagnosis")
+            self._wait(
+                lambda: topics.DIAGNOSIS in self._latest,
+                "the monitor's diagnosis",
+                self._wiring.diagnosis_s,
+            )
             diagnosis = self._latest[topics.DIAGNOSIS]
             if diagnosis.outcome == Outcome.ERROR.value:
                 raise RoboretryError(diagnosis.reason)
@@ -178,12 +183,12 @@ class RosCell:
         self._wiring.publishers[topic].publish(message)
         self._recorder.write(topic, message)
 
-    def _wait(self, done: Callable[[], bool], awaited: str) -> None:
+    def _wait(self, done: Callable[[], bool], awaited: str, limit_s: float | None = None) -> None:
         def missing() -> str:
             self._check()
             return "" if done() else awaited
 
-        self._wiring.peers.wait(missing, self._config.reply_s)
+        self._wiring.peers.wait(missing, limit_s or self._config.reply_s)
 
     def _check(self) -> None:
         if self._recorder.fault:

@@ -36,7 +36,7 @@ class ManagerNode:
         self._budget = given.settings.section("retry", RetryConfig).budget
         streams = roles(given.profile).keys() - {topics.EXECUTED_ACTION, topics.TF_STATIC}
         sensors = sorted({topics.CLOCK, *streams})
-        self._wiring = Wiring(endpoint, given.ros, sensors)
+        self._wiring = Wiring(endpoint, given, sensors)
         self._cell: RosCell | None = None
         self._busy = False
         self._pending: tuple[Any, Any] | None = None

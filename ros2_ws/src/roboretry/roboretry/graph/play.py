@@ -14,6 +14,7 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 
+from roboretry.graph.deadline import diagnosis_s
 from roboretry.graph.playlist import Cue, Playlist, Request
 from roboretry.output import stderr
 from roboretry.report.results import attempt_json, attempt_line, one_line
@@ -24,7 +25,6 @@ from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.recordings import RecordedAttempt
 from roboretry_core.ros import writers
-from roboretry_core.ros.config import RosConfig
 from roboretry_core.ros.endpoint import HISTORY, Arguments, Endpoint, kept, message_class, process
 from roboretry_core.ros.peers import Peers
 
@@ -32,10 +32,11 @@ from roboretry_core.ros.peers import Peers
 class Player:
     """Plays as fast as the monitor takes it, and loses nothing."""
 
-    def __init__(self, endpoint: Endpoint, config: RosConfig) -> None:
-        self._endpoint, self._config = endpoint, config
+    def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
+        self._endpoint, self._config = endpoint, given.ros
+        self._diagnosis_s = diagnosis_s(given.settings)
         self._run_id = uuid.uuid4().hex
-        self._peers = Peers(endpoint, config, ["monitor"])
+        self._peers = Peers(endpoint, given.ros, ["monitor"])
         self._states = endpoint.publisher(topics.ATTEMPT)
         self._clock = endpoint.node.create_publisher(Clock, topics.CLOCK, kept())
         self._publishers: dict[str, Any] = {}
@@ -73,7 +74,7 @@ class Player:
         self._clock.publish(Clock(clock=writers.time(past)))  # No more of the attempt is to come.
         self._peers.wait(
             lambda: "" if state.attempt_id in self._diagnoses else "the monitor's diagnosis",
-            self._config.reply_s,
+            self._diagnosis_s,
         )
         found = self._diagnoses.pop(state.attempt_id)
         return Outcome(found.outcome), ours.read_failure(found.failure), found.reason
@@ -124,7 +125,7 @@ def main() -> None:
         attempts, faults = [], []
         with request.open(given.settings) as recording:
             playlist = Playlist(recording)
-            player = Player(endpoint, given.ros)
+            player = Player(endpoint, given)
             for index, (attempt, cues) in enumerate(playlist):
                 instruction = request.instruction or attempt.episode.instruction
                 outcome, failure, fault = player.play(index, attempt, instruction, cues)

@@ -13,7 +13,7 @@ import numpy as np
 from roboretry_core.arrays import Ints
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.assembler import Assembler, roles
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import NS
 from roboretry_core.messages.streams import Stream, restarts, settle, trusted
@@ -127,8 +127,11 @@ def _routes(recording: BagRecording) -> dict[str, str]:
 def _settle(recording: BagRecording) -> tuple[Ints, Ints]:
     """For each message, its true time and how often the clock had jumped back; -1 if timeless."""
     streams: dict[str, Stream] = defaultdict(lambda: Stream(0))
+    clocks = Assembler(recording.profile, more_topics=recording.roles, fetch=lambda _: None)
     count = 0
     for count, played in enumerate(recording.messages(), 1):
+        if played.topic in recording.roles:
+            clocks.add(played.topic, played.message, played.time_ns, count - 1)
         if recording.roles.get(played.topic) not in (None, "clock", *_TIMELESS):
             streams[played.topic].append(stamp_of(played.message), played.time_ns, count - 1, ())
     stamps, segments = np.full(count, -1), np.full(count, -1)
@@ -136,7 +139,7 @@ def _settle(recording: BagRecording) -> tuple[Ints, Ints]:
     ranked = sorted(streams, key=lambda topic: rank.get(recording.roles[topic], 3))
     columns = [streams[topic].samples() for topic in ranked]
     guide = next((it for it in columns if it.stamps.any()), None)
-    jumps = np.empty(0, int) if guide is None else guide.addresses[restarts(guide.stamps)]
+    jumps = np.array([timeline.addresses.start for timeline in clocks.timelines()[1:]], int)
     for samples in columns:
         cuts = restarts(samples.stamps)
         if len(cuts) != len(jumps):

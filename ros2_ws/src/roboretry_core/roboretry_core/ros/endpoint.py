@@ -105,7 +105,7 @@ class Endpoint:
     def spin(self) -> None:
         """Run one callback, or wait briefly for one."""
         began = time.monotonic()
-        self._executor.spin_once(timeout_sec=0.05)
+        self._executor.spin_once(timeout_sec=0.2)
         self.clock += min(time.monotonic() - began, _BEAT_S)
 
     def serve(self, work: Callable[[], None]) -> None:

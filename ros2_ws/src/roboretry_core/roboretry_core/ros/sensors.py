@@ -30,7 +30,7 @@ class Sensors:
     ) -> None:
         self._node, self._topics, self._callback = endpoint.node, tuple(topics), callback
         self._subscribed: dict[str, tuple[tuple[bool, bool], Any]] = {}
-        self._node.create_timer(0.25, self._match)
+        self._node.create_timer(0.5, self._match)
 
     def _match(self) -> None:
         for topic in self._topics:
