@@ -117,6 +117,13 @@ def test_what_the_policy_cannot_take_is_refused(policy, observation, slot):
             policy.infer(bad, slots, NOISE)
 
 
+def test_weights_that_never_met_a_slot_refuse_one(tmp_path, observation, slot, weights):
+    replace(weights, reads_slots=False).save(tmp_path / "plain")
+    plain = EmbeddedPolicy(PolicyConfig(weights=tmp_path / "plain", temperature=1))
+    with pytest.raises(InputError, match="trained without failures"):
+        plain.infer(observation, [slot], NOISE)
+
+
 def test_the_shipped_weights_are_small_and_hold_the_shipped_detector(weights):
     assert SHIPPED.stat().st_size + detector.SHIPPED.stat().st_size < 10_000_000
     own = detector.EmbeddedDetector().weights

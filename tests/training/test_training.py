@@ -76,7 +76,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):
             return jnp.mean((batch["x"] @ weights["w"] - batch["x"]) ** 2)
 
         start = {"w": np.zeros((3, 3), np.float32)}
-        return fit.fit(start, loss, draw, 40, 0.1, tmp_path / name)["w"]
+        return fit.fit(start, loss, draw, 40, 0.05, tmp_path / name)["w"]
 
     with pytest.raises(KeyboardInterrupt):
         run("broken", stop_at=16)

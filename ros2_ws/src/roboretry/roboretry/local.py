@@ -8,11 +8,13 @@ import numpy as np
 
 from kite_monitor.diagnosis import measure
 from roboretry_core.arrays import Floats
+from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import ArmTrack, Episode, Series, Snapshot
 from roboretry_vision.detector import EmbeddedDetector
+from sim_bridge.lockstep import Lockstep
 from sim_bridge.mujoco_world import MujocoWorld
 
 
@@ -37,24 +39,26 @@ class LocalCell:
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
         world = self.world
-        briefing = world.reset(self._task, self._seed)
-        snapshots, chunk = [world.sense(cameras=False)], 0
-        executed: list[Floats] = []
-        while len(executed) < briefing.max_steps and not world.succeeded():
-            observation = Observation.of(world.sense(), briefing.instruction)
-            actions = self._policy.infer(observation, slots, NoiseKey(self._seed, index, chunk))
-            chunk += 1
-            for action in actions[: briefing.max_steps - len(executed)]:
-                executed.append(world.step(action))
-                snapshots.append(world.sense(cameras=False))
-                if world.succeeded():
-                    break
-        self.episode = self._record(briefing.instruction, snapshots, np.array(executed))
-        return Outcome.SUCCESS if world.succeeded() else Outcome.FAILURE
+        run = Lockstep(world, self.profile, self._task, self._seed, retries=0)
+        instruction = run.briefing.instruction
+        snapshots, executed = [world.sense(cameras=False)], []
+        while run.outcome is None:
+            if run.waiting:
+                observation = Observation.of(world.sense(), instruction)
+                noise = NoiseKey(self._seed, index, run.chunk)
+                actions = self._policy.infer(observation, slots, noise)
+                try:
+                    run.accept(actions)
+                except ValueError as error:
+                    raise RoboretryError(f"the policy sent a bad chunk: {error}") from error
+            executed.append(run.step()[-1])
+            snapshots.append(world.sense(cameras=False))
+        self.episode = self._record(instruction, snapshots, np.array(executed))
+        return run.outcome
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
         failure = self.explain(self)
-        return failure, failure and make_slot(self.episode, failure, self.profile.horizon)
+        return failure, make_slot(self.episode, failure, self.profile.horizon) if failure else None
 
     def _record(self, instruction: str, snapshots: Sequence[Snapshot], executed: Floats) -> Episode:
         times = np.array([snapshot.time_s for snapshot in snapshots])

@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from roboretry_core.arrays import Floats, Image
+from roboretry_core.arrays import Floats, Image, Ints
 from roboretry_core.geometry import Intrinsics, Pose
 
 STATE_WIDTH = 8
@@ -73,11 +73,15 @@ class Series:
         return np.asarray(self.values[nearest(self.times, time_s)])
 
 
+def closest(times: Ints | Floats, wanted: Ints | Floats) -> Ints:
+    """For each wanted time, the index of the nearest of the sorted `times`."""
+    after = np.minimum(np.searchsorted(times, wanted), len(times) - 1)
+    before = np.maximum(after - 1, 0)
+    return np.where(abs(times[before] - wanted) < abs(times[after] - wanted), before, after)
+
+
 def nearest(times: Floats, time_s: float) -> int:
-    """The index of the sorted time that is nearest to `time_s`."""
-    after = min(int(np.searchsorted(times, time_s)), len(times) - 1)
-    before = max(after - 1, 0)
-    return before if abs(times[before] - time_s) < abs(times[after] - time_s) else after
+    return int(closest(times, np.asarray(time_s)))
 
 
 class Footage(Protocol):

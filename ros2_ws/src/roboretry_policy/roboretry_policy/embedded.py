@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from roboretry_core.arrays import Floats
-from roboretry_core.errors import RoboretryError
+from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import MAX_SLOTS, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.sensing import ACTION_WIDTH, STATE_WIDTH
@@ -33,7 +33,7 @@ class EmbeddedPolicy:
         self._tokenizer = weights.model.tokenizer
         self._lengths = np.array([len(spelling) for spelling in self._tokenizer.spellings])
         self._temperature = config.temperature
-        self._slots = MAX_SLOTS if weights.reads_slots else 0
+        self.reads_slots = weights.reads_slots
         self._weights = jax.device_put({"params": weights.transformer})
 
         def score(variables: Batch, inputs: Batch, step: int) -> jax.Array:
@@ -71,10 +71,12 @@ class EmbeddedPolicy:
             raise RoboretryError(f"the embedded policy takes one arm and up to {MAX_SLOTS} slots")
         if any((slot.states.shape, slot.actions.shape) != shapes for slot in slots):
             raise RoboretryError(f"a slot must hold {horizon} states and actions of one arm")
-        encoded = [
-            encode_slot(self.detector, slot, observation.instruction)
-            for slot in slots[: self._slots]
-        ]
+        if slots and not self.reads_slots:
+            raise InputError(
+                "policy.weights were trained without failures, so they cannot use a slot; run "
+                "roboretry collect failures and train again, or set retry.budget=1"
+            )
+        encoded = [encode_slot(self.detector, slot, observation.instruction) for slot in slots]
         inputs = encode_query(self.detector, observation) | lay_out_slots(encoded, self._tokenizer)
         return dict(jax.device_put(inputs))
 

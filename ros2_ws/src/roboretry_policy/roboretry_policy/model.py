@@ -151,7 +151,7 @@ def action_loss(model: SlotTransformer, weights: Any, batch: Batch) -> jax.Array
     scores = model.apply({"params": weights}, batch)
     lowest = model.cursors(tokens) < len(model.tokenizer.resolution)
     weight = (tokens >= 0) * jnp.where(lowest, 1, _SHAPE_WEIGHT)
-    return -(jnp.asarray(scores) * weight).sum(1).mean()
+    return -jnp.sum(jnp.asarray(scores) * weight, axis=1).mean()
 
 
 class _Perceptron(nn.Module):

@@ -19,7 +19,7 @@ class PolicyWeights:
     transformer: Any
     detector: Tensors
     reads_slots: bool
-    """False until it has been trained with failures; slots are then left out of its context."""
+    """False until it has been trained with failures."""
 
     def save(self, file: Path) -> None:
         tree = {"transformer": self.transformer, "detector": self.detector}

@@ -157,7 +157,7 @@ class Approach:
 
     @staticmethod
     def _aim(landmark: Landmark, subgoal: str) -> Floats:
-        return landmark.top - np.array([0, 0, _BELOW_TOP_M[subgoal]])
+        return np.asarray(landmark.top - [0, 0, _BELOW_TOP_M[subgoal]])
 
     def _wrong_object(self, index: int, handled: Landmark, meant: Landmark) -> Failure:
         name = f"the {handled.label}"

@@ -55,7 +55,7 @@ def run_tuple(
 
 
 def _plain(failure: Failure | None) -> Record | None:
-    return failure and {**asdict(failure), "category": failure.category.value}
+    return {**asdict(failure), "category": failure.category.value} if failure else None
 
 
 @cache

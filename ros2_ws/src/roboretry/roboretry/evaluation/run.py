@@ -58,7 +58,7 @@ def evaluate(
         for scene in scenes
         if not file(*scene).exists() or json.loads(file(*scene).read_bytes())["errors"]
     ]
-    work = partial(run_tuple, sim, policy, method["conditions"])
+    work = partial(run_tuple, sim, policy, sorted(conditions))
     for record in run_jobs(work, missing, workers, "evaluating"):
         _write(file(record["task"], record["seed"]), record)
     records = [json.loads(file(*scene).read_bytes()) for scene in scenes]

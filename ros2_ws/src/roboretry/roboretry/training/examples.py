@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from roboretry.local import LocalCell, explain_by_monitor
 from roboretry.retry import retry
 from roboretry.training.teaching import demonstrate
+from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import MAX_SLOTS
-from roboretry_core.interfaces import Observation
+from roboretry_core.failure import MAX_SLOTS, FailureSlot
+from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.profile import Profile
 from roboretry_core.tensors import Tensors
 from roboretry_policy.embedded import EmbeddedPolicy
@@ -24,6 +26,18 @@ Scenes = Iterable[tuple[str, int]]
 
 _DEMOS_PER_FAILURE = 2
 """A failed scene takes several successes to find, so it is shown more than once."""
+
+
+@dataclass(frozen=True)
+class _Blind:
+    """A policy that has not met a slot yet retries without them."""
+
+    policy: Policy
+
+    def infer(
+        self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey
+    ) -> Floats:
+        return self.policy.infer(observation, (), noise)
 
 
 def collect_demos(
@@ -42,8 +56,9 @@ def collect_failures(
     slots: list[Tensors] = []
     examples: list[Tensors] = []
     counts = []
+    actor = policy if policy.reads_slots else _Blind(policy)
     for task, seed in scenes:
-        cell = LocalCell(world, policy, profile, task, seed)
+        cell = LocalCell(world, actor, profile, task, seed)
         cell.explain = partial(explain_by_monitor, detector=policy.detector)
         attempts = list(retry(cell, MAX_SLOTS))
         if attempts[-1].error:

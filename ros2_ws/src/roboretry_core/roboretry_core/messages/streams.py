@@ -115,10 +115,3 @@ def _apart(one: Samples, other: Samples) -> bool:
         return int(max(first[0] - second[-1], second[0] - first[-1], 0))
 
     return gap(one.stamps, other.stamps) > gap(one.received, other.received) + _OTHER_CLOCK
-
-
-def closest(times: Ints | Floats, wanted: Ints | Floats) -> Ints:
-    """For each wanted time, the index of the nearest of the sorted `times`."""
-    after = np.minimum(np.searchsorted(times, wanted), len(times) - 1)
-    before = np.maximum(after - 1, 0)
-    return np.where(abs(times[before] - wanted) < abs(times[after] - wanted), before, after)

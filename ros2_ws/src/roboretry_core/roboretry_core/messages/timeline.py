@@ -15,10 +15,9 @@ from roboretry_core.geometry import Pose
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, Message, frame_name
-from roboretry_core.messages.streams import closest
 from roboretry_core.messages.transforms import Chain, Link
 from roboretry_core.profile import Arm, Camera, Profile
-from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot
+from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot, closest
 
 _SILENCE_S = 2.0
 _DEPTH_SKEW = NS // 20

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roboretry_core.arrays import Floats, Ints
-from roboretry_core.messages.streams import closest
+from roboretry_core.sensing import closest
 
 
 class Link(NamedTuple):

@@ -12,9 +12,8 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.errors import InputError
 from roboretry_core.messages.standard import NS
-from roboretry_core.messages.streams import closest
 from roboretry_core.recordings.types import RecordingsConfig, Selection
-from roboretry_core.sensing import Episode, Footage, Series
+from roboretry_core.sensing import Episode, Footage, Series, closest
 
 Span = tuple[int, int]
 """Both ends are included."""

@@ -15,7 +15,7 @@ REACH_M = {"grasp": 0.015, "carry": 0.015, "press": 0.004}
 
 def aim(truth: Truth, name: str, verb: str) -> Floats:
     """Where the tool must be to do `verb` to a prop."""
-    return truth.tops[name] - REACH_M[verb] * UP
+    return np.asarray(truth.tops[name] - REACH_M[verb] * UP)
 
 
 def press(truth: Truth, name: str) -> Waypoint:
