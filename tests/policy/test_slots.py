@@ -17,6 +17,7 @@ from roboretry_policy.encoding import encode_query, encode_slot
 from roboretry_policy.model import action_loss, block_mask
 from roboretry_policy.weights import PolicyWeights
 from roboretry_vision import detector
+from sim_bridge.expert import chunk_to
 from support.scripted import SEED, scripted_attempt, shifted, world
 
 NOISE = NoiseKey(SEED, 1, 0)
@@ -34,7 +35,11 @@ def slot():
 
 @pytest.fixture(scope="module")
 def observation():
+    """From just above the button, where the next chunk aims the press."""
     briefing = world().reset("push_button", SEED)
+    start = world().history[0]
+    for action in chunk_to(world().task.expert(start), start, 10):
+        world().step(action)
     return Observation.of(world().sense(), briefing.instruction)
 
 

@@ -24,6 +24,7 @@ _BEARING_RAD = 0.004
 _DEPTH_SHARE = 0.012
 _SAME_OBJECT = 3.5
 """Standard deviations within which two glimpses may be one object."""
+_TWINS_M = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,8 @@ def survey(views: Sequence[View]) -> list[Landmark]:
     if not tracks:
         return []
     tops = _adjust(views, tracks)
+    if len(joined := _join_twins(tracks, tops)) < len(tracks):
+        tracks, tops = joined, _adjust(views, joined)
     return [Landmark(t.kind, top, _colours(t)) for t, top in zip(tracks, tops, strict=True)]
 
 
@@ -103,6 +106,20 @@ def _associate(views: Sequence[View]) -> list[_Track]:
                 tracks.append(_Track(glimpse.sighting.kind))
                 tracks[-1].add(view, glimpse)
     return tracks
+
+
+def _join_twins(tracks: Sequence[_Track], tops: Floats) -> list[_Track]:
+    """Cameras that are far off can each start a track of one object; the fit then shows it."""
+    kept: list[tuple[_Track, Floats]] = []
+    for track, top in zip(tracks, tops, strict=True):
+        for twin, place in kept:
+            if twin.kind == track.kind and np.linalg.norm(top - place) < _TWINS_M:
+                for member in track.members:
+                    twin.add(*member)
+                break
+        else:
+            kept.append((track, top))
+    return [track for track, _ in kept]
 
 
 def _is_fixed(track: _Track) -> bool:
