@@ -1,4 +1,5 @@
 # A file from `roboretry train policy`, or null for the shipped weights.
 weights: null
-# Of action-token sampling. This is the best one for blind retry, and every condition shares it.
-temperature: 0.7
+# Of action-token sampling. Every condition shares the one that was best for blind retry on
+# development seeds; see docs/results.md.
+temperature: 1.0
