@@ -13,18 +13,16 @@ from rich.table import Table
 def print_summary(summary: Mapping[str, Any]) -> None:
     console = Console(markup=False, highlight=False)
     overall = _table("condition", "SR@1", "SR@2", "SR@3", "recovered", "SR@3 - blind [95%]")
-    by_task = _table("SR@1 > SR@3", *summary["conditions"])
-    tasks: dict[str, list[str]] = {}
+    tasks = next((figures["tasks"] for figures in summary["conditions"].values()), {})
+    by_task = _table("SR@1 > SR@3", *tasks)
     for name, figures in summary["conditions"].items():
         delta = figures["delta_vs_blind"]
         gain = "{mean:+.3f} [{low:+.3f}, {high:+.3f}]".format(**delta) if delta else ""
         rates = map(_rate, [*figures["sr"], figures["recovered"]])
         overall.add_row(name, *rates, "" if name == "blind" else gain)
-        for task, result in figures["tasks"].items():
-            tasks.setdefault(task, []).append(" > ".join(map(_rate, result["sr"][::2])))
-    for task, cells in tasks.items():
-        by_task.add_row(task, *cells)
-    console.print(overall, by_task)
+        ends = [task["sr"][::2] for task in figures["tasks"].values()]
+        by_task.add_row(name, *(" > ".join(map(_rate, pair)) for pair in ends))
+    console.print(overall, "", by_task, "")
 
     monitor = summary["monitor"]
     lines = [f"{summary['tuples']} tuples; {summary['errors']} more had errors and are left out."]
@@ -39,7 +37,7 @@ def print_summary(summary: Mapping[str, Any]) -> None:
 
 
 def _table(*headers: str) -> Table:
-    return Table(*headers, box=box.SIMPLE_HEAD)
+    return Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
 
 
 def _rate(value: float | None) -> str:
