@@ -73,6 +73,13 @@ def test_look_alikes_keep_their_ids_when_one_jumps_or_hides():
     assert link(("cup", 5), ("cup", 94), ("cup", 42)) == [4, 1, 2]
 
 
+def test_an_object_whose_colour_is_misread_where_it_stands_keeps_its_id_and_name():
+    tracker = Tracker()
+    for label, x, track in [("red cup", 10, 1), ("rose cup", 11, 1), ("rose cup", 60, 2)]:
+        assert tracker.link([Detection(label, 1, box(x, 50))], SIZE) == [track]
+    assert [tracker.label(track) for track in (1, 2)] == ["red cup", "rose cup"]
+
+
 def test_the_farthest_fifth_is_masked_whatever_the_scale():
     depth = np.append(np.arange(1.0, 100), 1e9).reshape(10, 10)
     masked = mask_far(depth)

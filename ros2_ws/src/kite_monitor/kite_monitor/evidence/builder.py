@@ -82,7 +82,9 @@ class EvidenceBuilder:
             view = self._perception.with_depth(frame, metric) if detections else frame
             scenes.append(
                 tuple(
-                    SceneObject(track, found.label, found.score, found.box, locate(found, view))
+                    SceneObject(
+                        track, tracker.label(track), found.score, found.box, locate(found, view)
+                    )
                     for track, found in zip(ids, detections, strict=True)
                 )
             )

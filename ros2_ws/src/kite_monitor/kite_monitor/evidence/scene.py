@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ CONTACT_DISTANCE = 0.15
 """In image sizes, as is `_TRACK_REACH`."""
 RELATION_TOLERANCE = 0.02
 """Of the nearer object's distance; between boxes that have no depth, in image sizes."""
+_SAME_PLACE = 0.03  # of the image
 _TRACK_REACH = 0.2
 _ASSUMED_VIEW_RAD = 1.0
 
@@ -100,9 +101,27 @@ class Tracker:
             for row, column in zip(*linear_sum_assignment(cost), strict=True):
                 ids[rows[row]] = tracks[column]
         for row, found in enumerate(detections):
-            track = ids.setdefault(row, len(self._last) + 1)
-            self._last[track] = found.label, centres[row]
+            if row not in ids:
+                stayed = self._stayed(found.label, centres[row], ids.values())
+                ids[row] = stayed or len(self._last) + 1
+            label = self.label(ids[row]) if ids[row] in self._last else found.label
+            self._last[ids[row]] = label, centres[row]
         return [ids[row] for row in range(len(detections))]
+
+    def label(self, track: int) -> str:
+        """What it was first called."""
+        return self._last[track][0]
+
+    def _stayed(self, label: str, place: Floats, taken: Collection[int]) -> int | None:
+        """The track of a thing with this noun that was in this very place, and is now missing.
+
+        An object that the hand partly covers is often given another colour.
+        """
+        for track, (name, before) in self._last.items():
+            alike = name.rpartition(" ")[2] == label.rpartition(" ")[2]
+            if alike and track not in taken and np.linalg.norm(place - before) < _SAME_PLACE:
+                return track
+        return None
 
 
 def relate(objects: Sequence[SceneObject], size: Floats) -> tuple[Relation, ...]:

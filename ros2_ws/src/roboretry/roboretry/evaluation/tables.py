@@ -13,7 +13,7 @@ from rich.table import Table
 def print_summary(summary: Mapping[str, Any]) -> None:
     console = Console(markup=False, highlight=False)
     overall = _table("condition", "SR@1", "SR@2", "SR@3", "recovered", "SR@3 - blind [95%]")
-    tasks = next((figures["tasks"] for figures in summary["conditions"].values()), {})
+    tasks = {task: None for each in summary["conditions"].values() for task in each["tasks"]}
     by_task = _table("SR@1 > SR@3", *tasks)
     for name, figures in summary["conditions"].items():
         delta = figures["delta_vs_blind"]
