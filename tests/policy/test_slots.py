@@ -72,8 +72,11 @@ def nudged(slot, metres):
 def test_changing_a_slot_changes_the_actions_in_the_direction_that_it_says(
     policy, observation, slot
 ):
-    left, right = (policy.infer(observation, [nudged(slot, y)], NOISE) for y in (0.015, -0.015))
-    assert left[:, 1].sum() > right[:, 1].sum() + 0.01
+    def leftward_m(told):
+        chunks = [policy.infer(observation, [told], NoiseKey(SEED, 1, n)) for n in range(10)]
+        return np.mean([chunk[:, 1].sum() for chunk in chunks])
+
+    assert leftward_m(nudged(slot, 0.015)) > leftward_m(nudged(slot, -0.015)) + 0.01
 
 
 def test_noise_is_keyed(policy, observation):

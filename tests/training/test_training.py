@@ -83,4 +83,4 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):
     resumed, whole = run("broken"), run("whole")
     assert drawn.count("broken") == 41
     assert np.array_equal(resumed, whole)
-    assert whole == pytest.approx(np.eye(3), abs=0.15)
+    assert np.square(whole - np.eye(3)).sum() < 0.15  # From 3 at the start.

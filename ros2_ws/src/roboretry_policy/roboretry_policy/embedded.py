@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +31,8 @@ class EmbeddedPolicy:
     def __init__(self, config: PolicyConfig) -> None:
         weights = PolicyWeights.load(config.weights or SHIPPED)
         self.detector = EmbeddedDetector(weights.detector)
+        # An attempt's chunks all have the same slots.
+        self._encode_slot = lru_cache(MAX_SLOTS)(partial(encode_slot, self.detector))
         self._tokenizer = weights.model.tokenizer
         self._lengths = np.array([len(spelling) for spelling in self._tokenizer.spellings])
         self._temperature = config.temperature
@@ -76,7 +79,7 @@ class EmbeddedPolicy:
                 "policy.weights were trained without failures, so they cannot use a slot; run "
                 "roboretry collect failures and train again, or set retry.budget=1"
             )
-        encoded = [encode_slot(self.detector, slot, observation.instruction) for slot in slots]
+        encoded = [self._encode_slot(slot, observation.instruction) for slot in slots]
         inputs = encode_query(self.detector, observation) | lay_out_slots(encoded, self._tokenizer)
         return dict(jax.device_put(inputs))
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
@@ -19,7 +20,7 @@ SEEDS = range(5)
 
 @dataclass
 class _Timed:
-    """CPU time sums over threads, so it is what one core would take."""
+    """Counts CPU time, which other work on the machine disturbs least."""
 
     policy: Policy
     cpu_s: list[float] = field(default_factory=list)
@@ -34,7 +35,16 @@ class _Timed:
 
 
 def time_inference(settings: Settings) -> dict[str, float]:
-    """From images to actions, with a full context of slots, which is the slowest case."""
+    """From images to actions, on one core, with a full context of slots: the slowest case."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # Before XLA starts, which then takes one thread.
+    try:
+        return _time_chunks(settings)
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def _time_chunks(settings: Settings) -> dict[str, float]:
     with needs_extra("sim"):
         from roboretry.local import LocalCell
         from roboretry_policy.config import PolicyConfig
@@ -54,7 +64,8 @@ def time_inference(settings: Settings) -> dict[str, float]:
             first.attempt(0, ())
             # Told of a failure the monitor gives its best account, even of a success.
             if slot := first.diagnose()[1]:
-                LocalCell(world, timed, profile, task, seed).attempt(1, [slot] * MAX_SLOTS)
+                slots = [replace(slot) for _ in range(MAX_SLOTS)]
+                LocalCell(world, timed, profile, task, seed).attempt(1, slots)
     duration_s = profile.horizon / profile.rate_hz
     return {
         "chunks": len(timed.cpu_s),
