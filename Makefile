@@ -35,8 +35,8 @@ lint: setup
 
 # Keeps each locked version that still fits. lark-parser is lark's old name, and overwrites it.
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra sim --extra ros --group build --group dev \
-		--universal --python-version 3.10 --no-emit-package lark-parser --no-annotate \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra sim --extra ros --extra plots \
+		--group build --group dev --universal --python-version 3.10 --no-emit-package lark-parser --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
 
 clean:

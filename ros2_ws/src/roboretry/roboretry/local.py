@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,11 +12,31 @@ from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
-from roboretry_core.profile import Profile
+from roboretry_core.profile import Profile, load_profile
 from roboretry_core.sensing import ArmTrack, Episode, Series, Snapshot
+from roboretry_policy.config import PolicyConfig
+from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_vision.detector import EmbeddedDetector
+from sim_bridge.config import SimConfig
 from sim_bridge.lockstep import Lockstep
 from sim_bridge.mujoco_world import MujocoWorld
+from sim_bridge.tasks import get_task
+
+
+def world_for(task: str, sim: SimConfig) -> MujocoWorld:
+    """This process's world with the task's robot. Use it from one thread only."""
+    return _world(get_task(task).profile, sim.model_dump_json())
+
+
+@cache
+def _world(profile: str, sim: str) -> MujocoWorld:
+    return MujocoWorld(SimConfig.model_validate_json(sim), load_profile(profile))
+
+
+@cache
+def load_policy(config: PolicyConfig) -> EmbeddedPolicy:
+    """Loaded and compiled once in each process."""
+    return EmbeddedPolicy(config)
 
 
 def explain_by_monitor(cell: LocalCell, detector: EmbeddedDetector | None = None) -> Failure | None:

@@ -10,6 +10,8 @@ from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
 from roboretry_core.errors import unknown
 
 SIM_PROFILE = "sim_arm"
+SIM_PROFILES = (SIM_PROFILE, "sim_dual")
+"""The simulator's robots, whose grippers and objects the embedded detector knows."""
 EMPTY_BELOW = 0.03
 
 

@@ -32,7 +32,7 @@ class MujocoWorld:
     """
 
     def __init__(self, config: SimConfig, profile: Profile) -> None:
-        self._config, self._profile = config, profile
+        self._config, self.profile = config, profile
         self._controller = Controller(1 / profile.rate_hz)
         self._cameras: Cameras | None = None
 
@@ -44,7 +44,7 @@ class MujocoWorld:
         self.history: list[Truth] = []
         self._configurations: list[Floats] = []
         self._record()
-        steps = round(self.task.time_limit_s * self._profile.rate_hz)
+        steps = round(self.task.time_limit_s * self.profile.rate_hz)
         return Briefing(self.scene.layout.instruction, steps)
 
     def step(self, action: Floats) -> Floats:
@@ -58,12 +58,12 @@ class MujocoWorld:
     def sense(self, *, cameras: bool = True) -> Snapshot:
         """With `cameras` off nothing is rendered; `footage` can still show the instant later."""
         time_s = self.history[-1].time_s
-        ((name, arm),) = self._profile.arms.items()
+        ((name, arm),) = self.profile.arms.items()
         assert arm.gripper is not None
         width = float(np.clip(self.data.qpos[JOINTS : JOINTS + 2].sum(), 0, 2 * FINGER_TRAVEL_M))
         joints = dict(zip(arm.joints, self.data.qpos[:JOINTS].tolist(), strict=True))
         tool = Pose(self.history[-1].tool, np.roll(self.data.body("hand").xquat, -1))
-        views = self._profile.cameras if cameras else ()
+        views = self.profile.cameras if cameras else ()
         frames = {view: self._rig().capture(self.scene, self.data, view, time_s) for view in views}
         return Snapshot(
             time_s,
@@ -81,14 +81,14 @@ class MujocoWorld:
         """The sim oracle's label for the attempt so far; None if it succeeded."""
         if self.succeeded():
             return None
-        (arm,) = self._profile.arms
+        (arm,) = self.profile.arms
         return label_failure(
-            self.task, self.scene.layout, self.history, arm, self._profile.base_frame
+            self.task, self.scene.layout, self.history, arm, self.profile.base_frame
         )
 
     def _record(self) -> None:
         mujoco.mj_forward(self.scene.model, self.data)
-        time_s = len(self.history) / self._profile.rate_hz
+        time_s = len(self.history) / self.profile.rate_hz
         first = self.history[0] if self.history else None
         self.history.append(read_truth(self.data, self.scene.layout, time_s, first))
         self._configurations.append(self.data.qpos.copy())

@@ -5,6 +5,8 @@ from sim_bridge.tasks import pick_and_lift, pick_up_cup, push_button
 from sim_bridge.tasks.base import Task
 
 TASKS = {task.name: task for task in (push_button.TASK, pick_up_cup.TASK, pick_and_lift.TASK)}
+PAPER_TASKS = tuple(TASKS)
+LEFT_OUT = ("open_drawer", "lamp_on", "meat_on_grill")
 
 
 def get_task(name: str) -> Task:

@@ -82,3 +82,4 @@ class Task:
     layout: Callable[[Stage, str], Layout]
     succeeded: Callable[[Truth], bool]
     expert: Callable[[Truth], Waypoint]
+    profile: str = "sim_arm"
