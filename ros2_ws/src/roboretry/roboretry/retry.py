@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import Field
 
@@ -15,6 +15,12 @@ from roboretry_core.failure import MAX_SLOTS, Failure, FailureSlot, Outcome
 
 class RetryConfig(Section):
     budget: int = Field(ge=1, le=100)
+    early: Literal["never", "calibrated", "always"]
+    full_length: bool
+
+    def stops_for(self, calibrated: bool) -> bool:
+        """Whether such an alarm ends the attempt."""
+        return self.early == "always" or (self.early == "calibrated" and calibrated)
 
 
 class Cell(Protocol):

@@ -14,16 +14,30 @@ from roboretry_core.sensing import ACTION_WIDTH
 
 
 class Lockstep:
-    """Creating it resets the world. It is over once it has an `outcome`."""
+    """Creating it resets the world. It is over once it has an `outcome`.
 
-    def __init__(self, world: World, profile: Profile, task: str, seed: int, retries: int) -> None:
+    With `full_length` it runs on to the time limit after a success, which then stands.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        profile: Profile,
+        task: str,
+        seed: int,
+        retries: int,
+        full_length: bool = False,
+    ) -> None:
         self.briefing = world.reset(task, seed)
         self.chunk = 0
         """The number of the chunk that is awaited, or is being executed."""
         self.steps = 0
+        self.succeeded_at: int | None = None
+        """How many steps had been taken when the success check first passed."""
         self.outcome: Outcome | None = None
         self.reason = ""
         self._world, self._profile, self._retries = world, profile, retries
+        self._full_length = full_length
         self._refusals = 0
         self._queue: deque[tuple[int, Floats]] = deque()
 
@@ -49,15 +63,22 @@ class Lockstep:
             self.outcome = Outcome.ERROR
             self.reason = f"the policy sent {self._refusals} bad chunk(s) in a row; the last: {why}"
 
+    def stop(self, reason: str = "") -> None:
+        """End now, as a failure for this reason unless a success or another end came first."""
+        if self.outcome is None:
+            self.outcome = Outcome.SUCCESS if self.succeeded_at else Outcome.FAILURE
+            self.reason = "" if self.succeeded_at else reason
+        self._queue.clear()
+
     def step(self) -> tuple[int, int, Floats]:
         """Execute the next action. Returns its chunk, its row, and the action as executed."""
         chunk, (row, action) = self.chunk, self._queue.popleft()
         executed = self._world.step(action)
         self.steps += 1
-        if self._world.succeeded():
-            self.outcome = Outcome.SUCCESS
-        elif self.steps >= self.briefing.max_steps:
-            self.outcome = Outcome.FAILURE
+        if self.succeeded_at is None and self._world.succeeded():
+            self.succeeded_at = self.steps
+        if self.steps >= self.briefing.max_steps or (self.succeeded_at and not self._full_length):
+            self.stop()
         elif not self._queue:
             self.chunk += 1
         return chunk, row, executed

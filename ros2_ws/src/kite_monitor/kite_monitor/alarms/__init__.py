@@ -1,0 +1,22 @@
+"""Catches failures as they happen, from what the robot senses. See docs/alarms.md."""
+
+from kite_monitor.alarms.config import AlarmsConfig
+from kite_monitor.alarms.moment import ArmMoment, Chunk, Moment
+from kite_monitor.alarms.offline import replay
+from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
+from kite_monitor.alarms.watcher import Alarm, Score, Watcher
+
+__all__ = [
+    "Alarm",
+    "AlarmsConfig",
+    "ArmMoment",
+    "Chunk",
+    "Features",
+    "Lacks",
+    "Moment",
+    "Reading",
+    "Score",
+    "Signal",
+    "Watcher",
+    "replay",
+]

@@ -1,0 +1,135 @@
+"""Turns streams that come at any rate, and in any order among themselves, into `Moment`s.
+
+A moment holds each stream's first sample at or after its time, and is complete once every live
+stream has got that far. So it does not depend on the order of arrival.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from kite_monitor.alarms.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
+from roboretry_core.arrays import Floats
+from roboretry_core.profile import Profile
+
+JOINTS, TOOLS, CAMERAS = "joints", "tools", "cameras"
+Key = tuple[str, str]
+"""One of those kinds, and the name of a joint, an arm or a camera."""
+
+_ROUNDING_S = 1e-3
+_FRAME_LEAD_S = 1 / RATE_HZ - _ROUNDING_S
+"""A picture may be this much older than its moment, so that a fast camera is never waited for."""
+_STAND_IN_S = 0.25
+"""A joint's sample stands in for an earlier moment by up to this; a picture for longer."""
+_MAX_COMMANDS = 1000
+
+
+def joint_names(profile: Profile) -> list[str]:
+    """Every joint of every arm, the gripper's last."""
+    names = [
+        name
+        for arm in profile.arms.values()
+        for name in (*arm.joints, *([arm.gripper.joint] if arm.gripper else []))
+    ]
+    return list(dict.fromkeys(names))
+
+
+def streams_of(profile: Profile) -> list[Key]:
+    return [
+        *((JOINTS, name) for name in joint_names(profile)),
+        *((TOOLS, name) for name, arm in profile.arms.items() if arm.tool_frame),
+        *((CAMERAS, name) for name in profile.cameras),
+    ]
+
+
+@dataclass
+class _Stream:
+    every: int
+    lead_s: float
+    due: int = 0
+    """The first moment for which no sample has come."""
+    samples: dict[int, Any] = field(default_factory=dict)
+    silent: bool = False
+
+
+class Aligner:
+    """One unbroken clock, in seconds from zero. It holds about `silence_s` of samples."""
+
+    def __init__(self, profile: Profile, silence_s: float) -> None:
+        self._profile, self._silence_s = profile, silence_s
+        self._streams = {
+            key: _Stream(LOOK_EVERY, _FRAME_LEAD_S)
+            if key[0] == CAMERAS
+            else _Stream(1, _ROUNDING_S)
+            for key in streams_of(profile)
+        }
+        self._actions: dict[str, deque[tuple[float, Floats]]] = {
+            name: deque(maxlen=_MAX_COMMANDS) for name in profile.arms
+        }
+        self._chunks: deque[Chunk] = deque(maxlen=_MAX_COMMANDS)
+        self._next = 0
+        self.newest_s = 0.0
+
+    @property
+    def silent(self) -> list[Key]:
+        return [key for key, stream in self._streams.items() if stream.silent]
+
+    def sample(self, key: Key, time_s: float, value: object) -> bool:
+        """Whether a moment may now be complete."""
+        stream = self._streams[key]
+        self.newest_s = max(self.newest_s, time_s)
+        reached = math.floor((time_s + stream.lead_s) * RATE_HZ)
+        if reached < stream.due:
+            return False
+        stream.silent &= self.newest_s - time_s > self._silence_s
+        for index in range(stream.due, reached + 1, stream.every):
+            late_s = time_s - index / RATE_HZ
+            if index >= self._next and late_s <= self._silence_s:
+                stream.samples[index] = value if late_s < stream.every * _STAND_IN_S else None
+        stream.due = (reached // stream.every + 1) * stream.every
+        return True
+
+    def action(self, arm: str, time_s: float, action: Floats) -> None:
+        self._actions[arm].append((time_s, action))
+
+    def chunk(self, chunk: Chunk) -> None:
+        self._chunks.append(chunk)
+
+    def moments(self) -> Iterator[Moment]:
+        """Those that are complete, or that have waited long enough."""
+        while self._next / RATE_HZ <= self.newest_s + _ROUNDING_S:
+            index = self._next
+            asked = {key: it for key, it in self._streams.items() if index % it.every == 0}
+            awaited = any(it.due <= index and not it.silent for it in asked.values())
+            if awaited and self.newest_s - index / RATE_HZ <= self._silence_s:
+                return
+            self._next += 1
+            found: dict[str, dict[str, Any]] = {JOINTS: {}, TOOLS: {}, CAMERAS: {}}
+            for (kind, name), stream in asked.items():
+                stream.silent = index not in stream.samples
+                if (value := stream.samples.pop(index, None)) is not None:
+                    found[kind][name] = value
+            yield self._moment(index, found)
+
+    def _moment(self, index: int, found: dict[str, dict[str, Any]]) -> Moment:
+        joints, arms = found[JOINTS], {}
+        begun_s = (index - COMMAND_LAG + 1) / RATE_HZ - _ROUNDING_S
+        for name, arm in self._profile.arms.items():
+            opening, queue, actions = None, self._actions[name], []
+            if arm.gripper and arm.gripper.joint in joints:
+                opening = arm.gripper.opening(joints[arm.gripper.joint])
+            while queue and queue[0][0] < begun_s:
+                actions.append(queue.popleft()[1])
+            arms[name] = ArmMoment(found[TOOLS].get(name), opening, actions)
+        chunks = []
+        while self._chunks and self._chunks[0].time_s < begun_s:
+            chunks.append(self._chunks.popleft())
+        gone = {kind for kind, _ in self.silent}
+        gone |= {
+            kind for kind, name in self._streams if kind != CAMERAS and name not in found[kind]
+        }
+        return Moment(index, joints, arms, chunks, frozenset(gone), found[CAMERAS])

@@ -1,0 +1,47 @@
+"""The robot's state as one vector, from the best sensors that its profile has."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kite_monitor.alarms.aligner import JOINTS, TOOLS, joint_names
+from kite_monitor.alarms.moment import Moment
+from roboretry_core.arrays import Floats
+from roboretry_core.profile import Profile
+
+_POSITION_M, _TURN_RAD, _JOINT_RAD, _OPENING, _BRIGHTNESS = 0.005, 0.04, 0.015, 0.05, 0.04
+
+
+def has_body(profile: Profile) -> bool:
+    return bool(joint_names(profile)) or any(arm.tool_frame for arm in profile.arms.values())
+
+
+def posture(profile: Profile, now: Moment) -> Floats | None:
+    """Each arm's tool pose, or else its joints, and its gripper. None while any of it is silent.
+
+    The unit is the least change that counts as movement.
+    """
+    if not has_body(profile) or now.silent & {JOINTS, TOOLS}:
+        return None
+    parts = []
+    for name, arm in profile.arms.items():
+        if tool := now.arms[name].tool:
+            axes = tool.rotation.as_matrix()[:, 1:].ravel()
+            parts += [tool.position / _POSITION_M, axes / _TURN_RAD]
+        else:
+            parts.append(np.array([now.joints[joint] for joint in arm.joints]) / _JOINT_RAD)
+        if gripper := arm.gripper:
+            # A range that was only guessed differs from one recording to the next.
+            unit = _OPENING * abs(gripper.open - gripper.closed) if gripper.calibrated else None
+            parts.append(np.array([now.joints[gripper.joint] / (unit or _JOINT_RAD)]))
+    return np.concatenate(parts)
+
+
+def appearance(profile: Profile, now: Moment, width: int, height: int) -> Floats | None:
+    """The same for a robot with only cameras: their thumbnails, less each one's mean."""
+    parts = []
+    for camera in profile.cameras:
+        if (small := now.thumbnail(camera, width, height)) is None:
+            return None
+        parts.append((small - small.mean()).ravel() / _BRIGHTNESS)
+    return np.concatenate(parts) if parts else None

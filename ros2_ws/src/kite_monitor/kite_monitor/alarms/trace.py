@@ -1,0 +1,54 @@
+"""What the signals said over one attempt. Calibration needs nothing else of it."""
+
+from __future__ import annotations
+
+import hashlib
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+
+from kite_monitor.alarms.aligner import TOOLS, joint_names, streams_of
+from roboretry_core.config import Section
+from roboretry_core.profile import SIM_PROFILES, Profile
+from roboretry_vision.vocabulary import COLOURS, words
+
+_ARTICLES = ("a", "an", "the", "please")
+
+
+class Curve(Section):
+    """One signal over one attempt, with its class's `threshold` and `spread`."""
+
+    threshold: PositiveFloat
+    spread: PositiveFloat
+    moments: list[NonNegativeInt] = Field(min_length=1)
+    scores: list[NonNegativeFloat] = Field(default_factory=list)
+    """Its running maximum, at the moments when that rose. Empty if it gave features."""
+    features: list[list[float]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _aligned(self) -> Curve:
+        if sorted([len(self.scores), len(self.features)]) != [0, len(self.moments)]:
+            raise ValueError("needs either one score or one row of features for each moment")
+        if self.moments != sorted(self.moments) or len({*map(len, self.features)}) > 1:
+            raise ValueError("needs moments in order, and rows of features of one length")
+        return self
+
+
+class Trace(Section):
+    robot: str
+    task: str
+    curves: dict[str, Curve]
+
+
+def robot_key(profile: Profile) -> str:
+    """Robots with the same sensors are one, whether a profile named them or a bag's topics did."""
+    if profile.name in SIM_PROFILES and profile.arms and profile.cameras:
+        return profile.name
+    joints = joint_names(profile)
+    tools = sum(kind == TOOLS for kind, _ in streams_of(profile))
+    names = hashlib.sha256("\n".join(joints).encode()).hexdigest()[:8]
+    return f"{len(profile.cameras)} camera(s), {tools} tool pose(s), {len(joints)} joints #{names}"
+
+
+def task_key(instruction: str) -> str:
+    """Instructions that differ only in colours are one task."""
+    return " ".join(word for word in words(instruction) if word not in (*COLOURS, *_ARTICLES))
