@@ -153,7 +153,7 @@ def test_a_formula_stays_text_in_the_csv(clip, tmp_path, text):
 def test_a_line_for_the_terminal_holds_no_control_codes():
     failure = Failure(1.25, Category.NO_ACTION, "one\ntwo \x1b[2J", "")
     line = attempt_line(2, Outcome.FAILURE, failure)
-    assert line == "attempt 2: failure at 1.2 s (no_action). one two ?[2J"
+    assert line == "attempt 2: failure at 1.2 s (no_action). one two [2J"
 
 
 def test_unreadable_recordings_are_listed_and_stop_nothing(clip, tmp_path):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kite_monitor.config import MonitorConfig
 from kite_monitor.monitor import Monitor
 from kite_monitor.vlm import VlmConfig
+from roboretry.bank import Bank
+from roboretry.bank.analysed import add_analysed
 from roboretry.output import output_folder, progress, stderr
 from roboretry.report.folder import staged
-from roboretry.report.results import AttemptResult, Results, one_line
+from roboretry.report.results import AttemptResult, Results
 from roboretry.report.writer import Chapter, ReportWriter
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
@@ -22,6 +24,7 @@ from roboretry_core.profile import Profile
 from roboretry_core.recordings import Selection, find_recordings, open_recording
 from roboretry_core.recordings.types import RecordingsConfig, Source
 from roboretry_core.sensing import Episode, Footage, Frame
+from roboretry_core.text import one_line
 
 __all__ = ["AttemptResult", "Results", "analyze"]
 
@@ -39,11 +42,13 @@ def analyze(
     plan: Sequence[str] | None = None,
     ask: str | None = None,
     on_attempt: Callable[[AttemptResult], object] = lambda _: None,
+    bank: Path | None = None,
 ) -> Results:
     """Write the report into `out`, or into a new folder in ./runs.
 
     `instruction` takes the place of any recorded one. Among several recordings, one that cannot be
-    read becomes a warning; `InputError` is raised if none can be.
+    read becomes a warning; `InputError` is raised if none can be. The failed attempts are added to
+    `bank`, which is made if need be.
     """
     config = {
         "monitor": settings.section("monitor", MonitorConfig).model_dump(mode="json"),
@@ -53,6 +58,7 @@ def analyze(
         raise InputError("--ask needs a model to answer it: pass --vlm too")
     sources = find_recordings(path)
     monitors = _Monitors(settings)
+    banked: list[str | None] = []
 
     def read(source: Source, chapter: Chapter) -> None:
         with open_recording(source, settings, selection or Selection()) as recording:
@@ -65,11 +71,19 @@ def analyze(
                         _watched(episode, "finding keyframes"), attempt.verdict, plan=plan, ask=ask
                     )
                     attempt = replace(attempt, episode=_watched(episode, "encoding the video"))
-                    on_attempt(writer.add(chapter, attempt, analysis))
+                    result = writer.add(chapter, attempt, analysis)
+                    if store is not None:
+                        name = f"{chapter.name}#{result.number}"
+                        banked.append(add_analysed(store, recording, attempt, analysis, name))
+                    on_attempt(result)
             finally:
                 chapter.warnings = (*recording.warnings, *recording.choices)
 
-    with _destination(out, sources) as destination, staged(destination) as stage:
+    with (
+        _destination(out, sources) as destination,
+        staged(destination) as stage,
+        Bank(bank) if bank else nullcontext() as store,
+    ):
         writer = ReportWriter(stage, destination)
         chapters = [Chapter(_name(source.path, path, len(sources))) for source in sources]
         for count, (source, chapter) in enumerate(zip(sources, chapters, strict=True), 1):
@@ -84,7 +98,8 @@ def analyze(
         if not any(chapter.entries for chapter in chapters):
             several = f"none of the {len(chapters)} recordings in {path} could be read; the first: "
             raise InputError(f"{several if len(chapters) > 1 else ''}{chapters[0].error}")
-        return writer.finish(_name(path, path, 1), chapters, config)
+        results = writer.finish(_name(path, path, 1), chapters, config)
+        return replace(results, banked=sum(map(bool, banked)) if bank else None)
 
 
 class _BadModel(InputError):

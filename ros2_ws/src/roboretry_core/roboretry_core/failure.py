@@ -10,7 +10,7 @@ import numpy as np
 
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.geometry import Pose
-from roboretry_core.sensing import ArmState, Episode, frame_at, state_vector
+from roboretry_core.sensing import ArmState, Episode, Series, frame_at, state_vector
 
 MAX_SLOTS = 2
 
@@ -75,11 +75,17 @@ class FailureSlot:
     correction: Correction | None = None
 
 
-def make_slot(episode: Episode, failure: Failure, horizon: int) -> FailureSlot | None:
-    """The slot for a failure, or None unless every arm has its pose, gripper and actions.
+def slot_times(actions: Series, time_s: float, horizon: int) -> Floats:
+    """When a slot's steps began. The first is the time of its keyframe.
 
     A failure at the attempt's very end takes the last executed step, so one is always valid.
     """
+    first = min(int(np.searchsorted(actions.times, time_s - 1e-6)), len(actions.times) - 1)
+    return actions.times[first : first + horizon]
+
+
+def make_slot(episode: Episode, failure: Failure, horizon: int) -> FailureSlot | None:
+    """The slot for a failure, or None unless every arm has its pose, gripper and actions."""
     tracks = [
         (arm.tool, arm.gripper, arm.actions)
         for arm in episode.arms.values()
@@ -87,9 +93,7 @@ def make_slot(episode: Episode, failure: Failure, horizon: int) -> FailureSlot |
     ]
     if not tracks or len(tracks) < len(episode.arms):
         return None
-    began = tracks[0][2].times
-    first = min(int(np.searchsorted(began, failure.time_s - 1e-6)), len(began) - 1)
-    times = began[first : first + horizon]
+    times = slot_times(tracks[0][2], failure.time_s, horizon)
     states = [
         state_vector(
             ArmState(Pose.from_vector(tool.at(time)), float(gripper.at(time)))

@@ -42,9 +42,3 @@ class TooManyImages(VlmError):
 
 class ContextOverflow(VlmError):
     pass
-
-
-def one_line(text: object, limit: int = 300) -> str:
-    """Another program's message, made fit for a terminal."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in str(text)[: 20 * limit]).split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."

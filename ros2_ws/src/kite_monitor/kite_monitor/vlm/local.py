@@ -24,11 +24,11 @@ from kite_monitor.vlm.backend import (
     Schema,
     Unavailable,
     VlmError,
-    one_line,
 )
 from kite_monitor.vlm.config import VlmConfig
 from roboretry_core.arrays import Image
 from roboretry_core.errors import InputError
+from roboretry_core.text import BRIEF, one_line
 
 _JSON_STYLE: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
@@ -49,7 +49,7 @@ class LocalModel:
             self.model: Any = _load(source, config.four_bit)
         except (OSError, ValueError, ImportError, SafetensorError) as error:
             raise InputError(
-                f"cannot load {self.name!r} as a vision-language model: {one_line(error)}"
+                f"cannot load {self.name!r} as a vision-language model: {one_line(error, BRIEF)}"
             ) from error
         if not getattr(self.processor, "chat_template", None):
             raise InputError(f"{self.name!r} has no chat template; choose an instruct model")
@@ -116,7 +116,7 @@ class LocalModel:
             SafetensorError,
         ) as error:
             raise InputError(
-                f"the adapter {adapter} does not fit {self.name}: {one_line(error)}"
+                f"the adapter {adapter} does not fit {self.name}: {one_line(error, BRIEF)}"
             ) from error
         # peft only warns of weights that it does not find, and leaves those layers as they were.
         with safe_open(adapter / "adapter_model.safetensors", "pt") as stored:
@@ -156,9 +156,9 @@ class LocalModel:
             grammar = llguidance.LLMatcher.grammar_from_json_schema(dict(schema), _JSON_STYLE)
             matcher = llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
         except ValueError as error:
-            raise Refused(one_line(error)) from error
+            raise Refused(one_line(error, BRIEF)) from error
         if matcher.is_error():
-            raise Refused(one_line(matcher.get_error()))
+            raise Refused(one_line(matcher.get_error(), BRIEF))
         return _Guide(matcher)
 
 

@@ -12,8 +12,9 @@ from typing import Any, Generic, TypeVar
 
 import json_repair
 
-from kite_monitor.vlm.backend import Reply, Schema, one_line
+from kite_monitor.vlm.backend import Reply, Schema
 from kite_monitor.vlm.explanation import Advice, Candidate, Narrative
+from roboretry_core.text import one_line
 
 T = TypeVar("T")
 

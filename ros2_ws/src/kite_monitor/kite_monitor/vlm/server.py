@@ -22,11 +22,11 @@ from kite_monitor.vlm.backend import (
     TooManyImages,
     Unavailable,
     VlmError,
-    one_line,
 )
 from kite_monitor.vlm.config import KEY_VARIABLE, VlmConfig
 from roboretry_core.arrays import Image
 from roboretry_core.errors import InputError, unknown
+from roboretry_core.text import BRIEF, one_line
 
 MAX_RESPONSE_BYTES = 4 << 20
 _CONNECT_TIMEOUT_S = 10.0
@@ -119,7 +119,7 @@ class Server:
     def _choose_model(self) -> None:
         try:
             body = self._call(lambda: self._client.get("/models", cast_to=bytes))
-            offered = [one_line(self._redact(entry["id"])) for entry in body["data"]]
+            offered = [one_line(self._redact(entry["id"]), BRIEF) for entry in body["data"]]
         except (Refused, LookupError, TypeError, AttributeError):
             offered = []  # Listing is optional.
         if not self.name and len(offered) == 1:
@@ -215,7 +215,7 @@ class Server:
         return text.replace(self._key, "[key]") if self._key else text
 
     def _quote(self, said: object) -> str:
-        return one_line(self._redact(str(said)))
+        return one_line(self._redact(str(said)), BRIEF)
 
 
 def _key() -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from roboretry.cli import reading
+from roboretry.cli.bank import AddToBank
 from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
 from roboretry.cli.vlm_options import Ask, Vlm, VlmAdapter, VlmModel, vlm_assignments
 
@@ -42,6 +43,7 @@ def analyze(
     joints: reading.Joints = None,
     start: reading.Start = None,
     end: reading.End = None,
+    bank: AddToBank = None,
     out: Out = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
@@ -50,8 +52,9 @@ def analyze(
     """Find which attempts failed, when and why, and write a report. Needs no ROS."""
     from roboretry import analysis
     from roboretry.output import stderr
-    from roboretry.report.results import AttemptResult, attempt_line, one_line
+    from roboretry.report.results import AttemptResult, attempt_line
     from roboretry_core.config import Settings
+    from roboretry_core.text import one_line
 
     def tell_attempt(result: AttemptResult) -> None:
         line = attempt_line(result.number, result.outcome, result.failure)
@@ -74,10 +77,14 @@ def analyze(
         plan=plan,
         ask=ask,
         on_attempt=tell_attempt,
+        bank=bank,
     )
     for warning in results.warnings:
         stderr.print(f"warning: {warning}")
+    if bank:
+        failed = f"{results.banked} of {len(results.attempts)} attempts failed"
+        typer.echo(f"bank: {one_line(bank)} ({failed})", err=as_json)
     if as_json:
         print_json(results.as_json())
     else:
-        typer.echo(f"report: {one_line(str(results.report))}")
+        typer.echo(f"report: {one_line(results.report)}")

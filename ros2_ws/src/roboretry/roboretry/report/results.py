@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roboretry_core.failure import Failure, Outcome
+from roboretry_core.text import one_line
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,15 @@ class Results:
     report: Path
     warnings: tuple[str, ...]
     attempts: tuple[AttemptResult, ...]
+    banked: int | None = None
+    """How many of the attempts the bank holds. None if there is no bank."""
 
     def as_json(self) -> dict[str, Any]:
         return {
             "report": str(self.report),
             "warnings": list(self.warnings),
             "attempts": [attempt.as_json() for attempt in self.attempts],
+            **({} if self.banked is None else {"banked": self.banked}),
         }
 
 
@@ -71,8 +75,3 @@ def attempt_line(number: int, outcome: Outcome, failure: Failure | None) -> str:
     if failure:
         line += f" at {failure.time_s:.1f} s ({failure.category.value}). {failure.description}"
     return one_line(line)
-
-
-def one_line(text: str) -> str:
-    """Text without the line breaks and escape codes that a name or a model's reply may hold."""
-    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))

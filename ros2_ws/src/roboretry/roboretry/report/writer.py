@@ -13,11 +13,12 @@ import cv2
 
 from kite_monitor.monitor import Analysis, Source
 from roboretry.report import folder, tables
-from roboretry.report.results import AttemptResult, KeyframeFile, Results, one_line
+from roboretry.report.results import AttemptResult, KeyframeFile, Results
 from roboretry.report.section import gist, thumbnail, write_section
 from roboretry.report.templating import counted, render
 from roboretry_core.failure import Outcome
 from roboretry_core.recordings.types import RecordedAttempt
+from roboretry_core.text import one_line
 
 MAX_ON_ONE_PAGE = 20
 """A recording with more attempts gets an index, as a folder of recordings does."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from kite_monitor.vlm import Topic
-from kite_monitor.vlm.backend import one_line
 from roboretry.robofac.dataset import Question
 from roboretry_core.errors import InputError, needs_extra
+from roboretry_core.text import BRIEF, one_line
 
 _QUOTED = re.compile(r"'([^']{1,300})'|\"([^\"]{1,300})\"")
 _YES_NO = ("yes", "no")
@@ -79,7 +79,8 @@ class TextScorer:
                 )
             except (OSError, ValueError) as error:
                 raise InputError(
-                    f"cannot load robofac.sentence_model {sentence_model!r}: {one_line(error)}"
+                    f"cannot load robofac.sentence_model {sentence_model!r}: "
+                    + one_line(error, BRIEF)
                 ) from error
 
     def score(self, answers: Sequence[str], references: Sequence[str]) -> dict[str, list[float]]:

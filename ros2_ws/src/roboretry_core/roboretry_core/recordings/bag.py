@@ -292,4 +292,5 @@ class BagRecording(Recording):
             seed=state.seed,
             diagnosis=self._contents.diagnoses.get(state.attempt_id),
             slots=slots or (),
+            index=state.index,
         )

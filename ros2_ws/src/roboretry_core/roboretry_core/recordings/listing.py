@@ -10,6 +10,7 @@ from pathlib import Path
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.recordings import Selection, Topic, find_recordings, open_recording
+from roboretry_core.text import one_line
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,18 @@ class Entry:
     error: str | None = None
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.path} (profile {self.profile})" if self.profile else str(self.path)
-        rows = [(it.name, it.type, str(it.messages), it.use or "-") for it in self.topics]
+        """A bag's own text cannot steer the terminal."""
+        yield one_line(f"{self.path} (profile {self.profile})" if self.profile else self.path)
+        cells = ((it.name, it.type, it.messages, it.use or "-") for it in self.topics)
+        rows = [tuple(map(one_line, row)) for row in cells]
         rows = [("TOPIC", "TYPE", "COUNT", "USED AS"), *rows] if rows else []
         name, kind, count = (max((len(row[at]) for row in rows), default=0) for at in range(3))
         for row in rows:
             yield f"  {row[0]:{name}}  {row[1]:{kind}}  {row[2]:>{count}}  {row[3]}"
-        yield from (f"  note: {text}" for text in self.choices)
-        yield from (f"  warning: {text}" for text in self.warnings)
+        yield from (f"  note: {one_line(text)}" for text in self.choices)
+        yield from (f"  warning: {one_line(text)}" for text in self.warnings)
         if self.error:
-            yield f"  error: {self.error}"
+            yield f"  error: {one_line(self.error)}"
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,7 @@ class Listing:
         return {"topics": _topics_json(total), "recordings": recordings}
 
     def __str__(self) -> str:
-        """A bag's own text cannot steer the terminal."""
-        return "\n\n".join("\n".join(map(_printable, entry.lines())) for entry in self.entries)
+        return "\n\n".join("\n".join(entry.lines()) for entry in self.entries)
 
 
 def list_recordings(path: Path, settings: Settings, selection: Selection) -> Listing:
@@ -80,7 +82,3 @@ def list_recordings(path: Path, settings: Settings, selection: Selection) -> Lis
 
 def _topics_json(topics: Sequence[Topic]) -> list[dict[str, object]]:
     return [dict(zip(("name", "type", "count", "use"), topic, strict=True)) for topic in topics]
-
-
-def _printable(line: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)

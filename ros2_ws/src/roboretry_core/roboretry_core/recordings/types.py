@@ -86,6 +86,8 @@ class RecordedAttempt:
     diagnosis: Failure | None = None
     slots: tuple[FailureSlot, ...] = ()
     """What the policy was sent for this attempt."""
+    index: int | None = None
+    """From 0, among the attempts at one goal."""
 
 
 class Recording(ABC):

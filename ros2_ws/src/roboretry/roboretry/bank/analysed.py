@@ -1,0 +1,30 @@
+"""Adds to a bank what the monitor made of a recorded attempt."""
+
+from __future__ import annotations
+
+from kite_monitor.monitor import Analysis
+from roboretry.bank.records import Source
+from roboretry.bank.store import Bank
+from roboretry_core.profile import Profile
+from roboretry_core.recordings.types import RecordedAttempt, Recording
+
+
+def add_analysed(
+    bank: Bank, recording: Recording, attempt: RecordedAttempt, analysis: Analysis, name: str
+) -> str | None:
+    """The record's id, if the attempt failed. A measurement and a model's word stay apart."""
+    said = analysis.explanation
+    return bank.add(
+        attempt.episode,
+        {Source.MONITOR: analysis.findings.failure, Source.VLM: said.failure if said else None},
+        outcome=analysis.outcome,
+        task=attempt.task,
+        seed=attempt.seed,
+        attempt=attempt.index,
+        robot=recording.robot,
+        horizon=(recording.profile or Profile(name="")).horizon,
+        name=name,
+        recording=recording.path,
+        start_s=attempt.start_s,
+        by={Source.VLM: said.model} if said else None,
+    )
