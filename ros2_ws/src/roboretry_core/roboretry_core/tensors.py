@@ -15,7 +15,8 @@ from safetensors.numpy import save_file
 from roboretry_core.errors import InputError
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
-VERSION = 1
+VERSION = 2
+"""Version 1 knew three tasks. Its arrays are narrower, and their readers widen them."""
 
 
 def save_tensors(
@@ -37,9 +38,9 @@ def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
             notes = json.loads((stored.metadata() or {}).get("roboretry", "{}"))
             if notes.get("kind") != kind:
                 raise InputError(f"{file} is not a roboretry {kind} file")
-            if notes["version"] != VERSION:
+            if notes["version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"{file} has format version {notes['version']}; this release reads {VERSION}"
+                    f"{file} has format version {notes['version']}; this release reads up to {VERSION}"
                 )
             names = stored.keys()
             return {name: stored.get_tensor(name) for name in names}, notes

@@ -17,7 +17,7 @@ from roboretry_core.failure import Correction, FailureSlot
 from roboretry_core.interfaces import Observation
 from roboretry_core.tensors import Tensors
 from roboretry_vision.detector import EmbeddedDetector, Sighting, fingertips
-from roboretry_vision.vocabulary import COLOURS, Mention, mentions, words
+from roboretry_vision.vocabulary import Mention, mentions, words
 
 CAMERAS = ("front", "wrist")
 WORD_BUCKETS = 256
@@ -70,7 +70,7 @@ def _view(sightings: Sequence[Sighting], named: Sequence[Mention]) -> Floats:
         view[0] = min(tip.score for tip in tips), 0, *hand, *tips[0].point, *tips[1].point
     for mention, rows in zip(named, [(1, 2, 3), (4,)], strict=False):
         alike = [
-            [s.score, _match(s, mention), *s.point, *s.box]
+            [s.score, s.match(mention), *s.point, *s.box]
             for s in sightings
             if s.kind == mention.kind
         ]
@@ -80,7 +80,3 @@ def _view(sightings: Sequence[Sighting], named: Sequence[Mention]) -> Floats:
         if alike and len(rows) > 2:
             view[rows[2]] = min(alike, key=lambda row: float(np.linalg.norm(row[2:4] - hand)))
     return view
-
-
-def _match(sighting: Sighting, mention: Mention) -> float:
-    return float(sighting.colours[COLOURS.index(mention.colour)]) if mention.colour else 1.0

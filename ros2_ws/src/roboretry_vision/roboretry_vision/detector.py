@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,24 @@ from scipy.special import expit, softmax
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.detection import GRIPPER, Detection
 from roboretry_core.tensors import Tensors, load_tensors
-from roboretry_vision.network import CELLS, GRID, SPREAD, Maps, forward, shrink
-from roboretry_vision.vocabulary import COLOURS, FINGERS, KINDS, Mention
+from roboretry_vision.network import (
+    AXIS,
+    CELLS,
+    EXTENT,
+    GRID,
+    LIT,
+    OFFSET,
+    SPREAD,
+    Head,
+    features,
+    shrink,
+)
+from roboretry_vision.vocabulary import FINGERS, FITTING, KINDS, QUALITIES, QUALITIES_OF, Mention
 
 SHIPPED = Path(__file__).with_name("detector.safetensors")
 MIN_SCORE = 0.25
+_WARM = 0.08
+_FULL_HEAT = 1.6 * np.pi * SPREAD**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +42,24 @@ class Sighting:
     """The centre of an object's top, or of a fingertip."""
     box: Floats
     """Left, top, right, bottom."""
-    colours: Floats
-    """The probability of each of `COLOURS`."""
+    qualities: Floats
+    """The probability of each of `QUALITIES`. Only those of its kind have any."""
+    axis: Floats
+    """The cosine and sine of twice the angle of its level axis, from the image's x towards its y.
+
+    The fingers must close across that axis. It is near zero for a thing that has none.
+    """
+    lit: float
+    """The probability that it is a button that has been pressed."""
 
     @property
     def mention(self) -> Mention:
-        plain = self.kind == "target" or self.kind in FINGERS
-        return Mention(self.kind, None if plain else COLOURS[int(self.colours.argmax())])
+        told_apart = self.kind in QUALITIES_OF
+        return Mention(self.kind, QUALITIES[int(self.qualities.argmax())] if told_apart else None)
+
+    def match(self, mention: Mention) -> float:
+        """How likely it is that a mention of its kind means this one."""
+        return float(self.qualities[QUALITIES.index(mention.quality)]) if mention.quality else 1.0
 
 
 def to_pixels(fractions: Floats, image: Image) -> Floats:
@@ -56,11 +80,14 @@ class EmbeddedDetector:
 
     def __init__(self, weights: Tensors | None = None) -> None:
         self.weights = weights or load_tensors(SHIPPED, "detector")[0]
+        self._head = Head.of(np, self.weights)
 
     def sight(self, rgb: Image) -> list[Sighting]:
         """Everything in view, best first."""
-        maps = Maps(*(each[0] for each in forward(np, self.weights, shrink(rgb)[None])))
-        found = [sighting for kind in range(len(KINDS)) for sighting in _count_votes(maps, kind)]
+        cells = features(np, self.weights, shrink(rgb)[None])[0]
+        heat = expit(cells @ self._head.heat)
+        warm = np.flatnonzero(heat.max(0) > _WARM).tolist()
+        found = [each for kind in warm for each in self._count_votes(cells, heat[:, kind], kind)]
         return sorted(found, key=lambda sighting: -sighting.score)
 
     def detect(self, rgb: Image, instruction: str) -> list[Detection]:
@@ -77,22 +104,27 @@ class EmbeddedDetector:
             detections.append(Detection(label, score, (left, top, right, bottom)))
         return detections
 
-
-def _count_votes(maps: Maps, kind: int) -> list[Sighting]:
-    """Each warm cell votes for a keypoint; votes that agree make one sighting."""
-    heat = expit(maps.heat[:, kind])
-    cells = np.flatnonzero(heat > 0.08)
-    sightings = []
-    while len(cells):
-        votes, best = CELLS[cells] + maps.offset[cells, kind], heat[cells].argmax()
-        size = float(np.exp(maps.extent[cells[best], kind]).mean())
-        agree = np.linalg.norm(votes - votes[best], axis=1) <= max(0.6, 0.5 * size)
-        voters, cells = cells[agree], cells[~agree]
-        score = min(1.0, float(heat[voters].sum()) / (1.6 * np.pi * SPREAD**2))
-        if score >= MIN_SCORE:
-            share = heat[voters] ** 2 / (heat[voters] ** 2).sum()
-            point, sides = share @ votes[agree], np.exp(share @ maps.extent[voters, kind])
-            box = np.concatenate([point - sides[:2], point + sides[2:]])
-            colours = softmax(share @ maps.colour[voters])
-            sightings.append(Sighting(KINDS[kind], score, point / GRID, box / GRID, colours))
-    return sightings
+    def _count_votes(self, cells: Floats, heat: Floats, kind: int) -> Iterator[Sighting]:
+        """Each warm cell votes for a keypoint; votes that agree make one sighting."""
+        warm = heat > _WARM
+        cells, heat = cells[warm], heat[warm]
+        shapes = cells @ self._head.shape[kind]
+        votes, left = CELLS[warm] + shapes[:, OFFSET], np.ones(len(heat), bool)
+        while heat[left].sum() >= MIN_SCORE * _FULL_HEAT:
+            best = (heat * left).argmax()
+            size = float(np.exp(shapes[best, EXTENT]).mean())
+            agree = left & (np.linalg.norm(votes - votes[best], axis=1) <= max(0.6, 0.5 * size))
+            left &= ~agree
+            left[best] = False
+            score = min(1.0, float(heat[agree].sum()) / _FULL_HEAT)
+            if score >= MIN_SCORE:
+                share = heat[agree] ** 2 / (heat[agree] ** 2).sum()
+                point, shape = share @ votes[agree], share @ shapes[agree]
+                sides = np.exp(shape[EXTENT])
+                box = np.concatenate([point - sides[:2], point + sides[2:]])
+                logits = share @ cells[agree] @ self._head.quality
+                qualities = softmax(np.where(FITTING[kind], logits, -1e9))
+                lit = float(expit(shape[LIT]))
+                yield Sighting(
+                    KINDS[kind], score, point / GRID, box / GRID, qualities, shape[AXIS], lit
+                )

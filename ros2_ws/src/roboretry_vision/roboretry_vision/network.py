@@ -1,7 +1,7 @@
 """The detector's network, written once for NumPy (to run) and JAX (to train).
 
-Each cell of a coarse grid says, for each kind, whether a keypoint is near, where it is, and how
-large the object's box is; and what colour the nearest object has.
+Each cell of a coarse grid says, for each kind, whether a keypoint is near, where it is, how large
+the object's box is, which way it lies and whether it is lit; and the nearest object's quality.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from roboretry_core.arrays import Floats, Image
-from roboretry_vision.vocabulary import COLOURS, KINDS
+from roboretry_vision.vocabulary import COLOURS, KINDS, QUALITIES
 
 SIZE = 128
 STRIDE = 8
@@ -24,7 +24,12 @@ CELLS = np.stack(np.meshgrid(np.arange(GRID), np.arange(GRID)), -1).reshape(-1, 
 SPREAD = 0.8
 """The standard deviation of a keypoint's heat, in cells."""
 
-_PER_KIND = 7
+OFFSET, EXTENT, AXIS, LIT = slice(0, 2), slice(2, 6), slice(6, 8), 8
+"""A kind's shape outputs: cells from the cell's centre to the keypoint; log cells from there to the
+box's left, top, right and bottom; `Sighting.axis`; and a logit."""
+_PER_KIND = 1 + 9
+_VERSION_1 = (6, 7)
+"""The kinds, and the outputs of each, in weights of format version 1."""
 _LAYERS = {
     "patches": (48, 32),
     "down1": (4 * 32, 48),
@@ -35,22 +40,34 @@ _LAYERS = {
     "coarse2": (9 * 64, 64),
     "up": (64, 4 * 48),
     "merge": (9 * 48, 48),
-    "widen": (48, 96),
-    "head": (96, len(KINDS) * _PER_KIND + len(COLOURS)),
+    "widen": (48, 128),
+    "head": (128, len(KINDS) * _PER_KIND + len(QUALITIES)),
 }
 
 
-class Maps(NamedTuple):
-    """Per image and cell."""
+class Head(NamedTuple):
+    """Matrices that take a cell's features, whose last is always 1, to its outputs."""
 
     heat: Any
-    """[images, cells, kinds] logits."""
-    offset: Any
-    """[images, cells, kinds, 2] from the cell's centre to the keypoint, in cells."""
-    extent: Any
-    """[images, cells, kinds, 4] log cells from the keypoint to the left, top, right and bottom."""
-    colour: Any
-    """[images, cells, colours] logits."""
+    """[features, kinds], to logits."""
+    shape: Any
+    """[kinds, features, 9]."""
+    quality: Any
+    """[features, qualities], to logits."""
+
+    @classmethod
+    def of(cls, xp: ModuleType, weights: Mapping[str, Any]) -> Head:
+        """Weights that knew fewer kinds never see the others."""
+        whole = xp.concatenate([weights["head"], weights["head.bias"][None]])
+        old = whole.shape[1] == np.prod(_VERSION_1) + len(COLOURS)
+        kinds, each = _VERSION_1 if old else (len(KINDS), _PER_KIND)
+        by_kind, quality = whole[:, : kinds * each], whole[:, kinds * each :]
+        missing = (0, 0), (0, len(KINDS) - kinds), (0, _PER_KIND - each)
+        never = np.zeros((len(whole), len(KINDS), _PER_KIND), np.float32)
+        never[-1, kinds:, 0] = never[-1, :, -1] = -20 * old
+        by_kind = xp.pad(by_kind.reshape(-1, kinds, each), missing) + never
+        quality = xp.pad(quality, ((0, 0), (0, len(QUALITIES) - quality.shape[1])))
+        return cls(by_kind[..., 0], by_kind[..., 1:].transpose(1, 0, 2), quality)
 
 
 def shrink(rgb: Image) -> Image:
@@ -67,8 +84,8 @@ def initial_weights(rng: np.random.Generator) -> dict[str, Floats]:
     return weights
 
 
-def forward(xp: ModuleType, weights: Mapping[str, Any], images: Any) -> Maps:
-    """`images` are [n, SIZE, SIZE, 3] bytes; `xp` is `numpy` or `jax.numpy`."""
+def features(xp: ModuleType, weights: Mapping[str, Any], images: Any) -> Any:
+    """[n, cells, features] of [n, SIZE, SIZE, 3] bytes. `xp` is `numpy` or `jax.numpy`."""
 
     def dense(name: str, x: Any) -> Any:
         flat = x.reshape(-1, x.shape[-1]) @ weights[name] + weights[f"{name}.bias"]
@@ -102,6 +119,5 @@ def forward(xp: ModuleType, weights: Mapping[str, Any], images: Any) -> Maps:
     coarse = coarse + layer("coarse2", around(coarse))
     fine = fine + unfold(dense("up", coarse))
     fine = fine + layer("merge", around(fine))
-    out = dense("head", layer("widen", fine)).reshape(len(images), GRID * GRID, -1)
-    kinds = out[..., : -len(COLOURS)].reshape(*out.shape[:2], len(KINDS), _PER_KIND)
-    return Maps(kinds[..., 0], kinds[..., 1:3], kinds[..., 3:], out[..., -len(COLOURS) :])
+    wide = layer("widen", fine).reshape(len(images), GRID * GRID, -1)
+    return xp.concatenate([wide, xp.ones_like(wide[..., :1])], axis=-1)

@@ -2,12 +2,6 @@
 <mujoco model="arm">
   <compiler angle="radian"/>
   <option timestep="0.004" integrator="implicitfast" cone="elliptic" impratio="10"/>
-  <visual>
-    <global offwidth="256" offheight="256"/>
-    <quality shadowsize="0" offsamples="0" numslices="18" numstacks="6" numquads="1"/>
-    <map znear="0.01" zfar="8"/>
-  </visual>
-  <statistic extent="1" center="0.4 0 0.2"/>
 
   <default>
     <geom solref="0.01 1" solimp="0.95 0.99 0.001"/>

@@ -11,6 +11,7 @@ import numpy as np
 from roboretry_core.geometry import Intrinsics, Pose
 from roboretry_core.sensing import Frame
 from sim_bridge.scene import MOUNTS, Scene
+from sim_bridge.truth import lit
 
 SIZE = 256
 
@@ -44,6 +45,7 @@ class Cameras:
             model, data, self._options, None, self._view, everything, self._scene
         )
         self._add_shadows(scene, data)
+        self._turn_on_lights(scene, data)
         rgb, buffer = np.empty((SIZE, SIZE, 3), np.uint8), np.empty((SIZE, SIZE), np.float32)
         viewport = mujoco.MjrRect(0, 0, SIZE, SIZE)
         mujoco.mjr_render(viewport, self._scene, self._context)
@@ -58,9 +60,15 @@ class Cameras:
         softened = np.asarray(cv2.GaussianBlur(rgb[::-1], (3, 3), 0.55), np.uint8)
         return Frame(time_s, softened, millimetres / 1000, intrinsics(name), pose)
 
+    def _turn_on_lights(self, scene: Scene, data: mujoco.MjData) -> None:
+        if lights := {geom for name in lit(data, scene) for geom in scene.lights[name]}:
+            for drawn in self._scene.geoms[: self._scene.ngeom]:
+                if drawn.objtype == mujoco.mjtObj.mjOBJ_GEOM and drawn.objid in lights:
+                    drawn.rgba, drawn.emission = (1, 0.97, 0.62, 1), 0.7
+
     def _add_shadows(self, scene: Scene, data: mujoco.MjData) -> None:
         """A disc under each prop; shadow maps would treble a frame's cost."""
-        for prop in scene.layout.props:
+        for prop in (prop for prop in scene.layout.props if prop.shadow):
             (x, y, _), radius = data.site(prop.name).xpos, prop.radius_m
             mujoco.mjv_initGeom(
                 self._scene.geoms[self._scene.ngeom],

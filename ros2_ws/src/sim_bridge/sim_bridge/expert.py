@@ -5,15 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from roboretry_core.arrays import Floats
-from sim_bridge.tasks.base import Truth, Waypoint
+from sim_bridge.tasks.base import Step, Truth
 
-MAX_TRAVEL_M = 0.34
+MAX_TRAVEL_M, MAX_TURN_RAD = 0.34, 2.2
 
 
-def chunk_to(waypoint: Waypoint, truth: Truth, horizon: int) -> Floats:
-    """[horizon, 7] actions that ease from rest to rest, straight towards the waypoint."""
-    travel = waypoint.position - truth.tool
-    travel = travel * min(1.0, MAX_TRAVEL_M / max(float(np.linalg.norm(travel)), 1e-9))
-    share = (1 - np.cos(2 * np.pi * (np.arange(horizon) + 0.5) / horizon)) / horizon
-    motion = np.outer(share, np.concatenate([travel, truth.tilt]))
-    return np.column_stack([motion, np.full(horizon, waypoint.gripper)])
+def chunk_to(step: Step, truth: Truth, horizon: int) -> Floats:
+    """[horizon, 7 for each arm] actions, straight to the step's next place at one speed."""
+    actions = []
+    for hand in truth.hands.values():
+        action = np.array([0, 0, 0, 0, 0, 0, float(not hand.closing)])
+        if hand is truth.hand(step.arm):
+            travel = step.next.position - hand.tool
+            travel *= min(1.0, MAX_TRAVEL_M / max(float(np.linalg.norm(travel)), 1e-9))
+            turn = np.clip(step.next.turn_rad, -MAX_TURN_RAD, MAX_TURN_RAD)
+            action[:3], action[5], action[6] = travel / horizon, turn / horizon, step.gripper
+        actions.append(action)
+    return np.tile(np.concatenate(actions), (horizon, 1))

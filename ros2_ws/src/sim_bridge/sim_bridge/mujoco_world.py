@@ -1,4 +1,4 @@
-"""The embedded world: one arm at a table, with contact physics and rendered cameras."""
+"""The embedded world: one or two arms at a table, with contact physics and rendered cameras."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ import mujoco
 import numpy as np
 
 from roboretry_core.arrays import Floats
+from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Failure
 from roboretry_core.geometry import Pose
 from roboretry_core.interfaces import Briefing
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import ArmState, Footage, Frame, Snapshot
+from roboretry_core.sensing import ACTION_WIDTH, ArmState, Footage, Frame, Snapshot
 from sim_bridge.cameras import Cameras
 from sim_bridge.config import SimConfig
 from sim_bridge.controller import FINGER_TRAVEL_M, JOINTS, Controller
@@ -22,6 +23,9 @@ from sim_bridge.scene import Scene, build_scene
 from sim_bridge.tasks import get_task
 from sim_bridge.tasks.base import Truth
 from sim_bridge.truth import read_truth
+
+_RAMP_SEGMENTS = 5
+_XYZW = [1, 2, 3, 0]
 
 
 class MujocoWorld:
@@ -33,14 +37,19 @@ class MujocoWorld:
 
     def __init__(self, config: SimConfig, profile: Profile) -> None:
         self._config, self.profile = config, profile
-        self._controller = Controller(1 / profile.rate_hz)
+        self._controllers = {name: Controller(name, 1 / profile.rate_hz) for name in profile.arms}
         self._cameras: Cameras | None = None
 
+    @property
+    def variation(self) -> str:
+        return self.scene.layout.variation
+
     def reset(self, task: str, seed: int) -> Briefing:
+        self.scene = build_scene(get_task(task), seed, self._config, self.profile)
         self.task = get_task(task)
-        self.scene = build_scene(self.task, seed, self._config)
         self.data = mujoco.MjData(self.scene.model)
-        self._controller.place(self.data, self.scene.start)
+        for name, controller in self._controllers.items():
+            controller.place(self.data, self.scene.arms[name])
         self.history: list[Truth] = []
         self._configurations: list[Floats] = []
         self._record()
@@ -48,9 +57,19 @@ class MujocoWorld:
         return Briefing(self.scene.layout.instruction, steps)
 
     def step(self, action: Floats) -> Floats:
-        executed = self._controller.drive(self.data, action)
+        controllers, model = self._controllers.values(), self.scene.model
+        width = ACTION_WIDTH * len(controllers)
+        if np.shape(action) != (width,) or not np.isfinite(action).all():
+            raise RoboretryError(f"an action must be {width} finite numbers")
+        actions = np.asarray(action, float).reshape(-1, ACTION_WIDTH)
+        executed = [arm.aim(self.data, own) for arm, own in zip(controllers, actions, strict=True)]
+        ticks = round(1 / self.profile.rate_hz / model.opt.timestep / _RAMP_SEGMENTS)
+        for segment in range(_RAMP_SEGMENTS):
+            for controller in controllers:
+                controller.ramp(self.data, (segment + 0.5) / _RAMP_SEGMENTS)
+            mujoco.mj_step(model, self.data, ticks)
         self._record()
-        return executed
+        return np.concatenate(executed)
 
     def succeeded(self) -> bool:
         return self.task.succeeded(self.history[-1])
@@ -58,19 +77,19 @@ class MujocoWorld:
     def sense(self, *, cameras: bool = True) -> Snapshot:
         """With `cameras` off nothing is rendered; `footage` can still show the instant later."""
         time_s = self.history[-1].time_s
-        ((name, arm),) = self.profile.arms.items()
-        assert arm.gripper is not None
-        width = float(np.clip(self.data.qpos[JOINTS : JOINTS + 2].sum(), 0, 2 * FINGER_TRAVEL_M))
-        joints = dict(zip(arm.joints, self.data.qpos[:JOINTS].tolist(), strict=True))
-        tool = Pose(self.history[-1].tool, np.roll(self.data.body("hand").xquat, -1))
+        joints, arms = {}, {}
+        for name, arm in self.profile.arms.items():
+            assert arm.gripper is not None
+            parts = self.scene.arms[name]
+            positions = self.data.qpos[parts.positions].tolist()
+            width = min(max(sum(positions[JOINTS:]), 0.0), 2 * FINGER_TRAVEL_M)
+            joints |= dict(zip(arm.joints, positions[:JOINTS], strict=True))
+            joints[arm.gripper.joint] = width
+            tool = Pose(self.data.site_xpos[parts.tool].copy(), self.data.xquat[parts.hand, _XYZW])
+            arms[name] = ArmState(tool, arm.gripper.opening(width))
         views = self.profile.cameras if cameras else ()
         frames = {view: self._rig().capture(self.scene, self.data, view, time_s) for view in views}
-        return Snapshot(
-            time_s,
-            frames=frames,
-            joints={**joints, arm.gripper.joint: width},
-            arms={name: ArmState(tool, arm.gripper.opening(width))},
-        )
+        return Snapshot(time_s, frames, joints, arms)
 
     def footage(self, camera: str) -> Footage:
         """The attempt so far, rendered on demand to the same pixels that `sense` gives."""
@@ -81,16 +100,13 @@ class MujocoWorld:
         """The sim oracle's label for the attempt so far; None if it succeeded."""
         if self.succeeded():
             return None
-        (arm,) = self.profile.arms
-        return label_failure(
-            self.task, self.scene.layout, self.history, arm, self.profile.base_frame
-        )
+        return label_failure(self.task, self.scene.layout, self.history, self.profile.base_frame)
 
     def _record(self) -> None:
         mujoco.mj_forward(self.scene.model, self.data)
         time_s = len(self.history) / self.profile.rate_hz
-        first = self.history[0] if self.history else None
-        self.history.append(read_truth(self.data, self.scene.layout, time_s, first))
+        last = self.history[-1] if self.history else None
+        self.history.append(read_truth(self.data, self.scene, time_s, last))
         self._configurations.append(self.data.qpos.copy())
 
     def _rig(self) -> Cameras:

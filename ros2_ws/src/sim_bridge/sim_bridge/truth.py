@@ -1,45 +1,77 @@
-"""Reads object poses and contacts out of MuJoCo."""
+"""Reads object poses, joints and contacts out of MuJoCo."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
 
-from sim_bridge.controller import DOWN, FINGER_TRAVEL_M, JOINTS
-from sim_bridge.tasks.base import Layout, Truth
+from sim_bridge.controller import FINGER_TRAVEL_M
+from sim_bridge.scene import ArmParts, Scene
+from sim_bridge.tasks.base import PRESSED_M, Hand, Joint, Truth
 
-_HAND = ("hand", "left_finger", "right_finger")
 
-
-def read_truth(data: mujoco.MjData, layout: Layout, time_s: float, first: Truth | None) -> Truth:
-    """`first` is the attempt's first instant, or None if this is it."""
-    tops = {prop.name: data.site(prop.name).xpos.copy() for prop in layout.props}
-    began = first.tops if first else tops
-    closing = bool(data.ctrl[JOINTS] < FINGER_TRAVEL_M / 2)
-    tilt = np.zeros(3)
-    hand = data.body("hand")
-    mujoco.mju_subQuat(tilt, DOWN.wxyz, hand.xquat)
-
-    touching: dict[str, set[str]] = {part: set() for part in _HAND}
-    squeezing: dict[str, set[str]] = {part: set() for part in _HAND}
-    axes = hand.xmat.reshape(3, 3)
-    sideways = np.abs(data.contact.frame[:, :3] @ axes[:, 1]) > 0.5
-    bodies = data.model.geom_bodyid[data.contact.geom].tolist()
-    for (one, other), squeezes in zip(bodies, sideways, strict=True):
-        names = data.model.body(one).name, data.model.body(other).name
-        for part, thing in (names, names[::-1]):
-            if part in touching and (prop := thing.removesuffix("_housing")) in tops:
-                touching[part].add(prop)
-                if squeezes and prop == thing:
-                    squeezing[part].add(prop)
-    pinched = squeezing["left_finger"] & squeezing["right_finger"]
+def read_truth(data: mujoco.MjData, scene: Scene, time_s: float, last: Truth | None) -> Truth:
+    """`last` is the attempt's previous instant, or None if this is its first."""
+    tops, headings, joints = {}, {}, {}
+    for prop in scene.layout.props:
+        site = data.site(prop.name)
+        tops[prop.name] = site.xpos + np.array([0, 0, prop.rise_m])
+        if prop.oriented:
+            heading = math.atan2(site.xmat[3], site.xmat[0])
+            headings[prop.name] = math.remainder(heading, math.pi)
+    for name, index in scene.joints.items():
+        joint = data.joint(index)
+        hinged = scene.model.jnt_type[index] == mujoco.mjtJoint.mjJNT_HINGE
+        anchor = joint.xanchor.copy() if hinged else None
+        joints[name] = Joint(float(joint.qpos[0]), joint.xaxis.copy(), anchor)
+    pressed = last.pressed if last else ()
+    pressed += tuple(name for name in lit(data, scene) if name not in pressed)
+    began = {name: last.tops[name] - last.moved[name] for name in tops} if last else tops
     return Truth(
         time_s=time_s,
-        tool=data.site("tool").xpos.copy(),
-        tilt=axes @ tilt,
-        closing=closing,
+        variation=scene.layout.variation,
+        hands={
+            name: _hand(data, scene, arm, tops, last.hands[name].heading if last else 0.0)
+            for name, arm in scene.arms.items()
+        },
         tops=tops,
+        headings=headings,
         moved={name: top - began[name] for name, top in tops.items()},
-        touched=frozenset().union(*touching.values()),
+        joints=joints,
+        pressed=pressed,
+    )
+
+
+def lit(data: mujoco.MjData, scene: Scene) -> list[str]:
+    """The buttons that are down."""
+    return [name for name in scene.lights if data.joint(name).qpos[0] >= PRESSED_M]
+
+
+def _hand(
+    data: mujoco.MjData, scene: Scene, arm: ArmParts, props: Mapping[str, object], was: float
+) -> Hand:
+    """`was` is its last heading, so that the heading counts on past a half turn."""
+    axes = data.xmat[arm.hand].reshape(3, 3)
+    touching: set[str] = set()
+    squeezed: dict[int, set[str]] = {body: set() for body in (arm.hand, *arm.fingers)}
+    sideways = np.abs(data.contact.frame[:, :3] @ axes[:, 1]) > 0.5
+    bodies = scene.model.geom_bodyid[data.contact.geom].tolist()
+    for pair, squeezes in zip(bodies, sideways, strict=True):
+        for part, other in (pair, pair[::-1]):
+            if part in squeezed and other:
+                touching.add(name := scene.model.body(other).name)
+                if squeezes and name in props:
+                    squeezed[part].add(name)
+    pinched = squeezed[arm.fingers[0]] & squeezed[arm.fingers[1]]
+    closing = bool(data.ctrl[arm.actuators][-1] < FINGER_TRAVEL_M / 2)
+    return Hand(
+        tool=data.site_xpos[arm.tool].copy(),
+        heading=was + math.remainder(math.atan2(axes[1, 0], axes[0, 0]) - was, math.tau),
+        tilt=np.array([-axes[1, 2], axes[0, 2], 0]),
+        closing=closing,
+        touched=frozenset(touching),
         held=min(pinched) if closing and pinched else None,
     )

@@ -16,7 +16,7 @@ from scipy.special import softmax
 
 from kite_monitor.diagnosis.views import Glimpse, View
 from roboretry_core.arrays import Floats
-from roboretry_vision.vocabulary import COLOURS, Mention
+from roboretry_vision.vocabulary import QUALITIES, Mention
 
 # Standard deviations: of a camera's calibration, then of one measurement.
 _CAMERA_M, _CAMERA_RAD = 0.012, 0.04
@@ -33,15 +33,15 @@ class Landmark:
     top: Floats
     """The centre of its top, in the base frame, before anything touched it."""
     colours: Floats
-    """The probability of each of `COLOURS`, over all views."""
+    """The probability of each of `QUALITIES`, over all views."""
 
     def match(self, mention: Mention) -> float:
         """How likely it is that a mention of its kind means this one."""
-        return float(self.colours[COLOURS.index(mention.colour)]) if mention.colour else 1.0
+        return float(self.colours[QUALITIES.index(mention.quality)]) if mention.quality else 1.0
 
     @property
     def label(self) -> str:
-        return f"{COLOURS[int(self.colours.argmax())]} {self.kind}"
+        return f"{QUALITIES[int(self.colours.argmax())]} {self.kind}"
 
 
 @dataclass
@@ -131,7 +131,7 @@ def _colours(track: _Track) -> Floats:
     """Nearer views count for more."""
     sightings = [glimpse.sighting for _, glimpse in track.members]
     sizes = [min(float(each.box[2] - each.box[0]), 0.2) * each.score for each in sightings]
-    logs = [np.log(each.colours + 1e-9) for each in sightings]
+    logs = [np.log(each.qualities + 1e-9) for each in sightings]
     return np.asarray(softmax(np.average(logs, axis=0, weights=sizes)))
 
 

@@ -53,7 +53,7 @@ def _collect_shard(
     profile, scenes = load_profile(), shards.shard_scenes(kind, index)
     world = MujocoWorld(sim, profile)
     if kind == "frames":
-        data = collect_frames(world, scenes, profile.horizon)
+        data = collect_frames(sim, scenes)
     elif kind == "demos":
         weights, _ = load_tensors(shards.weights_file(folder, "detector"), "detector")
         data = collect_demos(world, EmbeddedDetector(weights), scenes, profile.horizon)

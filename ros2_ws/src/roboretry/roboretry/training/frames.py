@@ -6,32 +6,33 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from roboretry.local import world_for
 from roboretry.training.teaching import demonstrate
 from roboretry_core.tensors import Tensors
 from roboretry_vision.network import GRID, STRIDE, shrink
-from roboretry_vision.vocabulary import COLOURS, KINDS
+from roboretry_vision.vocabulary import KINDS, QUALITIES
+from sim_bridge.config import SimConfig
 from sim_bridge.labels import image_labels
-from sim_bridge.mujoco_world import MujocoWorld
 
-MAX_LABELS = 6
-_KEPT = 0.4
+MAX_LABELS = 9
+_KEPT = 0.35
 """The share of instants that are rendered: many scenes teach more than many views of one."""
 
 
-def collect_frames(world: MujocoWorld, scenes: Iterable[tuple[str, int]], horizon: int) -> Tensors:
+def collect_frames(sim: SimConfig, scenes: Iterable[tuple[str, int]]) -> Tensors:
     """Images from demonstrations, some so sloppy that they show misses and toppled objects."""
     images, rows = [], []
     for task, seed in scenes:
-        rng = np.random.default_rng(seed)
-        for _ in demonstrate(world, task, seed, horizon, rng, rng.choice([1, 1, 2, 5])):
+        world, rng = world_for(task, sim), np.random.default_rng(seed)
+        for _ in demonstrate(world, task, seed, rng, rng.choice([1, 1, 1.5, 3])):
             if rng.random() > _KEPT:
                 continue
             for camera, frame in world.sense().frames.items():
-                labels = np.full((MAX_LABELS, 8), -1, np.float32)
-                for row, label in enumerate(image_labels(world.data, world.scene.layout, camera)):
-                    colour = COLOURS.index(label.colour) if label.colour else -1
+                labels = np.full((MAX_LABELS, 11), -1, np.float32)
+                for row, label in enumerate(image_labels(world.data, world.scene, camera)):
+                    quality = QUALITIES.index(label.quality) if label.quality else -1
                     place = GRID * np.concatenate([label.point, label.box])
-                    labels[row] = KINDS.index(label.kind), colour, *place
+                    labels[row] = KINDS.index(label.kind), quality, *place, *label.axis, label.lit
                 images.append(shrink(frame.rgb))
                 rows.append(labels)
     table = np.array(rows)
@@ -40,7 +41,9 @@ def collect_frames(world: MujocoWorld, scenes: Iterable[tuple[str, int]], horizo
         "kinds": table[..., 0].astype(np.int32),
         "colours": table[..., 1].astype(np.int32),
         "points": table[..., 2:4],
-        "boxes": table[..., 4:],
+        "boxes": table[..., 4:8],
+        "axes": table[..., 8:10],
+        "lit": table[..., 10],
     }
 
 

@@ -10,35 +10,37 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from sim_bridge.expert import chunk_to
 from sim_bridge.mujoco_world import MujocoWorld
+from sim_bridge.tasks.base import Move
 
 FIRST_TRAINING_SEED = 1_000_000
 """Seeds below this are kept for published figures."""
+_RAD_PER_M = 14
+
+
+def expert_chunk(world: MujocoWorld) -> Floats:
+    truth = world.history[-1]
+    return chunk_to(world.task.expert(truth), truth, world.profile.horizon)
 
 
 def demonstrate(
-    world: MujocoWorld,
-    task: str,
-    seed: int,
-    horizon: int,
-    rng: np.random.Generator,
-    sloppiness: float = 1.0,
-) -> Iterator[tuple[str, Floats]]:
-    """Pause the world at instants of one demonstration: the instruction and the expert's chunk.
+    world: MujocoWorld, task: str, seed: int, rng: np.random.Generator, sloppiness: float = 1.0
+) -> Iterator[None]:
+    """Pause the world at instants of one demonstration, for the caller to look and to label.
 
-    The arm arrives a little off each waypoint, so that the data shows the way back; the chunks
-    that are yielded are exact. It pauses at the start of each chunk, and once within it.
+    The arm ends each chunk a little off, so that the data shows the way back. It pauses at the
+    start of each chunk, late within half of them, and once more when the task is done.
     """
-    briefing = world.reset(task, seed)
-    for _ in range(briefing.max_steps // horizon):
+    horizon = world.profile.horizon
+    for _ in range(world.reset(task, seed).max_steps // horizon):
         truth = world.history[-1]
-        waypoint = world.task.expert(truth)
-        miss = rng.normal(0, sloppiness * waypoint.slack_m, 3)
-        actions = chunk_to(replace(waypoint, position=waypoint.position + miss), truth, horizon)
-        pauses = 0, rng.integers(horizon // 2, horizon - 1)
-        for step, action in enumerate(actions):
-            if step in pauses:
-                now = world.history[-1]
-                yield briefing.instruction, chunk_to(world.task.expert(now), now, horizon)
+        step = world.task.expert(truth)
+        miss = rng.normal(0, sloppiness * step.slack_m, 4)
+        aim = Move(step.next.position + miss[:3], step.next.turn_rad + _RAD_PER_M * miss[3])
+        pauses = 0, rng.integers(horizon // 2, 3 * horizon // 2)
+        for index, action in enumerate(chunk_to(replace(step, next=aim), truth, horizon)):
+            if index in pauses:
+                yield
             world.step(action)
-            if world.succeeded():
-                return
+        if world.succeeded():
+            yield
+            return

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from sim_bridge.tasks import skills
-from sim_bridge.tasks.base import GOAL, TARGET, Layout, Task, Truth, Waypoint
-from sim_bridge.tasks.props import PAINT, Stage
+from sim_bridge.tasks import props, skills
+from sim_bridge.tasks.base import GOAL, TARGET, Step, Task, Truth
+from sim_bridge.tasks.stage import PAINT, Stage
 
 
-def layout(stage: Stage, colour: str) -> Layout:
-    target = stage.block(TARGET, colour)
-    others = [stage.block(f"other{index}", stage.other_colour(colour)) for index in range(2)]
-    instruction = f"pick up the {colour} block and lift it to the target"
-    return Layout(instruction, (target, *others, stage.marker(GOAL)))
+def scene(stage: Stage, colour: str) -> str:
+    props.block(stage, TARGET, colour)
+    for index in range(2):
+        props.block(stage, f"other{index}", stage.other_colour(colour))
+    props.marker(stage, GOAL)
+    return f"pick up the {colour} block and lift it to the target"
 
 
 def succeeded(truth: Truth) -> bool:
@@ -19,19 +20,9 @@ def succeeded(truth: Truth) -> bool:
     return truth.held == TARGET and bool(gap <= 0.025)
 
 
-def expert(truth: Truth) -> Waypoint:
-    if not truth.held:
-        return skills.grasp(truth, TARGET)
-    return skills.carry(truth, GOAL)
+def expert(truth: Truth) -> Step:
+    return skills.carry(truth, GOAL) if truth.held == TARGET else skills.grasp(truth, TARGET)
 
 
-TASK = Task(
-    name="pick_and_lift",
-    verb="grasp",
-    subgoals=("move above the block", "grasp the block", "carry the block to the target"),
-    colours=tuple(PAINT),
-    time_limit_s=7,
-    layout=layout,
-    succeeded=succeeded,
-    expert=expert,
-)
+SUBGOALS = ("move above the block", "grasp the block", "carry the block to the target")
+TASK = Task("pick_and_lift", SUBGOALS, tuple(PAINT), 7, scene, succeeded, expert)

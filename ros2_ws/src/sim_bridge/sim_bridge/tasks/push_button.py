@@ -1,30 +1,23 @@
-"""Press the named one of two buttons by 3 mm."""
+"""Press the named one of two buttons."""
 
-from sim_bridge.tasks import skills
-from sim_bridge.tasks.base import TARGET, Layout, Task, Truth, Waypoint
-from sim_bridge.tasks.props import PAINT, Stage
+from sim_bridge.tasks import props, skills
+from sim_bridge.tasks.base import TARGET, Step, Task, Truth
+from sim_bridge.tasks.stage import PAINT, Stage
 
 
-def layout(stage: Stage, colour: str) -> Layout:
-    props = stage.button(TARGET, colour), stage.button("other", stage.other_colour(colour))
-    return Layout(f"push the {colour} button", props)
+def scene(stage: Stage, colour: str) -> str:
+    props.button(stage, TARGET, colour)
+    props.button(stage, "other", stage.other_colour(colour))
+    return f"push the {colour} button"
 
 
 def succeeded(truth: Truth) -> bool:
-    return bool(truth.moved[TARGET][2] <= -0.003)
+    return TARGET in truth.pressed
 
 
-def expert(truth: Truth) -> Waypoint:
+def expert(truth: Truth) -> Step:
     return skills.press(truth, TARGET)
 
 
-TASK = Task(
-    name="push_button",
-    verb="press",
-    subgoals=("move above the button", "press the button"),
-    colours=tuple(PAINT)[:18],
-    time_limit_s=5,
-    layout=layout,
-    succeeded=succeeded,
-    expert=expert,
-)
+SUBGOALS = ("move above the button", "press the button")
+TASK = Task("push_button", SUBGOALS, tuple(PAINT)[:18], 5, scene, succeeded, expert)
