@@ -34,16 +34,6 @@ class TaskCalibration(Section):
     def references(self) -> dict[str, References]:
         return {it: References(conformal.curves_of(self.successes, it)) for it in self.thresholds}
 
-    def alarm(self, trace: Trace) -> tuple[float, str] | None:
-        """The time and the signal of the first calibrated alarm that a stored trace would raise."""
-        raised = []
-        for order, (name, curve) in enumerate(trace.curves.items()):
-            if name in self.thresholds:
-                scores = curve.scores or self.references[name].distances(curve)
-                pairs = zip(curve.moments, scores, strict=True)
-                raised += [(at, order, name) for at, it in pairs if it > self.thresholds[name]]
-        return (min(raised)[0] / RATE_HZ, min(raised)[2]) if raised else None
-
 
 class Calibration(Section):
     rate: float = Field(gt=0, lt=1)
@@ -84,6 +74,16 @@ class Calibration(Section):
 
     def find(self, robot: str, task: str) -> TaskCalibration | None:
         return next((it for it in self.tasks if (it.robot, it.task) == (robot, task)), None)
+
+    def alarm(self, trace: Trace) -> tuple[float, str] | None:
+        """The time and the signal of the first calibrated alarm that a stored trace would raise."""
+        task, raised = self.find(trace.robot, trace.task), []
+        for order, (name, curve) in enumerate(trace.curves.items()):
+            if task and name in task.thresholds:
+                scores = curve.scores or task.references[name].distances(curve)
+                pairs = zip(curve.moments, scores, strict=True)
+                raised += [(at, order, name) for at, it in pairs if it > task.thresholds[name]]
+        return (min(raised)[0] / RATE_HZ, min(raised)[2]) if raised else None
 
 
 def calibration_file(config: AlarmsConfig) -> Path | None:

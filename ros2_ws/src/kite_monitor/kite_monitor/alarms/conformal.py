@@ -38,14 +38,6 @@ def needed(rate: float) -> int:
     return math.ceil(1 / rate - 1e-9) - 1
 
 
-def require(count: int, rate: float) -> None:
-    if count < needed(rate):
-        raise InputError(
-            f"a false-alarm rate of {100 * rate:g}% needs at least {needed(rate)} successes; "
-            f"there are {count}, so record {needed(rate) - count} more"
-        )
-
-
 def grouped(traces: Sequence[Trace]) -> dict[Group, list[Trace]]:
     groups = defaultdict(list)
     for trace in traces:
@@ -58,7 +50,8 @@ def curves_of(traces: Sequence[Trace], signal: str) -> list[Curve]:
 
 
 def find_level(successes: Sequence[Trace], rate: float) -> float:
-    require(len(successes), rate)
+    if len(successes) < needed(rate):
+        raise InputError(f"a rate of {rate:g} needs {needed(rate)} successes, not {len(successes)}")
     strangeness = [
         _left_out(trace, [*group[:at], *group[at + 1 :]])
         for group in grouped(successes).values()
