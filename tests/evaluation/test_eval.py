@@ -1,43 +1,115 @@
+"""The command with the shipped policy: in one process, and on a scheduler that loses a worker."""
+
 import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
+from distributed import Client
 
-from support.cli import roboretry
+from roboretry.evaluation import method
+from roboretry.evaluation.folder import Folder
+from roboretry_policy.config import SHIPPED
 from support.scripted import SEED
 
-RUN = ["eval", "--tasks", "push_button", "--seeds", f"{SEED}:{SEED + 10}", "--json"]
-RUN += ["--conditions", "blind,monitor,oracle"]
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
-def test_a_paired_run_resumes_and_neither_that_nor_the_workers_change_it(tmp_path):
-    summary = json.loads(roboretry(*RUN, "--workers", 1, "--out", tmp_path).stdout)
-    files = sorted((tmp_path / "tuples").glob("push_button-*.json"))
-    records = [json.loads(file.read_text()) for file in files]
-    assert summary["tuples"] == len(records) == 10
-    assert all(len({each[0] for each in r["outcomes"].values()}) == 1 for r in records)
-    assert summary["monitor"]["failures"] > 0
+@contextmanager
+def dask(*arguments):
+    command = [Path(sys.executable).with_name("dask"), *map(str, arguments), "--no-dashboard"]
+    command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
-    kept = files[0].stat().st_mtime_ns
-    for file in files[1:]:
-        file.unlink()
-    assert json.loads(roboretry(*RUN, "--workers", 2, "--out", tmp_path).stdout) == summary
-    assert [json.loads(file.read_text()) for file in files] == records
-    assert files[0].stat().st_mtime_ns == kept
 
-    mixed = roboretry(*RUN, "--out", tmp_path, "--set", "policy.temperature=2")
-    assert (mixed.returncode, "other temperature" in mixed.stderr) == (2, True)
+def tuples(folder):
+    return {file.name: file.read_text() for file in (folder / "tuples").glob("*-*.json")}
+
+
+def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_eval, tmp_path):
+    weights, contact = tmp_path / "policy.safetensors", tmp_path / "scheduler.json"
+    alone, spread = tmp_path / "alone", tmp_path / "spread"
+    shutil.copy(SHIPPED, weights)
+    # So hot a policy fails, whichever weights are shipped.
+    run = ["--tasks", "push_button", "--seeds", f"{SEED}:{SEED + 3}", "--json"]
+    run += ["--set", "policy.temperature=5", "--set", f"policy.weights={weights}"]
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", 0, "--scheduler-file", contact))
+        client = stack.enter_context(Client(scheduler_file=contact, set_as_default=False))
+        address = client.scheduler.address
+        options = "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
+        doomed, _ = (stack.enter_context(dask("worker", address, *options)) for _ in range(2))
+        client.wait_for_workers(2, timeout=120)
+        doomed.send_signal(signal.SIGSTOP)  # So that it is sure to die with a tuple in hand.
+
+        def lose_it_midway():
+            deadline = time.monotonic() + 300
+            while not (saved := len(tuples(spread))) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            doomed.kill()
+            return saved
+
+        saved = stack.enter_context(ThreadPoolExecutor()).submit(lose_it_midway)
+        summary = run_eval(*run, "--scheduler", address, "--out", spread).summary
+        assert 0 < saved.result() < summary["tuples"] == 3
+        assert len(client.nthreads()) == 1
+
+        expected = run_eval(*run, "--workers", 1, "--out", alone).summary
+        assert summary == expected | {"folder": str(spread)}
+        assert tuples(spread) == tuples(alone)
+        assert summary["monitor"]["failures"] > 0
+        (speed,) = Folder(alone).speeds()
+        assert speed["real_time_per_core"] == speed["simulated_s"] / speed["cpu_s"]
+
+        # The worker goes on with the weights that it loaded, but a new command reads the new ones.
+        weights.write_bytes(b"retrained")
+        method._digest.cache_clear()
+        stale = run_eval(*run, "--scheduler", address, "--out", tmp_path / "stale")
+        assert stale.refused("has other weights")
+        assert not tuples(tmp_path / "stale")
+    assert run_eval(*run, "--out", alone).refused("with other weights")
+    assert json.loads((alone / "eval.json").read_text()) == expected
+
+
+def test_an_unreachable_scheduler_is_one_line(run_eval, tmp_path, monkeypatch):
+    monkeypatch.setattr("roboretry.cluster.CONNECT_TIMEOUT_S", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        done = run_eval("--scheduler", address, "--out", tmp_path / "out")
+    assert done.refused(f"no Dask scheduler answers at '{address}'")
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
-    ("option", "value", "message"),
+    ("arguments", "message"),
     [
-        ("--conditions", "psychic", "valid choices: blind, monitor"),
-        ("--tasks", "juggle", "valid choices: push_button"),
-        ("--seeds", "5:5", "FROM:TO"),
+        (["--conditions", "psychic"], "valid choices: blind, monitor"),
+        (["--conditions", ","], "valid choices: blind, monitor"),
+        (["--conditions", "all,vlm"], "pass --vlm"),
+        (["--conditions", "monitor-early", "--no-alarms"], "it needs alarms"),
+        (["--tasks", "juggle"], "valid choices: push_button"),
+        (["--tasks", ""], "valid choices: push_button"),
+        (["--seeds", "5:5"], "FROM:TO"),
+        (["--scheduler", " "], "tcp://HOST:PORT"),
+        (["--scheduler", "tcp://127.0.0.1:port"], "tcp://HOST:PORT"),
+        (["--summarise", "nowhere"], "holds no evaluation"),
+        (["--summarise", ".", "--set", "policy.temperature=2"], "runs nothing"),
+        (["--scaling"], "takes no --out"),
     ],
 )
-def test_bad_input_is_one_line_and_writes_nothing(tmp_path, option, value, message):
-    done = roboretry("eval", option, value, "--out", tmp_path / "out")
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert message in done.stderr
+def test_bad_input_is_one_line_and_writes_nothing(run_eval, tmp_path, arguments, message):
+    done = run_eval(*arguments, "--out", tmp_path / "out")
+    assert done.refused(message), done
     assert not (tmp_path / "out").exists()

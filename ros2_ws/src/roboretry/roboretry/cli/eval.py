@@ -1,47 +1,98 @@
 """`roboretry eval`."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, Workers, print_json
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out, Workers, names, print_json
+from roboretry.cli.vlm_options import Vlm, VlmAdapter, VlmModel, vlm_assignments
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError, needs_extra
 
 MAX_SEEDS = 100_000
+_SEEDS, _CONDITIONS = range(40), ("blind", "monitor")
 
 
 def evaluate(
-    tasks: Annotated[str | None, typer.Option(metavar="A,B", help="Default: all.")] = None,
-    seeds: Annotated[str, typer.Option(metavar="FROM:TO", help="TO is excluded.")] = "0:40",
+    tasks: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Default: the paper's twelve.")
+    ] = None,
+    seeds: Annotated[
+        str | None, typer.Option(metavar="FROM:TO", help="TO is excluded. Default: 0:40.")
+    ] = None,
     conditions: Annotated[
-        str, typer.Option(metavar="A,B", help="Of blind, monitor, monitor-no-depth and oracle.")
-    ] = "blind,monitor",
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="Such as blind, monitor, empty, oracle and cross-episode, or the groups all, "
+            "table2, table3 and table11; see docs/evaluation.md. Default: blind,monitor.",
+        ),
+    ] = None,
     workers: Workers = 2,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="A trusted Dask scheduler, whose workers replace --workers."
+        ),
+    ] = None,
+    alarms: Annotated[
+        bool, typer.Option(help="Also measure the monitor's alarms, if it is a condition.")
+    ] = True,
+    vlm: Vlm = None,
+    vlm_model: VlmModel = None,
+    vlm_adapter: VlmAdapter = None,
+    summarise: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Run nothing; sum up the tuples that this folder holds."),
+    ] = None,
+    scaling: Annotated[
+        bool, typer.Option("--scaling", help="Time two workers against one, and save nothing.")
+    ] = False,
     out: Out = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Run the paired retry protocol. With the same --out, an interrupted run resumes."""
-    settings = Settings.load(config, assignments or ())
-    chosen_seeds, chosen_conditions = _seeds(seeds), _names(conditions)
+    """Run the paired retry protocol. With the same --out, only what is missing is run."""
+    assigned = [*(assignments or ()), *vlm_assignments(vlm, vlm_model, vlm_adapter)]
+    if summarise and (scaling or scheduler or config or assigned):
+        raise InputError(
+            "--summarise runs nothing, so it takes no --scaling, --scheduler, --vlm or settings"
+        )
+    if scaling and (scheduler or out):
+        raise InputError(
+            "--scaling saves nothing and is local, so it takes no --out or --scheduler"
+        )
+    settings = Settings.load(config, assigned)
+    chosen_tasks = None if tasks is None else names(tasks)
+    chosen_seeds = None if seeds is None else _seeds(seeds)
+    listed = None if conditions is None else names(conditions)
+    chosen = _CONDITIONS if listed is None else listed
     with needs_extra("sim"):
         from roboretry.evaluation import run, tables
-        from sim_bridge.tasks import TASKS
-    chosen_tasks = list(TASKS) if tasks is None else _names(tasks)
-    summary = run.evaluate(chosen_tasks, chosen_seeds, chosen_conditions, settings, out, workers)
+        from roboretry.evaluation.folder import Folder
+
+    if scaling:
+        with needs_extra("sim"):
+            from roboretry.evaluation.scaling import SEEDS, measure_scaling
+        timed = measure_scaling(settings, chosen_tasks, chosen_seeds or SEEDS, chosen, alarms)
+        (print_json if as_json else tables.print_scaling)(timed)
+        return
+    if summarise:
+        summary = run.summarise_folder(summarise, chosen_tasks, chosen_seeds, listed, out, alarms)
+    else:
+        summary = run.evaluate(
+            chosen_tasks, chosen_seeds or _SEEDS, chosen, settings, out, workers, scheduler, alarms
+        )
+    folder = summarise or Path(summary["folder"])
     if as_json:
         print_json(summary)
     else:
-        tables.print_summary(summary)
+        tables.print_summary(summary, Folder(folder).speeds())
     if not summary["tuples"]:
-        raise RoboretryError(f"every tuple ended in an error; see {summary['folder']}/tuples")
-
-
-def _names(text: str) -> list[str]:
-    return list(dict.fromkeys(name.strip() for name in text.strip(" ,").split(",")))
+        raise RoboretryError(f"every tuple ended in an error; see {folder}/tuples")
 
 
 def _seeds(text: str) -> range:

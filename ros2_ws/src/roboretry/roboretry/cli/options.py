@@ -18,13 +18,16 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override one setting. Repeatable."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
-
-
-def print_json(result: object) -> None:
-    print(json.dumps(result, allow_nan=False))
-
-
 Workers = Annotated[int, typer.Option(min=1, max=256, help="Processes, each on one core.")]
 TrainingFolder = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The training folder, read and written.")
 ]
+
+
+def names(listed: str) -> list[str]:
+    """Names separated by commas or spaces, once each."""
+    return list(dict.fromkeys(listed.replace(",", " ").split()))
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, allow_nan=False))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out, names, print_json
 from roboretry.cli.vlm_options import Vlm, VlmAdapter, VlmModel, vlm_assignments
 from roboretry_core.errors import needs_extra
 
@@ -49,8 +49,8 @@ def score(
         out,
         _settings(config, assignments, vlm_assignments(vlm, vlm_model, vlm_adapter)),
         profile=_profile(profile),
-        splits=_names(splits),
-        conditions=_names(conditions) or [conditions],
+        splits=names(splits),
+        conditions=names(conditions) or [conditions],
         limit=limit,
     )
     _warn(results)
@@ -103,7 +103,7 @@ def export(
         from roboretry.robofac.export import export
 
     settings = _settings(config, assignments, [])
-    record = export(out, settings, tasks=_names(tasks), test=test, training=training)
+    record = export(out, settings, tasks=names(tasks), test=test, training=training)
     if as_json:
         print_json(record)
     else:
@@ -126,10 +126,6 @@ def _profile(name: str | None) -> "Profile | None":
     from roboretry_core.profile import load_profile
 
     return None if name is None else load_profile(name)
-
-
-def _names(listed: str) -> list[str]:
-    return listed.replace(",", " ").split()
 
 
 def _warn(results: dict[str, Any]) -> None:

@@ -2,67 +2,122 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from functools import cache
+import os
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from kite_monitor.diagnosis import measure
-from roboretry.evaluation.conditions import CONDITIONS
-from roboretry.local import LocalCell
+from roboretry.evaluation import alarms
+from roboretry.evaluation.conditions import CONDITIONS, EARLY, Condition, Source
+from roboretry.evaluation.method import Method, differences
+from roboretry.evaluation.records import ALARMS, BUDGET, FIRST, Record, lacking, merged
+from roboretry.evaluation.scene import Miss, Scene, failure_json, miss_of
+from roboretry.evaluation.speed import Timing
 from roboretry.retry import Attempt, retry
-from roboretry_core.failure import Failure, Outcome
-from roboretry_core.profile import load_profile
-from roboretry_policy.config import PolicyConfig
-from roboretry_policy.embedded import EmbeddedPolicy
-from sim_bridge.config import SimConfig
-from sim_bridge.mujoco_world import MujocoWorld
+from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.failure import Failure, FailureSlot, Outcome
 
-BUDGET = 3
-"""The paper's, which SR@3 is named after."""
-
-Record = dict[str, Any]
+_tuples_here = count()
 
 
 def run_tuple(
-    sim: SimConfig, policy: PolicyConfig, conditions: Sequence[str], scene: tuple[str, int]
-) -> Record:
-    """Each condition's outcomes, and the first attempt as monitor and oracle saw it, as JSON."""
-    task, seed = scene
-    profile = load_profile()
-    cell = LocalCell(_world(sim.model_dump_json()), _policy(policy), profile, task, seed)
-    cell.explain = CONDITIONS["oracle"]
-    (first,) = retry(cell, budget=1)
-    record: Record = {"task": task, "seed": seed, "oracle": _plain(first.failure), "monitor": None}
-    histories = {name: [first] for name in conditions}
-    if first.outcome is Outcome.FAILURE:
-        found = measure(cell.episode, Outcome.FAILURE, profile)
-        record["monitor"] = _plain(found.failure)
-        # Every condition explains the shared attempt before any retry resets the world.
-        for name in conditions:
-            cell.explain = CONDITIONS[name]
-            histories[name] = [Attempt(0, first.outcome, (), *cell.diagnose())]
-    for name in np.random.default_rng(seed).permutation(conditions):
-        cell.explain = CONDITIONS[name]
-        histories[name] += retry(cell, BUDGET, histories[name])
-    record["outcomes"] = {
-        name: [attempt.outcome.value for attempt in history] for name, history in histories.items()
-    }
-    record["errors"] = sorted({a.error for each in histories.values() for a in each if a.error})
+    method: Method, described: Mapping[str, Any], record: Record
+) -> tuple[Record, Timing]:
+    """The record with all that it lacked. `described` is the method as the client has it."""
+    host = socket.gethostname()
+    if changed := differences(described, method.describe()):
+        raise InputError(
+            f"a worker on {host} has other {changed} than this command; give it the same files, "
+            "and restart it"
+        )
+    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    scene = Scene(method, record["task"], record["seed"])
+    record = _complete(scene, record)
+    wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
+    first_here = next(_tuples_here) == 0
+    return record, Timing(f"{host}:{os.getpid()}", first_here, scene.simulated_s, cpu_s, wall_s)
+
+
+def _complete(scene: Scene, record: Record) -> Record:
+    parts = lacking(record, scene.method.conditions, scene.method.alarms is not None)
+    for name, outcomes in record["outcomes"].items():
+        if name != EARLY and outcomes == [Outcome.SUCCESS.value]:
+            scene.know_first(CONDITIONS[name].baseline, None)
+    # The watched attempt comes first, so that the others can share it.
+    watched = [part for part in parts if part in (ALARMS, EARLY)]
+    others = sorted(set(parts) - set(watched))
+    batches = [[str(part)] for part in np.random.default_rng(scene.seed).permutation(others)]
+    for batch in filter(None, [watched, *batches]):
+        try:
+            if batch is watched:
+                found = _watch(scene, EARLY in batch)
+            else:
+                found = _first(scene) if batch == [FIRST] else _retry(scene, *batch)
+        except InputError:
+            raise
+        except RoboretryError as error:
+            found = {"faults": dict.fromkeys(batch, str(error))}
+        record = merged(record, batch, found)
     return record
 
 
-def _plain(failure: Failure | None) -> Record | None:
-    return {**asdict(failure), "category": failure.category.value} if failure else None
+def _first(scene: Scene) -> Record:
+    """The shared first attempt, as the sim oracle and the monitor see it."""
+    miss = scene.attempt(None, 0, ())
+    return {
+        "oracle": failure_json(miss.oracle) if miss else None,
+        "monitor": scene.account(miss, Source.MONITOR).said if miss else None,
+    }
 
 
-@cache
-def _world(config: str) -> MujocoWorld:
-    return MujocoWorld(SimConfig.model_validate_json(config), load_profile())
+def _retry(scene: Scene, name: str) -> Record:
+    cell = _ConditionCell(scene, CONDITIONS[name])
+    return {**_outcomes(name, list(retry(cell, BUDGET))), "failures": {name: cell.failures}}
 
 
-@cache
-def _policy(config: PolicyConfig) -> EmbeddedPolicy:
-    return EmbeddedPolicy(config)
+def _watch(scene: Scene, early: bool) -> Record:
+    assert scene.method.alarms is not None
+    cell = scene.cell()
+    cell.full_length = True
+    scene.know_first(None, miss_of(cell, 0, cell.attempt(0, ())))
+    cell.full_length = False
+    watched = alarms.watch(cell, scene.method.alarms, early=early)
+    retried = _outcomes(EARLY, alarms.retry_early(cell, watched, BUDGET)) if early else {}
+    return {ALARMS: watched.record, **retried}
+
+
+def _outcomes(name: str, history: Sequence[Attempt]) -> Record:
+    return {
+        "outcomes": {name: [attempt.outcome.value for attempt in history]},
+        "faults": {} if history[-1].error is None else {name: history[-1].error},
+    }
+
+
+class _ConditionCell:
+    """A `Cell` that gives the scene's attempts one condition's slots."""
+
+    def __init__(self, scene: Scene, condition: Condition) -> None:
+        self.failures: list[Record] = []
+        self._scene, self._condition = scene, condition
+        self._miss: Miss | None = None
+
+    def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
+        self._miss = self._scene.attempt(self._condition.baseline, index, slots)
+        return Outcome.FAILURE if self._miss else Outcome.SUCCESS
+
+    def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
+        miss, source = self._miss, self._condition.source
+        assert miss is not None
+        self.failures.append({"oracle": failure_json(miss.oracle)})
+        # The last attempt needs no slot, but what `monitor` makes of it is worth keeping.
+        if source is None or (miss.index == BUDGET - 1 and self._condition is not _MONITOR):
+            return None, None
+        self.failures[-1]["diagnosis"], slot = self._scene.account(miss, source)
+        return None, slot and self._condition.show(slot)
+
+
+_MONITOR = CONDITIONS["monitor"]

@@ -2,97 +2,170 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from roboretry.evaluation.conditions import CONDITIONS
+from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.vlm import VlmConfig
+from roboretry.evaluation import alarms_figures
+from roboretry.evaluation.conditions import CONDITIONS, EARLY, Condition, choose, expand
+from roboretry.evaluation.folder import Folder, write_json
+from roboretry.evaluation.method import Method
+from roboretry.evaluation.plots import draw_plots
 from roboretry.evaluation.protocol import run_tuple
+from roboretry.evaluation.records import ALARMS, VERSION, Record, lacking, narrowed
+from roboretry.evaluation.sources import load_vlm
+from roboretry.evaluation.speed import speed
 from roboretry.evaluation.statistics import summarise
-from roboretry.output import output_folder
-from roboretry.workers import run_jobs
-from roboretry_core.config import Settings
+from roboretry.evaluation.tables import markdown
+from roboretry.output import output_folder, stderr
+from roboretry.workers import finish_jobs
+from roboretry_core.config import Settings, validate
 from roboretry_core.errors import InputError, unknown
-from roboretry_policy.config import SHIPPED, PolicyConfig
-from roboretry_vision import detector
+from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
-from sim_bridge.tasks import get_task
-
-VERSION = 1
+from sim_bridge.tasks import PAPER_TASKS, TASKS, get_task
 
 
 def evaluate(
-    tasks: Sequence[str],
+    tasks: Sequence[str] | None,
     seeds: range,
     conditions: Sequence[str],
     settings: Settings,
     out: Path | None,
     workers: int,
+    scheduler: str | None = None,
+    alarms: bool = True,
 ) -> dict[str, Any]:
-    """The summary, also written as eval.json. Whole tuples in `out` are not run again."""
-    scenes = [(get_task(task).name, seed) for task in tasks for seed in seeds]
-    for name in conditions:
-        if name not in CONDITIONS:
-            raise unknown("condition", name, CONDITIONS)
-    sim, policy = settings.section("sim", SimConfig), settings.section("policy", PolicyConfig)
-    method = {
-        "version": VERSION,
-        "conditions": sorted(conditions),
-        "sim": sim.model_dump(mode="json"),
-        "temperature": policy.temperature,
-        "weights": _digest([policy.weights or SHIPPED]),
-        "code": _digest(_deciding_files()),
-    }
-    folder = output_folder(out, "eval")
-    _claim(folder, method)
+    """The summary, also written to `out`. What that folder holds already is not run again."""
+    scenes = [(task, seed) for task in choose_tasks(tasks) for seed in seeds]
+    method, skipped = choose_method(conditions, settings, alarms)
+    described, asked = method.describe(), (method.conditions, method.alarms is not None)
+    if scheduler is not None:
+        from roboretry.cluster import connect
 
-    def file(task: str, seed: int) -> Path:
-        return folder / "tuples" / f"{task}-{seed}.json"
+        with connect(scheduler):
+            pass  # A wrong address is refused before anything is written.
+    folder = Folder(output_folder(out, "eval"))
+    with folder.locked():
+        folder.speeds()  # A damaged file is refused now, not after hours.
+        folder.claim(described, method.conditions, skipped)
+        for name, why in skipped.items():
+            stderr.print(f"warning: {name} is not measured: {why}")
+        missing = [record for scene in scenes if lacking(record := folder.load(*scene), *asked)]
+        work = partial(run_tuple, method, described)
+        began, timings = time.perf_counter(), []
+        with closing(finish_jobs(work, missing, workers, "evaluating", scheduler)) as finished:
+            for _, (record, timing) in finished:
+                folder.save(record)
+                timings.append(timing)
+        if timings:
+            folder.add_speed(speed(timings, time.perf_counter() - began))
+        records = (narrowed(folder.load(*scene), *asked) for scene in scenes)
+        summary = _summary(records, method.conditions, described, skipped)
+        return _publish(summary, folder, folder.path)
 
-    missing = [
-        scene
-        for scene in scenes
-        if not file(*scene).exists() or json.loads(file(*scene).read_bytes())["errors"]
+
+def summarise_folder(
+    path: Path,
+    tasks: Sequence[str] | None = None,
+    seeds: range | None = None,
+    conditions: Sequence[str] | None = None,
+    out: Path | None = None,
+    alarms: bool = True,
+) -> dict[str, Any]:
+    """The summary of the tuples that a folder holds, whichever release or weights made them."""
+    folder = Folder(path.resolve())
+    described, scenes = folder.method(), folder.scenes()
+    held = [name for name in CONDITIONS if name in described["conditions"]]
+    skipped = {k: why for k, why in described.get("not_measured", {}).items() if k in CONDITIONS}
+    if conditions is not None:
+        if absent := [name for name in conditions if name in CONDITIONS and name not in held]:
+            raise unknown("condition in this folder", absent[0], held)
+        wanted = expand(conditions)
+        skipped = {name: skipped.get(name, "it was not run") for name in wanted if name not in held}
+        held = [name for name in wanted if name in held]
+    known = list(dict.fromkeys(task for task, _ in scenes))
+    for task in tasks or ():
+        if task not in known:
+            raise unknown("task in this folder", task, known)
+    alarms = alarms and ALARMS in described and bool({"monitor", EARLY} & {*held})
+    records = [
+        narrowed(folder.load(task, seed), held, alarms)
+        for task, seed in scenes
+        if task in (tasks or known) and (seeds is None or seed in seeds)
     ]
-    work = partial(run_tuple, sim, policy, sorted(conditions))
-    for record in run_jobs(work, missing, workers, "evaluating"):
-        _write(file(record["task"], record["seed"]), record)
-    records = [json.loads(file(*scene).read_bytes()) for scene in scenes]
-    summary = {"version": VERSION, "folder": str(folder), **summarise(records, conditions)}
-    _write(folder / "eval.json", summary)
-    return summary
+    whole = [record for record in records if record["errors"] or not lacking(record, held, False)]
+    if not whole or not held:
+        raise InputError(f"{path} holds no such tuple with all of: {', '.join(held) or 'those'}")
+    described = {key: value for key, value in described.items() if alarms or key != ALARMS}
+    summary = _summary(whole, held, described, skipped)
+    summary["incomplete"] = len(records) - len(whole)
+    return _publish(summary, folder, output_folder(out or path, "eval"))
 
 
-def _deciding_files() -> list[Path]:
-    """The simulator's, the policy's and the monitor's code, and the monitor's detector."""
-    packages = "sim_bridge", "roboretry_policy", "roboretry_vision", "kite_monitor.diagnosis"
-    folders = [Path(str(resources.files(package))) for package in packages]
-    sources = [file for folder in folders for file in sorted(folder.rglob("*"))]
-    return [detector.SHIPPED, *(file for file in sources if file.suffix in (".py", ".xml"))]
+def choose_tasks(names: Sequence[str] | None) -> list[str]:
+    return [get_task(name).name for name in (PAPER_TASKS if names is None else names or [""])]
 
 
-def _digest(files: Sequence[Path]) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def choose_method(
+    names: Sequence[str], settings: Settings, alarms: bool
+) -> tuple[Method, dict[str, str]]:
+    """The method, and why each member of a group that it leaves out cannot run."""
+    sim, policy = settings.section("sim", SimConfig), settings.section("policy", PolicyConfig)
+    vlm = settings.section("vlm", VlmConfig)
+    if policy.weights:  # A cluster's workers start in other folders.
+        policy = policy.model_copy(update={"weights": policy.weights.absolute()})
+
+    def obstacle(condition: Condition) -> str | None:
+        if condition.needs_vlm and vlm.source is None:
+            return "it needs a vision-language model; pass --vlm"
+        if condition is CONDITIONS[EARLY] and not alarms:
+            return "it needs alarms; leave out --no-alarms"
+        try:
+            if condition.baseline:
+                policy.baseline(condition.baseline)
+        except InputError as error:
+            return str(error)
+        return None
+
+    conditions, skipped = choose(names, obstacle)
+    asks = any(CONDITIONS[name].needs_vlm for name in conditions)
+    if asks and vlm.is_server:
+        vlm = vlm.model_copy(update={"model": load_vlm(vlm).name})
+    elif vlm.source and not asks:
+        stderr.print("warning: none of these conditions asks the VLM")
+    watches = alarms and {"monitor", EARLY} & {*conditions}
+    watcher = settings.section("alarms", AlarmsConfig) if watches else None
+    return Method(sim, policy, tuple(conditions), vlm if asks else None, watcher), skipped
 
 
-def _claim(folder: Path, method: dict[str, Any]) -> None:
-    """Tuples from different weights, settings or code must never be pooled."""
-    file = folder / "tuples" / "method.json"
-    if file.exists():
-        earlier = json.loads(file.read_bytes())
-        if changed := [key for key in method if earlier.get(key) != method[key]]:
-            raise InputError(
-                f"{folder} holds an evaluation with other {', '.join(changed)}; use another --out"
-            )
-    file.parent.mkdir(exist_ok=True)
-    _write(file, method)
+def _summary(
+    records: Iterable[Record],
+    conditions: Sequence[str],
+    described: Mapping[str, Any],
+    skipped: Mapping[str, str],
+) -> dict[str, Any]:
+    places = {task: place for place, task in enumerate(TASKS)}
+    ordered = sorted(
+        records, key=lambda r: (places.get(r["task"], len(places)), r["task"], r["seed"])
+    )
+    summary = summarise(ordered, conditions)
+    if watched := [record for record in ordered if ALARMS in record and not record["errors"]]:
+        config = validate(AlarmsConfig, described[ALARMS]["config"], ALARMS)
+        summary["monitor"] |= alarms_figures.summarise(watched, config)
+    asks = any(CONDITIONS[name].needs_vlm for name in conditions)
+    vlm = described["vlm"]["model"] if asks else None
+    return {**summary, "incomplete": 0, "not_measured": dict(skipped), "vlm": vlm}
 
 
-def _write(file: Path, content: object) -> None:
-    partial_file = file.with_suffix(".partial")
-    partial_file.write_text(json.dumps(content, indent=1, allow_nan=False), encoding="utf-8")
-    partial_file.replace(file)
+def _publish(summary: Mapping[str, Any], folder: Folder, out: Path) -> dict[str, Any]:
+    published = {"version": VERSION, "folder": str(out), **summary}
+    write_json(out / "eval.json", published)
+    (out / "eval.md").write_text(markdown(published, folder.speeds()), encoding="utf-8")
+    draw_plots(published, out / "plots")
+    return published

@@ -1,4 +1,4 @@
-"""Success rates, the task-stratified paired bootstrap, and the monitor against the sim oracle."""
+"""Success rates, and the task-stratified paired bootstrap."""
 
 from __future__ import annotations
 
@@ -8,27 +8,41 @@ from typing import Any
 
 import numpy as np
 
+from roboretry.evaluation.agreement import agreement, unsolved
+from roboretry.evaluation.conditions import PAPER_CONTRASTS
+from roboretry.evaluation.records import BUDGET, Record
 from roboretry_core.arrays import Floats
 
 RESAMPLES = 5000
-_ATTEMPTS = (1, 2, 3)
 
-Record = Mapping[str, Any]
+Solved = Mapping[str, Floats]
+"""By task, [tuples, 3]: 1 where success came within the first one, two or three attempts."""
 
 
 def summarise(records: Sequence[Record], conditions: Sequence[str]) -> dict[str, Any]:
     """A tuple with an error under any condition is counted apart, so that the rest stay paired."""
     whole = [record for record in records if not record["errors"]]
-    tasks = list(dict.fromkeys(record["task"] for record in whole))
-    solved = {
-        name: {task: _solved([r for r in whole if r["task"] == task], name) for task in tasks}
-        for name in (conditions if whole else ())
-    }
+    solved = {name: _solved(whole, name) for name in (conditions if whole else ())}
+    others = [name for name in solved if name != "monitor"] if "monitor" in solved else []
+    errors = Counter(error for record in records for error in record["errors"])
     return {
         "tuples": len(whole),
         "errors": len(records) - len(whole),
-        "conditions": {name: _rates(solved[name], solved.get("blind")) for name in solved},
-        "monitor": _agreement([record for record in whole if record["oracle"]]),
+        "error_messages": dict(errors.most_common(10)),
+        "conditions": {
+            name: {**_rates(solved[name], solved.get("blind")), "no_slot": _no_slot(whole, name)}
+            for name in solved
+        },
+        "monitor_minus": {name: _contrast(solved["monitor"], solved[name]) for name in others},
+        "paper_contrasts": [
+            {"condition": one, "minus": other, **_contrast(solved[one], solved[other])}
+            for one, other in PAPER_CONTRASTS
+            if one in solved and other in solved
+        ],
+        "monitor": {
+            **agreement(whole),
+            "unsolved": unsolved(whole) if "monitor" in solved else None,
+        },
     }
 
 
@@ -40,54 +54,51 @@ def paired_interval(differences: Sequence[Floats]) -> dict[str, float]:
     for task in differences:
         values, counts = np.unique(task, return_counts=True)
         means.append(rng.multinomial(len(task), counts / len(task), RESAMPLES) @ values / len(task))
-    low, high = np.quantile(np.mean(means, axis=0), [0.025, 0.975]).tolist()
-    return {"mean": float(np.mean([task.mean() for task in differences])), "low": low, "high": high}
+    low, high = np.quantile(np.mean(means, axis=0), [0.025, 0.975])
+    figures = {"mean": np.mean([task.mean() for task in differences]), "low": low, "high": high}
+    # Tasks that cancel must give zero, and not a rounding error that reads as above it.
+    return {key: round(float(value), 12) + 0.0 for key, value in figures.items()}
 
 
-def _solved(records: Sequence[Record], condition: str) -> Floats:
-    """[tuples, 3]: 1 where success came within the first one, two or three attempts."""
-    rows = [["success" in r["outcomes"][condition][:k] for k in _ATTEMPTS] for r in records]
-    return np.array(rows, float)
+def _solved(records: Sequence[Record], condition: str) -> Solved:
+    rows: dict[str, list[list[bool]]] = {}
+    for record in records:
+        outcomes = record["outcomes"][condition]
+        within = ["success" in outcomes[: k + 1] for k in range(BUDGET)]
+        rows.setdefault(record["task"], []).append(within)
+    return {task: np.array(each, float) for task, each in rows.items()}
 
 
-def _rates(solved: Mapping[str, Floats], blind: Mapping[str, Floats] | None) -> dict[str, Any]:
-    by_task = {task: rows.mean(axis=0) for task, rows in solved.items()}
-    first, second, third = np.mean(list(by_task.values()), axis=0).tolist()
-    gains = [solved[task][:, -1] - blind[task][:, -1] for task in solved] if blind else None
-    return {
-        "sr": [first, second, third],
-        "lift": third - first,
-        "recovered": (third - first) / (1 - first) if first < 1 else None,
-        "delta_vs_blind": paired_interval(gains) if gains else None,
-        "tasks": {task: {"sr": rates.tolist()} for task, rates in by_task.items()},
-    }
+def _contrast(one: Solved, other: Solved) -> dict[str, float]:
+    return paired_interval([one[task][:, -1] - other[task][:, -1] for task in one])
 
 
-def _agreement(failed: Sequence[Record]) -> dict[str, Any]:
-    """Over failed first attempts, with the monitor told that they failed.
+def _rates(solved: Solved, blind: Solved | None) -> dict[str, Any]:
+    def figures(tasks: Sequence[str]) -> dict[str, Any]:
+        own = {task: solved[task] for task in tasks}
+        first, second, third = np.mean([rows.mean(axis=0) for rows in own.values()], 0).tolist()
+        left, blinds = _left(solved, tasks), _left(blind, tasks) if blind else 0
+        return {
+            "sr": [first, second, third],
+            "lift": third - first,
+            "recovered": (third - first) / (1 - first) if first < 1 else None,
+            "unsolved": left,
+            "unsolved_vs_blind": left / blinds if blinds else None,
+            "delta_vs_blind": _contrast(own, blind) if blind else None,
+        }
 
-    The figures about alarms are None: this monitor explains an attempt after it ends.
-    """
-    pairs = [(record["oracle"], record["monitor"]) for record in failed if record["monitor"]]
-    misses = [
-        float(np.linalg.norm(np.subtract(true, measured)))
-        for oracle, monitor in pairs
-        if (true := _residual(oracle)) and (measured := _residual(monitor))
-    ]
-    categories = Counter(record["oracle"]["category"] for record in failed)
-
-    def share(count: int) -> float | None:
-        return count / len(failed) if failed else None
-
-    return {
-        "failures": len(failed),
-        "within_1s": share(sum(abs(o["time_s"] - m["time_s"]) < 1.001 for o, m in pairs)),
-        "category_accuracy": share(sum(o["category"] == m["category"] for o, m in pairs)),
-        "majority_category_rate": share(max(categories.values(), default=0)),
-        "median_residual_error_m": float(np.median(misses)) if misses else None,
-        **dict.fromkeys(["balanced_accuracy", "false_alarm_rate", "time_saved"]),
-    }
+    by_task = {task: {**figures([task]), "tuples": len(rows)} for task, rows in solved.items()}
+    return {**figures(list(solved)), "tasks": by_task}
 
 
-def _residual(failure: Record) -> Sequence[float] | None:
-    return failure["correction"]["translation_m"] if failure["correction"] else None
+def _left(solved: Solved, tasks: Sequence[str]) -> int:
+    return sum(int((solved[task][:, -1] == 0).sum()) for task in tasks)
+
+
+def _no_slot(records: Sequence[Record], condition: str) -> int:
+    """Failures before a retry of which the condition's source gave no account."""
+    return sum(
+        "diagnosis" in failure and failure["diagnosis"] is None
+        for record in records
+        for failure in record.get("failures", {}).get(condition, [])[: BUDGET - 1]
+    )

@@ -1,0 +1,162 @@
+"""Dask: workers on this host's loopback, or the workers of a trusted scheduler."""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import signal
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from multiprocessing import resource_tracker
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import dask
+from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin, as_completed
+from distributed import get_worker as this_worker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
+
+from roboretry.output import stderr
+from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.text import one_line
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CONNECT_TIMEOUT_S = 5
+IN_FLIGHT = 2048
+"""The scheduler holds at most this many of our jobs, however many there are."""
+
+_LOCAL = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    # Dask's value makes malloc map every image afresh.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
+
+
+@contextmanager
+def local(workers: int) -> Iterator[Client]:
+    """Processes of one thread each, pinned to the allowed cores in turn."""
+    with _quiet(), dask.config.set(_LOCAL), ExitStack() as stack:
+        scratch = stack.enter_context(TemporaryDirectory(prefix="roboretry-dask-"))
+        with _children_deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                local_directory=scratch,
+                silence_logs=logging.CRITICAL,
+                plugins=[_Pin(sorted(os.sched_getaffinity(0)))],
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Client]:
+    """A client of a scheduler that someone else started, and that outlives it."""
+    with _quiet():
+        try:
+            client = Client(address.strip(), timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {one_line(address, 100)!r}; --scheduler takes "
+                f"tcp://HOST:PORT ({one_line(error, 200)})"
+            ) from error
+        with client:
+            yield client
+
+
+def spread(
+    client: Client, work: Callable[[Job], Result], jobs: Sequence[Job], only: str | None = None
+) -> Iterator[tuple[int, Result]]:
+    """Each job's index and result, as it ends. `only` is the address of the one worker to use."""
+    # As bytes, the work's libraries are loaded by no scheduler, and only in a worker's own thread.
+    packed, batch = pickle.dumps(work), f"job-{uuid.uuid4().hex}"
+    futures = (
+        client.submit(_do, packed, pickle.dumps(job), key=(batch, i), priority=-i, workers=only)
+        for i, job in enumerate(jobs)
+    )
+    try:
+        if not client.nthreads():
+            stderr.print("The scheduler has no workers yet; waiting for one.")
+        running = as_completed(list(islice(futures, IN_FLIGHT)), loop=client.loop)
+        for future in running:
+            yield future.key[1], future.result()
+            future.release()
+            running.update(list(islice(futures, 1)))
+    except KilledWorker as error:
+        raise RoboretryError(
+            "one job killed several workers, perhaps for memory; repeat the command with the same "
+            "--out and fewer --workers to go on"
+        ) from error
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise RoboretryError(
+            "the Dask scheduler was lost; repeat the command with the same --out to go on"
+        ) from error
+
+
+def _do(work: bytes, job: bytes) -> Any:
+    worker = this_worker()
+    if worker.state.nthreads != 1:
+        raise InputError(
+            f"the worker at {worker.address} has {worker.state.nthreads} threads, but an OpenGL "
+            "context belongs to one; start workers with --nthreads 1"
+        )
+    try:
+        function, argument = pickle.loads(work), pickle.loads(job)
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"the worker at {worker.address} has other code ({error}); install this release "
+            "there with its sim extra, and restart it"
+        ) from None
+    return function(argument)
+
+
+class _Pin(WorkerPlugin):
+    """XLA and OpenCV size their thread pools by the cores that they may use."""
+
+    def __init__(self, cores: Sequence[int]) -> None:
+        self._cores = cores
+
+    def setup(self, worker: Worker) -> None:
+        core = self._cores[int(worker.name) % len(self._cores)]
+        for thread in Path("/proc/self/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {core})
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A terminal interrupts the whole group, but it is for this process to stop the workers.
+
+    They inherit the mask, and a signal that comes meanwhile is kept for this process.
+    """
+    resource_tracker.ensure_running()  # Starting it would clear the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Faults reach the user as our one line, which Dask's log would bury in tracebacks."""
+    logger = logging.getLogger("distributed")
+    before = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(before)

@@ -1,0 +1,136 @@
+"""One task and seed, in which no attempt is run twice and no failure is explained twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from kite_monitor.diagnosis import measure
+from roboretry.evaluation.conditions import Source
+from roboretry.evaluation.method import Method
+from roboretry.evaluation.slots import content, with_text_of
+from roboretry.evaluation.sources import ask_vlm, without_depth
+from roboretry.local import LocalCell, load_policy, world_for
+from roboretry.report.results import attempt_json
+from roboretry_core.errors import RoboretryError
+from roboretry_core.failure import Category, Failure, FailureSlot, Outcome, make_slot
+from roboretry_core.sensing import Episode
+
+DONOR_SEEDS = 10**9
+"""Scenes that lend their text start here, past every seed that can be evaluated."""
+DONORS_PER_SCENE = 1000
+
+
+class Account(NamedTuple):
+    said: dict[str, Any] | None
+    """As JSON."""
+    slot: FailureSlot | None
+
+
+@dataclass(frozen=True, eq=False)
+class Miss:
+    """A failed attempt. Its footage stays readable after the world is reset."""
+
+    index: int
+    episode: Episode
+    oracle: Failure
+    accounts: dict[Source, Account] = field(default_factory=dict)
+
+
+class Scene:
+    def __init__(self, method: Method, task: str, seed: int) -> None:
+        self.method, self.task, self.seed = method, task, seed
+        self.simulated_s = 0.0
+        """Of the attempts that really ran."""
+        self._world = world_for(task, method.sim)
+        self._known: dict[tuple[object, ...], Miss | None] = {}
+        self._donors: list[Failure] = []
+        self._candidates = self._other_failures()
+
+    def cell(self, baseline: str | None = None, seed: int | None = None) -> LocalCell:
+        """A cell whose attempts count towards `simulated_s`."""
+        scene, world = self, self._world
+
+        class Metered(LocalCell):
+            def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
+                outcome = super().attempt(index, slots)
+                scene.simulated_s += self.episode.duration_s
+                return outcome
+
+        policy = load_policy(self.method.weights(baseline))
+        return Metered(world, policy, world.profile, self.task, self.seed if seed is None else seed)
+
+    def attempt(
+        self, baseline: str | None, index: int, slots: Sequence[FailureSlot]
+    ) -> Miss | None:
+        """None if it succeeds. The weights, the index and the slots decide all that happens."""
+        key = baseline, index, *map(content, slots)
+        if key not in self._known:
+            cell = self.cell(baseline)
+            self._known[key] = miss_of(cell, index, cell.attempt(index, slots))
+        return self._known[key]
+
+    def know_first(self, baseline: str | None, miss: Miss | None) -> None:
+        """Take a first attempt that was run elsewhere."""
+        self._known[baseline, 0] = miss
+
+    def account(self, miss: Miss, source: Source) -> Account:
+        if source not in miss.accounts:
+            miss.accounts[source] = self._explain(miss, source)
+        return miss.accounts[source]
+
+    def _explain(self, miss: Miss, source: Source) -> Account:
+        episode, profile = miss.episode, self._world.profile
+        failure: Failure | None
+        if source is Source.DONOR:
+            donor, slot = self._donor(miss.index), self.account(miss, Source.ORACLE).slot
+            return Account(failure_json(donor), slot and with_text_of(slot, donor))
+        if source in (Source.VLM, Source.FIXED_VLM):
+            assert self.method.vlm is not None
+            moment_s = miss.oracle.time_s if source is Source.FIXED_VLM else None
+            if not (said := ask_vlm(self.method.vlm, episode, moment_s)):
+                return Account(None, None)
+            # The paper asks for no category, and neither the slot nor the record holds this one.
+            failure = Failure(said.time_s, Category.MISALIGNMENT, said.description, said.advice)
+            return Account(asdict(said), make_slot(episode, failure, profile.horizon))
+        if source is Source.ORACLE:
+            failure = miss.oracle
+        else:
+            seen = without_depth(episode) if source is Source.COLOUR_MONITOR else episode
+            failure = measure(seen, Outcome.FAILURE, profile).failure
+        slot = make_slot(episode, failure, profile.horizon) if failure else None
+        return Account(failure_json(failure), slot)
+
+    def _donor(self, index: int) -> Failure:
+        while len(self._donors) <= index:
+            if (failure := next(self._candidates, None)) is None:
+                raise RoboretryError(
+                    f"too few of {DONORS_PER_SCENE} other scenes of {self.task} failed to give "
+                    "mismatched text"
+                )
+            self._donors.append(failure)
+        return self._donors[index]
+
+    def _other_failures(self) -> Iterator[Failure]:
+        """Failed first attempts on seeds that are this scene's alone, whatever else is run."""
+        first = DONOR_SEEDS + self.seed * DONORS_PER_SCENE
+        for seed in range(first, first + DONORS_PER_SCENE):
+            cell = self.cell(seed=seed)
+            if miss := miss_of(cell, 0, cell.attempt(0, ())):
+                yield miss.oracle
+
+
+def miss_of(cell: LocalCell, index: int, outcome: Outcome) -> Miss | None:
+    """The attempt that the cell has just made, if it failed."""
+    if outcome is Outcome.SUCCESS:
+        return None
+    oracle = cell.world.oracle()
+    if outcome is not Outcome.FAILURE or oracle is None:
+        raise RoboretryError(f"an attempt ended as {outcome.value}, with no label from the oracle")
+    return Miss(index, cell.episode, oracle)
+
+
+def failure_json(failure: Failure | None) -> dict[str, Any] | None:
+    described: dict[str, Any] | None = attempt_json(Outcome.FAILURE, failure)["failure"]
+    return described

@@ -1,0 +1,38 @@
+import json
+from typing import NamedTuple
+
+import pytest
+
+from roboretry.cli import main
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def summary(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refused(self, words):
+        return (self.status, self.err.count("\n"), words in self.err) == (2, 1, True)
+
+
+@pytest.fixture
+def run_eval(monkeypatch, capsys):
+    """The command in this process, which compiles the networks once for every test."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["roboretry", "eval", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Done(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr("roboretry.evaluation.run.draw_plots", lambda summary, folder: None)

@@ -1,0 +1,26 @@
+"""Light work for Dask workers, which import this module by name."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+
+def where(delay_s):
+    time.sleep(delay_s)
+    me = psutil.Process()
+    sockets = [*me.net_connections(), *me.parent().net_connections()]
+    return {
+        "delay_s": delay_s,
+        "pid": me.pid,
+        "thread": threading.get_ident(),
+        "cores": os.sched_getaffinity(0),
+        "listening": {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN},
+    }
+
+
+def linger(file):
+    Path(file).write_text(str(os.getpid()))
+    time.sleep(120)
