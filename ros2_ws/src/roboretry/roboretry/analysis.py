@@ -43,12 +43,13 @@ def analyze(
     ask: str | None = None,
     on_attempt: Callable[[AttemptResult], object] = lambda _: None,
     bank: Path | None = None,
+    variation: str | None = None,
 ) -> Results:
     """Write the report into `out`, or into a new folder in ./runs.
 
     `instruction` takes the place of any recorded one. Among several recordings, one that cannot be
     read becomes a warning; `InputError` is raised if none can be. The failed attempts are added to
-    `bank`, which is made if need be.
+    `bank`, which is made if need be, under `variation`, which no recording holds.
     """
     config = {
         "monitor": settings.section("monitor", MonitorConfig).model_dump(mode="json"),
@@ -74,7 +75,9 @@ def analyze(
                     result = writer.add(chapter, attempt, analysis)
                     if store is not None:
                         name = f"{chapter.name}#{result.number}"
-                        banked.append(add_analysed(store, recording, attempt, analysis, name))
+                        banked.append(
+                            add_analysed(store, recording, attempt, analysis, name, variation)
+                        )
                     on_attempt(result)
             finally:
                 chapter.warnings = (*recording.warnings, *recording.choices)

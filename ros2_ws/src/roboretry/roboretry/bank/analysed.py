@@ -10,7 +10,12 @@ from roboretry_core.recordings.types import RecordedAttempt, Recording
 
 
 def add_analysed(
-    bank: Bank, recording: Recording, attempt: RecordedAttempt, analysis: Analysis, name: str
+    bank: Bank,
+    recording: Recording,
+    attempt: RecordedAttempt,
+    analysis: Analysis,
+    name: str,
+    variation: str | None,
 ) -> str | None:
     """The record's id, if the attempt failed. A measurement and a model's word stay apart."""
     said = analysis.explanation
@@ -19,6 +24,7 @@ def add_analysed(
         {Source.MONITOR: analysis.findings.failure, Source.VLM: said.failure if said else None},
         outcome=analysis.outcome,
         task=attempt.task,
+        variation=variation,
         seed=attempt.seed,
         attempt=attempt.index,
         robot=recording.robot,

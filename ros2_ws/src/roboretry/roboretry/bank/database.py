@@ -31,7 +31,9 @@ def connect(path: Path, create: bool) -> apsw.Connection:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write to {path.parent}: {error.strerror}") from error
-    elif not os.access(path.resolve().parent, os.W_OK) and not Path(f"{path}-wal").exists():
+    elif (
+        not os.access(path.resolve().parent, os.W_OK) and not Path(f"{path.resolve()}-wal").exists()
+    ):
         uri += "?immutable=1"  # A reader cannot make the log's files there.
     with worded(path):
         db = apsw.Connection(uri, flags)

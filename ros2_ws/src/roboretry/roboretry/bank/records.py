@@ -99,7 +99,7 @@ class Record:
     def description(self, source: Source | None = None) -> Description | None:
         """The newest from this source. With none: a person's, the sim oracle's, and so on."""
         newest = {each.source: each for each in self.descriptions}
-        return next((newest[it] for it in ([source] if source else _TRUST) if it in newest), None)
+        return next((newest[it] for it in ([source] if source else TRUST) if it in newest), None)
 
     @property
     def keyframes(self) -> list[Keyframe]:
@@ -117,7 +117,8 @@ class Record:
         return {name: value for name, value in vars(self).items() if name != "descriptions"}
 
 
-_TRUST = (Source.PERSON, Source.ORACLE, Source.MONITOR, Source.VLM)
+TRUST = (Source.PERSON, Source.ORACLE, Source.MONITOR, Source.VLM)
+"""Whose word counts first."""
 
 
 def packed(values: Floats | None) -> bytes | None:

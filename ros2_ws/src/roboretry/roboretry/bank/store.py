@@ -153,6 +153,10 @@ class Bank:
         )
         return (self.record(row["id"]) for row in chosen)
 
+    def tasks(self) -> list[str]:
+        named = self._run("SELECT DISTINCT task FROM records WHERE task NOT NULL ORDER BY task")
+        return [row["task"] for row in named]
+
     def record(self, record_id: str) -> Record:
         facts = self._one("records", record_id)
         found = self._run("SELECT * FROM descriptions WHERE record = ? ORDER BY id", record_id)

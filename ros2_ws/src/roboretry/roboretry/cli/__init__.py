@@ -5,10 +5,13 @@ import sys
 import typer
 
 from roboretry.cli.analyze import analyze
+from roboretry.cli.bank import app as bank
 from roboretry.cli.bench import bench
+from roboretry.cli.calibrate import calibrate
 from roboretry.cli.collect import collect
 from roboretry.cli.eval import evaluate
 from roboretry.cli.inspect import inspect
+from roboretry.cli.monitor import monitor
 from roboretry.cli.replay import replay
 from roboretry.cli.robofac import app as robofac
 from roboretry.cli.sim import sim
@@ -24,11 +27,14 @@ app = typer.Typer(
 app.command()(inspect)
 app.command()(analyze)
 app.command()(sim)
+app.command()(monitor)
 app.command()(replay)
 app.command()(bench)
+app.command()(calibrate)
 app.command()(collect)
 app.command()(train)
 app.command("eval")(evaluate)
+app.add_typer(bank, name="bank")
 app.add_typer(robofac, name="robofac")
 
 
