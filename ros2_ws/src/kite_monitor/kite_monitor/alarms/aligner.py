@@ -81,10 +81,10 @@ class Aligner:
     def sample(self, key: Key, time_s: float, value: object) -> bool:
         """Whether a moment may now be complete."""
         stream = self._streams[key]
-        self.newest_s = max(self.newest_s, time_s)
+        before, self.newest_s = self._latest, max(self.newest_s, time_s)
         reached = math.floor((time_s + stream.lead_s) * RATE_HZ)
         if reached < stream.due:
-            return False
+            return self._latest > before
         stream.silent &= self.newest_s - time_s > self._silence_s
         for index in range(stream.due, reached + 1, stream.every):
             late_s = time_s - index / RATE_HZ
@@ -101,7 +101,7 @@ class Aligner:
 
     def moments(self) -> Iterator[Moment]:
         """Those that are complete, or that have waited long enough."""
-        while self._next / RATE_HZ <= self.newest_s + _ROUNDING_S:
+        while self._next <= self._latest:
             index = self._next
             asked = {key: it for key, it in self._streams.items() if index % it.every == 0}
             awaited = any(it.due <= index and not it.silent for it in asked.values())
@@ -114,6 +114,11 @@ class Aligner:
                 if (value := stream.samples.pop(index, None)) is not None:
                     found[kind][name] = value
             yield self._moment(index, found)
+
+    @property
+    def _latest(self) -> int:
+        """The last moment whose time has come."""
+        return int((self.newest_s + _ROUNDING_S) * RATE_HZ)
 
     def _moment(self, index: int, found: dict[str, dict[str, Any]]) -> Moment:
         joints, arms = found[JOINTS], {}
