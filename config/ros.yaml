@@ -9,3 +9,6 @@ reply_s: 120     # for a reset, the next chunk or a diagnosis
 max_gap_s: 1.0
 # Bad chunks in a row that the bridge refuses, holding still and asking again, before `error`.
 chunk_retries: 2
+# For `roboretry monitor`, in seconds on the sensors' clock.
+rest_s: 2.0      # without marks, an attempt ends when no joint has moved for this long
+history_s: 60    # how much of an attempt, back from its end, is kept for the diagnosis

@@ -6,6 +6,7 @@
   <maintainer email="roboretry@example.invalid">The roboretry project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
@@ -13,6 +14,9 @@
   <exec_depend>roboretry_core</exec_depend>
   <exec_depend>roboretry_msgs</exec_depend>
   <exec_depend>roboretry_vision</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -21,6 +21,7 @@
   <exec_depend>roboretry_vision</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>sim_bridge</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -14,7 +14,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *(
             (f"share/{NAME}/{file.parent}", [str(file)])
-            for pattern in ("launch/*.launch.py", "config/*.yaml", "config/robots/*.yaml")
+            for pattern in ("launch/*.launch.py", "config/*.*", "config/robots/*.yaml")
             for file in Path().glob(pattern)
         ),
     ],

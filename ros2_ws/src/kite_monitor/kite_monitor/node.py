@@ -1,123 +1,258 @@
-"""The monitor node: gathers each attempt from the sensor topics, and diagnoses it when it ends."""
+"""The monitor node: watches every message, raises alarms, and diagnoses each attempt."""
 
 from __future__ import annotations
 
+import gc
+import queue
+import re
+import sys
 import time
-from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from roboretry_msgs.msg import Diagnosis
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from roboretry_msgs.msg import Alarm, Diagnosis, Verdict
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
-from kite_monitor.findings import Findings
-from kite_monitor.monitor import Analysis, Monitor
-from kite_monitor.vlm import VlmConfig
+from kite_monitor.live import events
+from kite_monitor.live.alone import Alone
+from kite_monitor.live.managed import InLockstep, Managed
+from kite_monitor.live.session import COMMANDS, Session
 from roboretry_core import topics
-from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import Outcome, make_slot
+from roboretry_core.errors import RoboretryError, unknown
 from roboretry_core.messages import ours
-from roboretry_core.messages.assembler import Assembler
-from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import Arguments, Endpoint, process
-from roboretry_core.ros.sensors import Sensors
+from roboretry_core.ros.endpoint import STATUS_PREFIX, Arguments, Endpoint, kept, process
+from roboretry_core.ros.sensors import FreshSensors, Sensors
+from roboretry_core.ros.verdicts import open_judge
+from roboretry_core.text import one_line
 
-_MAX_ACTIONS = 100_000
-_DRAINED_S = 0.5
-"""With no message of an attempt for this long, none is left in the subscriptions' queues."""
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+_CHECK_S = 0.5
+_SHEDDING_S = 5.0
+"""For how long shed frames are shown as a warning."""
+_REPEAT_S = 60.0
+"""The log repeats no warning sooner."""
+_GIL_S = 0.001
+"""How long a review may keep the interpreter from the hot path, each time that it asks."""
 
 
 class MonitorNode:
-    def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
-        self._endpoint, self._profile, self._config = endpoint, given.profile, given.ros
-        self._monitor = Monitor(given.settings, given.profile)
-        self._has_vlm = given.settings.section("vlm", VlmConfig).source is not None
-        self._assembler = Assembler(given.profile)
-        self._actions: deque[Message] = deque(maxlen=_MAX_ACTIONS)
-        self._attempt_id = ""
-        self._ended: ours.AttemptState | None = None
-        self._newest = 0
-        """The latest stamp seen since the attempt began."""
-        self._heard_at = 0.0
-        """When a message that may belong to the attempt last came."""
-        self._warned: set[str] = set()
-        self._diagnoses = endpoint.publisher(topics.DIAGNOSIS)
-        endpoint.subscribe(topics.ATTEMPT, self._on_attempt)
-        endpoint.subscribe(topics.EXECUTED_ACTION, self._on_action)
-        Sensors(endpoint, [*self._assembler.topics, topics.CLOCK], self._on_sensor)
+    """Callbacks are the hot path. Other threads only queue events, which `work` publishes."""
+
+    session: Session
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, node = endpoint, endpoint.node
+        self._events: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
+        self._wake = node.create_guard_condition(lambda: None)
+        self._warned: dict[str, float] = {}
+        self._out = {it: endpoint.publisher(it) for it in (topics.ALARM, topics.DIAGNOSIS)}
+        for topic, kind, qos in (
+            (topics.SCORES, DiagnosticArray, kept()),
+            (topics.EXPLANATION, String, kept(10)),
+            *((it, Image, kept(1)) for it in (topics.LIVE_IMAGE, topics.KEYFRAME, topics.BEV)),
+        ):
+            self._out[topic] = node.create_publisher(kind, topic, qos)
+        node.create_timer(_CHECK_S, self._check)
 
     def work(self) -> None:
-        """Diagnose the attempt that has ended, once all that will come of it is here."""
-        attempt = self._ended
-        if attempt is None or attempt.end_ns is None:
-            return
-        end, gap = attempt.end_ns, round(self._config.max_gap_s * NS)
-        actions = [action for action in self._actions if action.attempt_id == attempt.attempt_id]
-        lost = [topics.EXECUTED_ACTION] * (len(actions) < attempt.steps)
-        patience = _DRAINED_S if self._newest > end + gap else self._config.silence_s
-        if self._endpoint.clock - self._heard_at < patience and (
-            lost or self._assembler.missing(end)
-        ):
-            return
-        self._ended, self._attempt_id = None, ""
-        diagnosis = Diagnosis(header=writers.header(end), attempt_id=attempt.attempt_id)
-        try:
-            if silent := lost + self._assembler.missing(end, gap):
-                raise RoboretryError(f"no data up to the attempt's end for {', '.join(silent)}")
-            self._diagnose(attempt, end, actions, diagnosis)
-        except RoboretryError as error:
-            diagnosis.outcome = Outcome.ERROR.value
-            diagnosis.reason = f"the monitor could not judge: {error}"
-        self._assembler.forget(end + 1)
-        self._diagnoses.publish(diagnosis)
+        self.session.poll(self._endpoint.clock)
+        while not self._events.empty():
+            self._publish(self._events.get())
 
-    def _diagnose(
-        self, attempt: ours.AttemptState, end: int, actions: list[Message], diagnosis: Message
-    ) -> None:
-        for action in actions:
-            self._assembler.add(topics.EXECUTED_ACTION, action, ours.stamp_of(action))
-        episode = self._assembler.episode(attempt.instruction, attempt.start_ns, end)
-        verdict = None if attempt.outcome is Outcome.UNKNOWN else attempt.outcome
-        analysis: Findings | Analysis = self._monitor.measure(episode, verdict)
-        warnings: tuple[str, ...] = ()
-        if self._has_vlm and not analysis.failure and analysis.outcome is not Outcome.SUCCESS:
-            analysis = self._monitor.analyze(episode, verdict)  # Slow, so only as a last resort.
-            warnings = analysis.warnings
-        failure = analysis.failure
-        slot = make_slot(episode, failure, self._profile.horizon) if failure else None
-        diagnosis.outcome, diagnosis.hints = analysis.outcome.value, list(analysis.hints)
-        diagnosis.failure = writers.failure(failure)
-        diagnosis.slot = [writers.slot(slot, attempt.attempt_id)] if slot else []
-        for line in (*self._assembler.notes.lines, *warnings):
-            if line not in self._warned:
-                self._warned.add(line)
-                self._endpoint.warn(line)
+    def _tell(self, event: events.Event) -> None:
+        self._events.put(event)
+        if not self._endpoint.stopping:
+            self._wake.trigger()
 
-    def _on_attempt(self, message: Message) -> None:
-        state = ours.read_attempt_state(message)
-        if state.end_ns is None:
-            self._attempt_id, self._ended, self._newest = state.attempt_id, None, 0
-            self._assembler.forget(state.start_ns)
-            coming = (it for it in self._actions if ours.stamp_of(it) >= state.start_ns)
-            self._actions = deque(coming, _MAX_ACTIONS)
-        elif state.attempt_id == self._attempt_id:
-            self._ended = state if state.outcome in (Outcome.FAILURE, Outcome.UNKNOWN) else None
-            self._heard_at = self._endpoint.clock
+    def _hear(self, topic: str, message: Message) -> None:
+        self.session.hear(topic, message, time.time_ns(), self._endpoint.clock)
 
-    def _on_action(self, message: Message) -> None:
-        self._actions.append(message)
-        self._heard_at = self._endpoint.clock
+    def _publish(self, event: events.Event) -> None:
+        if isinstance(event, Exception):
+            raise event
+        if isinstance(event, events.Warned):
+            self._warn(event.text)
+        elif isinstance(event, events.Explained):
+            self._out[topics.EXPLANATION].publish(String(data=event.text))
+        elif isinstance(event, events.Drawn):
+            image = writers.image(writers.header(event.stamp), event.rgb, "rgb8")
+            self._out[event.topic].publish(image)
+        elif isinstance(event, events.Scored):
+            self._out[topics.SCORES].publish(_scores(event, self.session.watcher.signals))
+        elif isinstance(event, events.Alarmed):
+            self._out[topics.ALARM].publish(_alarm(event))
+        elif isinstance(event, events.Diagnosed):
+            self._out[topics.DIAGNOSIS].publish(_diagnosis(event))
+        else:
+            verdict = Verdict(header=writers.header(event.stamp), attempt_id=event.attempt_id)
+            verdict.outcome, verdict.reason = Verdict.ERROR, f"sensor fault: {event.reason}"
+            self._out[topics.VERDICT].publish(verdict)
 
-    def _on_sensor(self, topic: str, message: Message) -> None:
-        if topic != topics.CLOCK:
-            self._assembler.add(topic, message, time.time_ns())
-        stamp = ours.stamp_of(message)
-        self._newest = max(self._newest, stamp)
-        if self._ended is None or 0 < stamp <= (self._ended.end_ns or 0):
-            self._heard_at = self._endpoint.clock
+    def _check(self) -> None:
+        session = self.session
+        session.drawn = self._looked_at(topics.LIVE_IMAGE)
+        faults, watcher = session.faults(self._endpoint.clock), session.watcher
+        doubts = [*watcher.faults.values(), *["not calibrated"] * (not watcher.calibrated)]
+        lacks = {signal: f"lacks {what}" for signal, what in watcher.missing.items()}
+        self._endpoint.details = [
+            _status("sensors", ERROR if faults else OK, "; ".join(faults) or "no fault"),
+            _status("signals", WARN if doubts else OK, "; ".join(doubts) or "calibrated", lacks),
+            *self._more_details(faults),
+        ]
+        for line in (*session.notes.lines, *watcher.faults.values()):
+            self._warn(line, repeat_s=float("inf"))
+
+    def _more_details(self, faults: list[str]) -> list[Message]:
+        return []
+
+    def _looked_at(self, *names: str) -> bool:
+        return any(self._out[topic].get_subscription_count() for topic in names)
+
+    def _warn(self, text: str, repeat_s: float = _REPEAT_S) -> None:
+        kind, now = re.sub(r"(?<= )[\d.]+", "", text), self._endpoint.clock
+        if kind not in self._warned or now - self._warned[kind] > repeat_s:
+            self._warned[kind] = now
+            self._endpoint.warn(one_line(text))
+
+
+class ManagedNode(MonitorNode):
+    def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
+        super().__init__(endpoint)
+        kind = InLockstep if given.lockstep else Managed
+        session = self.session = kind(given.settings, given.profile, self._tell)
+        if given.lockstep:
+            self._out[topics.VERDICT] = endpoint.publisher(topics.VERDICT)
+
+        def on_state(message: Message) -> None:
+            session.shown = self._looked_at(topics.KEYFRAME, topics.BEV, topics.EXPLANATION)
+            session.on_state(ours.read_attempt_state(message), endpoint.clock)
+
+        endpoint.subscribe(topics.ATTEMPT, on_state)
+        for topic in COMMANDS:
+            endpoint.subscribe(topic, partial(self._hear, topic))
+        Sensors(endpoint, [*session.sensors, topics.CLOCK], self._hear)
+
+
+class LoneNode(MonitorNode):
+    """It publishes nothing that any robot obeys, and tells the terminal what it finds."""
+
+    session: Alone
+
+    def __init__(self, endpoint: Endpoint, given: Arguments, marked: bool) -> None:
+        super().__init__(endpoint)
+        session = self.session = Alone(given.settings, given.profile, self._tell, marked=marked)
+        session.instruction = given.more["instruction"]
+        self._judge = open_judge(endpoint, given.verdict)
+        session.ask = self._judge.ask if self._judge else None
+        self._sensors = FreshSensors(endpoint, session.sensors, self._hear)
+        self._shed, self._shed_at = 0, -_SHEDDING_S
+        for topic in COMMANDS:
+            endpoint.subscribe(topic, partial(self._hear, topic))
+        endpoint.node.create_subscription(String, topics.INSTRUCTION, self._on_instruction, 1)
+        marks = {
+            topics.START_ATTEMPT: session.start,
+            topics.END_ATTEMPT: lambda: session.stop(endpoint.clock),
+        }
+        for name, mark in marks.items() if marked else ():
+            endpoint.node.create_service(Trigger, name, partial(_on_mark, mark))
+
+    def work(self) -> None:
+        if self._judge and (answer := self._judge.poll()):
+            self.session.decide(*answer)
+        super().work()
+
+    def _on_instruction(self, message: Message) -> None:
+        self.session.instruction = message.data
+
+    def _publish(self, event: events.Event) -> None:
+        super()._publish(event)
+        if line := events.as_line(event):
+            print(one_line(line), flush=True)
+
+    def _more_details(self, faults: list[str]) -> list[Message]:
+        taken, shed, now = self._sensors.taken, self._sensors.shed, self._endpoint.clock
+        text = f"{shed.total()} old frames were shed or lost so far"
+        if shed.total() > self._shed:
+            self._shed, self._shed_at = shed.total(), now
+            self._warn(f"overloaded: {text}")
+        for fault in faults:
+            self._warn(f"sensor fault: {fault}")
+        counts = {f"taken {topic}": count for topic, count in taken.items()}
+        counts |= {f"shed {topic}": count for topic, count in shed.items()}
+        return [_status("load", WARN if now - self._shed_at < _SHEDDING_S else OK, text, counts)]
+
+
+def _on_mark(mark: Callable[[], str], _: Message, response: Message) -> Message:
+    try:
+        response.message, response.success = mark(), True
+    except RoboretryError as error:
+        response.message = str(error)
+    return response
+
+
+def _status(part: str, level: bytes, text: str, values: Any = None) -> Message:
+    return writers.status(f"{STATUS_PREFIX}monitor/{part}", level, text, values or {})
+
+
+def _scores(event: events.Scored, signals: tuple[str, ...]) -> Message:
+    statuses = []
+    for name in signals:
+        score, fired = event.scores.get(name), event.alarm and event.alarm.signal == name
+        values = {"score": score.value, "threshold": score.threshold} if score else {}
+        level = ERROR if fired else OK if score else DiagnosticStatus.STALE
+        text = "alarm" if fired else "" if score else "no score"
+        statuses.append(writers.status(name, level, text, values, event.attempt_id))
+    return DiagnosticArray(header=writers.header(event.stamp), status=statuses)
+
+
+def _alarm(event: events.Alarmed) -> Message:
+    alarm = event.alarm
+    return Alarm(
+        header=writers.header(event.stamp),
+        attempt_id=event.attempt_id,
+        signal=alarm.signal,
+        arm=alarm.arm,
+        score=float(alarm.score),
+        threshold=float(alarm.threshold),
+        calibrated=alarm.calibrated,
+        description=alarm.description,
+    )
+
+
+def _diagnosis(event: events.Diagnosed) -> Message:
+    return Diagnosis(
+        header=writers.header(event.stamp),
+        attempt_id=event.attempt_id,
+        outcome=event.outcome.value,
+        reason=event.reason,
+        failure=writers.failure(event.failure),
+        slot=[writers.slot(event.slot, event.attempt_id)] if event.slot else [],
+        hints=list(event.hints),
+    )
 
 
 def main() -> None:
     with process("monitor") as endpoint:
-        endpoint.serve(MonitorNode(endpoint, Arguments()).work)
+        given = Arguments(attempts="managed", instruction="")
+        if (attempts := given.more["attempts"]) not in (ways := ("managed", "marked", "motion")):
+            raise unknown("--attempts value", attempts, ways)
+        node = (
+            ManagedNode(endpoint, given)
+            if attempts == "managed"
+            else LoneNode(endpoint, given, attempts == "marked")
+        )
+        sys.setswitchinterval(_GIL_S)
+        gc.freeze()  # A full collection would walk every library's objects, for tens of ms.
+        try:
+            endpoint.serve(node.work)
+        finally:
+            node.session.settle(given.ros.liveness_s)  # Native code must not outlive Python.
 
 
 if __name__ == "__main__":

@@ -8,11 +8,25 @@ EXECUTED_ACTION = "/roboretry/executed_action"
 VERDICT = "/roboretry/verdict"
 ALARM = "/roboretry/alarm"
 DIAGNOSIS = "/roboretry/diagnosis"
+CLEARANCE = "/roboretry/clearance"
+
+SCORES = "/roboretry/scores"
+"""diagnostic_msgs/DiagnosticArray: a status for each signal, whose hardware_id is the attempt's."""
+LIVE_IMAGE = "/roboretry/annotated/image"
+KEYFRAME = "/roboretry/annotated/keyframe"
+BEV = "/roboretry/annotated/bev"
+EXPLANATION = "/roboretry/explanation"
+INSTRUCTION = "/roboretry/instruction"
 
 RESET = "/roboretry/reset"
 """A service, roboretry_msgs/srv/Reset."""
 RUN_TASK = "/roboretry/run_task"
 """An action, roboretry_msgs/action/RunTask."""
+START_ATTEMPT = "/roboretry/start_attempt"
+END_ATTEMPT = "/roboretry/end_attempt"
+"""Services, std_srvs/srv/Trigger."""
+OPERATOR_VERDICT = "/roboretry/operator_verdict"
+"""A service, std_srvs/srv/SetBool."""
 
 CLOCK = "/clock"
 TF = "/tf"
@@ -28,5 +42,6 @@ TYPES = {
     VERDICT: "roboretry_msgs/msg/Verdict",
     ALARM: "roboretry_msgs/msg/Alarm",
     DIAGNOSIS: "roboretry_msgs/msg/Diagnosis",
+    CLEARANCE: "roboretry_msgs/msg/Clearance",
 }
-"""The message type on each of our topics."""
+"""The message type on each topic that carries one of our own messages."""

@@ -12,33 +12,36 @@ from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.interfaces import World
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message
-from roboretry_core.profile import Profile
+from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
-from roboretry_core.ros.config import RosConfig
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.config import SimConfig
 from sim_bridge.lockstep import Lockstep
 from sim_bridge.mujoco_world import MujocoWorld
 from sim_bridge.ros_drivers import Drivers
+from sim_bridge.tasks import get_task
 
 
 class BridgeNode:
     """Its clock starts above zero, which would mean "no stamp", and never runs back."""
 
-    def __init__(
-        self, endpoint: Endpoint, world: World, profile: Profile, config: RosConfig
-    ) -> None:
-        self._endpoint, self._world, self._profile, self._config = endpoint, world, profile, config
+    def __init__(self, endpoint: Endpoint, world: World, given: Arguments) -> None:
+        self._endpoint, self._world = endpoint, world
+        self._profile, self._config, self._paced = given.profile, given.ros, given.lockstep
+        self._full_length = given.more["length"] == "full"
+        self._cleared = True
+        """False while the present instant waits for the manager's clearance."""
         self._attempt_id = ""
         self._prepared: Lockstep | None = None
         self._running: Lockstep | None = None
         self._start = self._now = 0
-        self._drivers = Drivers(endpoint, profile)
+        self._drivers = Drivers(endpoint, self._profile)
         self._requests = endpoint.publisher(topics.CHUNK_REQUEST)
         self._executed = endpoint.publisher(topics.EXECUTED_ACTION)
         self._verdicts = endpoint.publisher(topics.VERDICT)
         endpoint.subscribe(topics.ATTEMPT, self._on_attempt)
         endpoint.subscribe(topics.ACTION_CHUNK, self._on_chunk)
+        endpoint.subscribe(topics.CLEARANCE, self._on_clearance)
         endpoint.node.create_service(Reset, topics.RESET, self._on_reset)
         # Wakes the executor after each step, so that an attempt's end is heard between any two.
         self._wake = endpoint.node.create_guard_condition(lambda: None)
@@ -46,7 +49,7 @@ class BridgeNode:
     def work(self) -> None:
         """Execute one action, if any is queued."""
         attempt = self._running
-        if attempt is None or attempt.waiting:
+        if attempt is None or attempt.waiting or not self._cleared:
             return
         chunk, row, action = attempt.step()
         executed = ExecutedAction(
@@ -67,8 +70,10 @@ class BridgeNode:
         self._start = self._now = (self._now // NS + 2) * NS
         response.start = writers.time(self._start)
         try:
+            self._check_robot(request.task)
+            scene, retries = (request.task, request.seed), self._config.chunk_retries
             self._prepared = Lockstep(
-                self._world, self._profile, request.task, request.seed, self._config.chunk_retries
+                self._world, self._profile, *scene, retries, self._full_length
             )
             response.instruction = self._prepared.briefing.instruction
         except RoboretryError as error:
@@ -77,6 +82,14 @@ class BridgeNode:
             )
             response.reason = str(error)
         return response
+
+    def _check_robot(self, task: str) -> None:
+        needed = load_profile(get_task(task).profile)
+        if len(needed.arms) != len(self._profile.arms):
+            raise InputError(
+                f"{task} is a task for the robot {needed.name}, and this one is "
+                f"{self._profile.name}; start another with: roboretry sim --keep-up --task {task}"
+            )
 
     def _on_attempt(self, message: Message) -> None:
         if message.attempt_id != self._attempt_id:
@@ -88,9 +101,20 @@ class BridgeNode:
             self._sense()
             self._go_on(self._running)
 
+    def _on_clearance(self, message: Message) -> None:
+        attempt = self._running
+        if attempt is None or message.attempt_id != self._attempt_id:
+            return
+        if message.hold:
+            attempt.stop(message.reason)
+        elif self._cleared or ours.stamp_of(message) != self._now:
+            return
+        self._cleared = True
+        self._go_on(attempt)
+
     def _on_chunk(self, message: Message) -> None:
         attempt = self._running
-        if attempt is None or not attempt.waiting:
+        if attempt is None or not attempt.waiting or not self._cleared:
             return
         if (message.attempt_id, message.chunk) != (self._attempt_id, attempt.chunk):
             return
@@ -115,6 +139,7 @@ class BridgeNode:
         snapshot = self._world.sense()
         self._now = self._start + round(snapshot.time_s * NS)
         self._drivers.publish(snapshot, self._now)
+        self._cleared = not self._paced
 
     def _go_on(self, attempt: Lockstep) -> None:
         common = {"header": writers.header(self._now), "attempt_id": self._attempt_id}
@@ -124,17 +149,17 @@ class BridgeNode:
             self._verdicts.publish(
                 Verdict(**common, outcome=outcome, reason=reason, steps=attempt.steps)
             )
-        elif attempt.waiting:
+        elif self._cleared and attempt.waiting:
             self._requests.publish(ChunkRequest(**common, chunk=attempt.chunk))
-        else:
+        elif self._cleared:
             self._wake.trigger()
 
 
 def main() -> None:
     with process("bridge") as endpoint:
-        given = Arguments()
+        given = Arguments(length="until-success")
         world = MujocoWorld(given.settings.section("sim", SimConfig), given.profile)
-        endpoint.serve(BridgeNode(endpoint, world, given.profile, given.ros).work)
+        endpoint.serve(BridgeNode(endpoint, world, given).work)
 
 
 if __name__ == "__main__":

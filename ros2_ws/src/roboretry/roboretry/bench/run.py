@@ -12,19 +12,40 @@ import cv2
 from kite_monitor.config import MonitorConfig
 from roboretry.bench import clips
 from roboretry.bench.inference import time_inference
+from roboretry.bench.live import live_checks, measure_live
 from roboretry.bench.scaling import Loop, measure_scaling
 from roboretry.bench.scoring import Tally
+from roboretry.graph import supervisor
 from roboretry.output import stderr
 from roboretry_core.config import Settings
-from roboretry_core.errors import InputError
+from roboretry_core.errors import InputError, RoboretryError
 
 MIN_SPEEDUP, MIN_MATCHED = 30, 0.8
 MAX_TIME_RATIO, MAX_MEMORY_RATIO = 11, 1.2
 MAX_INFERENCE_SHARE = 0.1
 
 
-def run_bench(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
-    """On these recordings, or with none on simulated attempts. The result is JSON values."""
+def run_bench(paths: Sequence[Path], settings: Settings, only: str | None = None) -> dict[str, Any]:
+    """`only` is offline or live. The result is JSON values, and None for what was not measured."""
+    if paths and only == "live":
+        raise InputError("the live benchmark makes its own data, and takes no recordings")
+    result: dict[str, Any] = dict.fromkeys(("scoring", "scaling", "inference", "live"))
+    if only != "live":
+        result |= _offline(paths, settings)
+    if only == "live" or not (only or paths):
+        try:
+            supervisor.require_ros()
+        except RoboretryError as error:
+            if only:
+                raise
+            stderr.print(f"the live monitor is not measured: {error}")
+        else:
+            result["live"] = measure_live()
+    return {**result, "targets_met": all(met for _, met in checks(result))}
+
+
+def _offline(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
+    """On these recordings, or with none on simulated attempts."""
     config = settings.section("monitor", MonitorConfig)
     cv2.setNumThreads(1)  # All of the flow's work must be on the thread that is timed.
     tally, loop = Tally(), None
@@ -48,11 +69,18 @@ def run_bench(paths: Sequence[Path], settings: Settings) -> dict[str, Any]:
     if not paths:
         stderr.print("timing the policy")
         result["inference"] = time_inference(settings)
-    return {**result, "targets_met": all(met for _, met in checks(result))}
+    return result
 
 
 def checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
     """Each figure in words, and whether it meets its target."""
+    if result["scoring"]:
+        yield from _offline_checks(result)
+    if result["live"]:
+        yield from live_checks(result["live"])
+
+
+def _offline_checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
     scoring = result["scoring"]
     paper_ms, ours_ms = (
         1000 * scoring[key] / scoring["frames"] for key in ("paper_cpu_s", "default_cpu_s")

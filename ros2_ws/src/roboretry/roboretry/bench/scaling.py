@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import multiprocessing
-import re
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from roboretry.analysis import analyze
+from roboretry.bench.memory import peak_mb
 from roboretry.report.video import encode
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
@@ -102,7 +102,5 @@ def _run(path: Path, out: Path, settings: Settings) -> dict[str, float]:
     began = time.process_time()
     results = analyze(path, out, settings)
     cpu_s = time.process_time() - began
-    # getrusage would report the parent's peak, which a process inherits even across exec.
-    (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     frames = sum(attempt.frames for attempt in results.attempts)
-    return {"frames": frames, "cpu_s": cpu_s, "peak_mb": int(peak_kb) / 1024}
+    return {"frames": frames, "cpu_s": cpu_s, "peak_mb": peak_mb()}

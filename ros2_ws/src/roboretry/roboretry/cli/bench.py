@@ -1,5 +1,6 @@
 """`roboretry bench`."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,18 +9,27 @@ import typer
 from roboretry.cli.options import Json, print_json
 
 
+class Part(str, Enum):
+    OFFLINE = "offline"
+    LIVE = "live"
+
+
 def bench(
     recordings: Annotated[
         list[Path] | None,
         typer.Argument(help="Bags, videos or folders. Default: simulated attempts."),
     ] = None,
+    only: Annotated[
+        Part | None,
+        typer.Option(help="One part alone. Default: both, but offline alone on recordings."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure keyframe scoring, how analyze grows with length, and the policy's inference."""
+    """Measure keyframe scoring, analyze's growth, the policy's inference and the live monitor."""
     from roboretry.bench.run import checks, run_bench
     from roboretry_core.config import Settings
 
-    result = run_bench(recordings or (), Settings.load())
+    result = run_bench(recordings or (), Settings.load(), only.value if only else None)
     if as_json:
         print_json(result)
         return

@@ -4,17 +4,21 @@ from typing import Annotated
 
 import typer
 
+from roboretry.cli.bank import AddToBank
 from roboretry.cli.options import Assignments, ConfigFile, Json, Out
 from roboretry.graph import DEFAULT_TASK
 
 
 def sim(
-    task: Annotated[str, typer.Option(metavar="NAME", help="The task to run.")] = DEFAULT_TASK,
+    task: Annotated[
+        str, typer.Option(metavar="NAME", help="The task. It picks the robot.")
+    ] = DEFAULT_TASK,
     seed: Annotated[int, typer.Option(metavar="N", help="The scene.")] = 0,
     keep_up: Annotated[
         bool, typer.Option("--keep-up", help="Send no goal, and wait for yours until Ctrl-C.")
     ] = False,
     out: Out = None,
+    bank: AddToBank = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     json: Json = False,
@@ -31,7 +35,7 @@ def sim(
         raise InputError("--keep-up runs no task of its own, so --json would have nothing to print")
     settings = Settings.load(config, assignments or ())
     supervisor.require_ros()
-    with sim_graph(settings, task, seed, out, keep_up=keep_up, as_json=json) as graph:
+    with sim_graph(settings, task, seed, out, keep_up=keep_up, as_json=json, bank=bank) as graph:
         doing = f"Send goals to {RUN_TASK}" if keep_up else f"Running {task}, seed {seed},"
         stderr.print(f"{doing} with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
         status = supervisor.run(graph)

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from roboretry_msgs.msg import Slots
+from diagnostic_msgs.msg import DiagnosticStatus
+from roboretry_msgs.msg import Clearance, Slots
 from roboretry_msgs.srv import Reset
 
 from roboretry.graph.deadline import diagnosis_s
 from roboretry.graph.recorder import Recorder
+from roboretry.retry import RetryConfig
 from roboretry_core import topics
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
-from roboretry_core.messages.standard import Message, nanoseconds
+from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint
 from roboretry_core.ros.peers import Peers
+from roboretry_core.ros.verdicts import Answer, Judge, open_judge
 
-HEARD = tuple(topic for topic in topics.TYPES if topic not in (topics.ATTEMPT, topics.SLOTS))
+_SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE)
+HEARD = tuple(topic for topic in topics.TYPES if topic not in _SENT)
 """Our topics that other nodes publish."""
 CANCELLED = "cancelled"
 
@@ -34,9 +39,12 @@ class Wiring:
     def __init__(self, endpoint: Endpoint, given: Arguments, sensors: Sequence[str]) -> None:
         self.config, self.sensors = given.ros, sensors
         self.diagnosis_s = diagnosis_s(given.settings)
+        self.retry = given.settings.section("retry", RetryConfig)
+        self.lockstep, self.verdict_source = given.lockstep, given.verdict.source
+        self.judge = open_judge(endpoint, given.verdict)
         self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
-        self.publishers = {it: endpoint.publisher(it) for it in (topics.ATTEMPT, topics.SLOTS)}
+        self.publishers = {it: endpoint.publisher(it) for it in _SENT}
 
 
 class _Cancelled(Exception):
@@ -57,12 +65,16 @@ class RosCell:
         self._counts: Counter[str] = Counter()
         self._stamps: dict[str, int] = {}
         self._now = 0
+        self._cleared = 0
+        """The last instant that the bridge was let past."""
+        self._hold: str | None = None
+        """Why the bridge was told to hold."""
         self.state = self._fresh_state(0, 0)
 
     def hear(self, topic: str, message: Message) -> None:
-        """Take a sensor's message or one of `HEARD`. Any of another attempt is dropped."""
-        if topic in HEARD:
-            if message.attempt_id != self.state.attempt_id:
+        """Take a sensor's message, scores or one of `HEARD`. Any of another attempt is dropped."""
+        if topic in HEARD or topic == topics.SCORES:
+            if not self._owns(topic, message):
                 return
             self._latest[topic] = message
             self._counts[topic] += 1
@@ -76,6 +88,7 @@ class RosCell:
         self.state = self._fresh_state(index, len(slots))
         self._latest.clear()
         self._counts.clear()
+        self._hold = None
         try:
             self._wiring.peers.wait_ready(self._check)
             self._start(slots)
@@ -90,14 +103,7 @@ class RosCell:
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
         try:
-            self._wait(
-                lambda: topics.DIAGNOSIS in self._latest,
-                "the monitor's diagnosis",
-                self._wiring.diagnosis_s,
-            )
-            diagnosis = self._latest[topics.DIAGNOSIS]
-            if diagnosis.outcome == Outcome.ERROR.value:
-                raise RoboretryError(diagnosis.reason)
+            diagnosis = self._await_diagnosis()
         except _Cancelled:
             return None, None
         except RoboretryError as error:
@@ -107,6 +113,19 @@ class RosCell:
         if slot:
             self._sources[slot] = self.state.attempt_id
         return ours.read_failure(diagnosis.failure), slot
+
+    def _owns(self, topic: str, message: Message) -> bool:
+        if topic == topics.SCORES:
+            return all(it.hardware_id == self.state.attempt_id for it in message.status)
+        return bool(message.attempt_id == self.state.attempt_id)
+
+    def _await_diagnosis(self) -> Message:
+        limit_s = self._wiring.diagnosis_s
+        self._wait(lambda: topics.DIAGNOSIS in self._latest, "the monitor's diagnosis", limit_s)
+        diagnosis = self._latest[topics.DIAGNOSIS]
+        if diagnosis.outcome == Outcome.ERROR.value:
+            raise RoboretryError(diagnosis.reason)
+        return diagnosis
 
     def _fresh_state(self, index: int, slot_count: int) -> ours.AttemptState:
         return ours.AttemptState(
@@ -148,27 +167,87 @@ class RosCell:
             return topics.VERDICT in self._latest or self._counts.total() > seen
 
         while topics.VERDICT not in self._latest:
-            turns = self._counts[topics.CHUNK_REQUEST] > self._counts[topics.ACTION_CHUNK]
-            awaited = "the policy's next chunk" if turns else "the bridge's next step"
-            self._wait(partial(moved_on, self._counts.total()), awaited)
+            self._steer()
+            self._wait(partial(moved_on, self._counts.total()), self._awaited())
         verdict = self._latest[topics.VERDICT]
         if verdict.outcome not in (verdict.SUCCESS, verdict.FAILURE, verdict.UNKNOWN):
             raise RoboretryError(verdict.reason or f"the verdict was {verdict.outcome!r}")
         end = nanoseconds(verdict.header.stamp)
         self.state = replace(self.state, end_ns=end, steps=verdict.steps)
-        outcome = self._end(Outcome(verdict.outcome), verdict.reason)
+        outcome = self._end(*self._judge(verdict))
 
         def unrecorded() -> str:
             late = [topic for topic in self._wiring.sensors if self._stamps.get(topic, 0) < end]
             late += [topics.EXECUTED_ACTION] * (
                 self._counts[topics.EXECUTED_ACTION] < verdict.steps
             )
+            late += [topics.SCORES] * (self._wiring.lockstep and self._watched() < end)
             return ", ".join(late)
 
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
+        if outcome is Outcome.UNKNOWN and self._wiring.verdict_source == "vlm":
+            diagnosis = self._await_diagnosis()
+            outcome = self._end(Outcome(diagnosis.outcome), diagnosis.reason)
         with contextlib.suppress(_Cancelled):  # Too late to change the verdict.
             self._check()
         return outcome
+
+    def _steer(self) -> None:
+        """Hold the arms on an alarm that counts. Otherwise let a lockstep bridge take its step."""
+        if self._hold is not None:
+            return
+        alarm, watched = self._latest.get(topics.ALARM), self._watched()
+        word = Clearance(attempt_id=self.state.attempt_id)
+        if alarm and self._wiring.retry.stops_for(alarm.calibrated):
+            time_s = (ours.stamp_of(alarm) - self.state.start_ns) / NS
+            self._hold = f"stopped at {time_s:.1f} s by the alarm {alarm.signal}"
+            word.header, word.hold, word.reason = alarm.header, True, self._hold
+            self._send(topics.CLEARANCE, word)
+        elif self._wiring.lockstep and watched > self._cleared:
+            word.header, self._cleared = writers.header(watched), watched
+            self._wiring.publishers[topics.CLEARANCE].publish(word)
+
+    def _watched(self) -> int:
+        """The last instant that the monitor has scored, once any alarm of it is here too."""
+        if (scores := self._latest.get(topics.SCORES)) is None:
+            return 0
+        alarmed = any(it.level == DiagnosticStatus.ERROR for it in scores.status)
+        return 0 if alarmed and topics.ALARM not in self._latest else ours.stamp_of(scores)
+
+    def _awaited(self) -> str:
+        if self._counts[topics.CHUNK_REQUEST] > self._counts[topics.ACTION_CHUNK]:
+            return "the policy's next chunk"
+        if (
+            self._wiring.lockstep
+            and self._counts[topics.SCORES] <= self._counts[topics.EXECUTED_ACTION]
+        ):
+            return "the monitor's scores"
+        return "the bridge's next step"
+
+    def _judge(self, verdict: Message) -> Answer:
+        """The outcome, from whoever is to give it. The arms hold meanwhile."""
+        source, judge = self._wiring.verdict_source, self._wiring.judge
+        if source == "simulator":
+            return Answer(Outcome(verdict.outcome), verdict.reason)
+        if verdict.reason == self._hold:
+            return Answer(Outcome.FAILURE, verdict.reason)
+        if judge is None:
+            return Answer(Outcome.UNKNOWN, "" if source == "vlm" else "verdict.source is none")
+        return self._ask(judge)
+
+    def _ask(self, judge: Judge) -> Answer:
+        answers: list[Answer] = []
+
+        def answered() -> bool:
+            answers.extend(filter(None, [judge.poll()]))
+            return bool(answers)
+
+        judge.ask()
+        try:
+            self._wait(answered, judge.name, math.inf)  # It keeps a deadline of its own.
+        finally:
+            judge.drop()
+        return answers[0]
 
     def _end(self, outcome: Outcome, reason: str) -> Outcome:
         """Tell every node, which holds the arms. A later call corrects the outcome."""

@@ -7,22 +7,27 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.config import MonitorConfig
-from kite_monitor.vlm import VlmConfig
+from kite_monitor.vlm import Topic, VlmConfig
+from roboretry.bank import Bank
 from roboretry.graph.domain import own_domain
 from roboretry.graph.playlist import Request, recorded_profile
 from roboretry.output import output_folder
 from roboretry.retry import RetryConfig
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
+from roboretry_core.messages.assembler import roles
+from roboretry_core.profile import Profile, load_profile
 from roboretry_core.recordings.types import RecordingsConfig
-from roboretry_core.ros.config import LAUNCHER, RosConfig
+from roboretry_core.ros.config import LAUNCHER, TOPIC_NAME, RosConfig, VerdictConfig
 
 MAX_SEED = 2**32 - 1
 
@@ -34,6 +39,8 @@ class Process:
     """As the package's setup.py installs it."""
     module: str
     arguments: tuple[str, ...]
+    listens: bool = False
+    """Whether it may read the terminal, to ask the operator."""
 
 
 @dataclass(frozen=True)
@@ -66,32 +73,43 @@ def sim_graph(
     *,
     keep_up: bool,
     as_json: bool = False,
+    bank: Path | None = None,
 ) -> Iterator[Graph]:
-    """The four nodes and, unless it is to be kept up, a client that runs this task."""
+    """The four nodes, for this task's robot, and unless they are kept up a client that runs it."""
     with needs_extra("sim"):
         from roboretry_policy.config import PolicyConfig
         from sim_bridge.config import SimConfig
         from sim_bridge.tasks import get_task
 
-    get_task(task)
+    robot = get_task(task).profile
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
-    for name, model in (("sim", SimConfig), ("policy", PolicyConfig), ("retry", RetryConfig)):
-        settings.section(name, model)
-    config = _shared_config(settings)
+    if bank and keep_up:
+        raise InputError(
+            "a run that is kept up writes no report and fills no bank; "
+            "afterwards run: roboretry analyze RUN --bank FILE"
+        )
+    settings.section("sim", SimConfig)
+    settings.section("policy", PolicyConfig)
+    length = "full" if settings.section("retry", RetryConfig).full_length else "until-success"
+    config = _shared_config(settings, load_profile(robot))
+    if bank:
+        Bank(bank).close()
     with own_domain(config.domain_id) as domain:
         folder = output_folder(out, "sim")
         if taken := sorted(folder.glob("bag")) + sorted(folder.glob("config.yaml")):
             raise InputError(f"{taken[0]} already exists; choose another folder for this run")
         settings.save(folder / "config.yaml")
-        common, where = (f"--config={folder / 'config.yaml'}",), f"--out={folder}"
+        common = f"--config={folder / 'config.yaml'}", f"--profile={robot}", "--lockstep"
+        where = f"--out={folder}"
         nodes = (
-            Process("sim_bridge", "bridge", "sim_bridge.node", common),
+            Process("sim_bridge", "bridge", "sim_bridge.node", (*common, f"--length={length}")),
             Process("roboretry_policy", "policy", "roboretry_policy.node", common),
             _monitor(common),
-            Process("roboretry", "manager", "roboretry.graph.node", (*common, where)),
+            Process("roboretry", "manager", "roboretry.graph.node", (*common, where), listens=True),
         )
-        goal = (*common, where, f"--task={task}", f"--seed={seed}", _format(as_json))
+        scene = f"--task={task}", f"--seed={seed}", f"--bank={bank.resolve() if bank else ''}"
+        goal = (*common, where, *scene, _format(as_json))
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
         yield Graph(nodes, None if keep_up else client, isolated(domain), _grace(config), folder)
 
@@ -99,32 +117,68 @@ def sim_graph(
 @contextmanager
 def replay_graph(settings: Settings, request: Request, *, as_json: bool = False) -> Iterator[Graph]:
     """The monitor node, told of the bag's robot, and a client that plays the bag."""
-    config = _shared_config(settings)
     with request.open(settings) as recording:
         recorded = recorded_profile(recording)
         profile = recording.profile if request.profile else recorded
+    config = _shared_config(settings, profile)
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as folder:
-        settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
-        settings.save(settings_file)
-        profile_file.write_text(profile.model_dump_json(), encoding="utf-8")
-        common = f"--config={settings_file}", f"--profile={profile_file}"
+        common = _handed(settings, profile, folder)
         playing = (*common, f"--request={json.dumps(asdict(request))}", _format(as_json))
         client = Process("roboretry", "play", "roboretry.graph.play", playing)
         yield Graph((_monitor(common),), client, isolated(domain), _grace(config))
+
+
+@contextmanager
+def monitor_graph(
+    settings: Settings, robot: str, instruction: str, calibration: Path | None, *, marked: bool
+) -> Iterator[Graph]:
+    """The monitor node alone, in real time, on the user's own domain."""
+    if calibration:
+        alarms = {**settings.tree["alarms"], "calibration": str(calibration.resolve())}
+        settings = Settings({**settings.tree, "alarms": alarms})
+    profile = load_profile(robot)
+    if not profile.arms and not profile.cameras:
+        raise InputError(f"the profile {profile.name} names no arm and no camera to watch")
+    for topic in roles(profile):
+        if not re.fullmatch(TOPIC_NAME, topic):
+            raise InputError(
+                f"{robot}: {topic!r} is not a full ROS 2 topic name, such as /cam/image"
+            )
+    config = _shared_config(settings, profile)
+    usual = os.environ.get("ROS_DOMAIN_ID") or "0"
+    domain = usual if config.domain_id is None else str(config.domain_id)
+    with tempfile.TemporaryDirectory() as folder:
+        attempts = f"--attempts={'marked' if marked else 'motion'}"
+        arguments = (*_handed(settings, profile, folder), attempts, f"--instruction={instruction}")
+        node = replace(_monitor(arguments), listens=True)
+        yield Graph((node,), None, {"ROS_DOMAIN_ID": domain, **_under_this_process()}, 0)
 
 
 def _monitor(arguments: tuple[str, ...]) -> Process:
     return Process("kite_monitor", "monitor", "kite_monitor.node", arguments)
 
 
+def _handed(settings: Settings, profile: Profile, folder: str) -> tuple[str, str]:
+    """The arguments that give a process these, through files in the folder."""
+    settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
+    settings.save(settings_file)
+    profile_file.write_text(profile.model_dump_json(), encoding="utf-8")
+    return f"--config={settings_file}", f"--profile={profile_file}"
+
+
 def _format(as_json: bool) -> str:
     return f"--format={'json' if as_json else 'text'}"
 
 
-def _shared_config(settings: Settings) -> RosConfig:
+def _shared_config(settings: Settings, profile: Profile) -> RosConfig:
     settings.section("monitor", MonitorConfig)
     settings.section("recordings", RecordingsConfig)
-    settings.section("vlm", VlmConfig)
+    Watcher(settings.section("alarms", AlarmsConfig), profile)
+    vlm = settings.section("vlm", VlmConfig)
+    if settings.section("verdict", VerdictConfig).source == "vlm" and not (
+        vlm.source and Topic.FAILURE_DETECTION in vlm.topics
+    ):
+        raise InputError("verdict.source=vlm needs vlm.source, and failure_detection in vlm.topics")
     return settings.section("ros", RosConfig)
 
 
@@ -141,6 +195,9 @@ def isolated(domain: int) -> dict[str, str]:
         **({"ROS_LOCALHOST_ONLY": "1"} if humble else {}),
         "ROS_STATIC_PEERS": "",
         "ROS_DISCOVERY_SERVER": "",
-        "OMP_NUM_THREADS": "1",
-        LAUNCHER: str(os.getpid()),
+        **_under_this_process(),
     }
+
+
+def _under_this_process() -> dict[str, str]:
+    return {"OMP_NUM_THREADS": "1", LAUNCHER: str(os.getpid())}

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.task import Future
 from roboretry_msgs.action import RunTask
@@ -15,7 +16,7 @@ from roboretry_msgs.msg import AttemptResult
 from roboretry.graph.cell import CANCELLED, HEARD, RosCell, Wiring
 from roboretry.graph.recorder import Recorder
 from roboretry.output import stderr
-from roboretry.report.results import attempt_line, one_line
+from roboretry.report.results import attempt_line
 from roboretry.retry import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import validate
@@ -24,8 +25,9 @@ from roboretry_core.failure import Outcome
 from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import Arguments, Endpoint, process
+from roboretry_core.ros.endpoint import Arguments, Endpoint, kept, process
 from roboretry_core.ros.sensors import Sensors
+from roboretry_core.text import one_line
 
 
 class ManagerNode:
@@ -33,7 +35,6 @@ class ManagerNode:
 
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         self._endpoint, self._out = endpoint, Path(given.more["out"])
-        self._budget = given.settings.section("retry", RetryConfig).budget
         streams = roles(given.profile).keys() - {topics.EXECUTED_ACTION, topics.TF_STATIC}
         sensors = sorted({topics.CLOCK, *streams})
         self._wiring = Wiring(endpoint, given, sensors)
@@ -42,6 +43,8 @@ class ManagerNode:
         self._pending: tuple[Any, Any] | None = None
         for topic in HEARD:
             endpoint.subscribe(topic, partial(self._hear, topic))
+        scores = partial(self._hear, topics.SCORES)
+        endpoint.node.create_subscription(DiagnosticArray, topics.SCORES, scores, kept())
         Sensors(endpoint, sensors, self._hear)
         ActionServer(
             endpoint.node,
@@ -69,7 +72,9 @@ class ManagerNode:
         recorder = Recorder(self._next_bag())
         cell = self._cell = RosCell(self._wiring, goal, recorder, cancelled)
         try:
-            budget = validate(RetryConfig, {"budget": goal.budget or self._budget}, "goal").budget
+            usual = self._wiring.retry
+            asked = {**usual.model_dump(), "budget": goal.budget or usual.budget}
+            budget = validate(RetryConfig, asked, "goal").budget
             for attempt in retry(cell, budget):
                 finished = AttemptResult(
                     attempt_id=cell.state.attempt_id,

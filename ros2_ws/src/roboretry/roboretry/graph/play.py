@@ -17,7 +17,7 @@ from rosgraph_msgs.msg import Clock
 from roboretry.graph.deadline import diagnosis_s
 from roboretry.graph.playlist import Cue, Playlist, Request
 from roboretry.output import stderr
-from roboretry.report.results import attempt_json, attempt_line, one_line
+from roboretry.report.results import attempt_json, attempt_line
 from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Failure, Outcome
@@ -27,6 +27,7 @@ from roboretry_core.recordings import RecordedAttempt
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import HISTORY, Arguments, Endpoint, kept, message_class, process
 from roboretry_core.ros.peers import Peers
+from roboretry_core.text import one_line
 
 
 class Player:
@@ -77,7 +78,8 @@ class Player:
             self._diagnosis_s,
         )
         found = self._diagnoses.pop(state.attempt_id)
-        return Outcome(found.outcome), ours.read_failure(found.failure), found.reason
+        fault = found.reason if found.outcome == Outcome.ERROR.value else ""
+        return Outcome(found.outcome), ours.read_failure(found.failure), fault
 
     def _send(self, cue: Cue) -> None:
         message, kind = cue.played.cdr, message_class(cue.played.type)

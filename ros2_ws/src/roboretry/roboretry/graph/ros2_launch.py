@@ -15,7 +15,7 @@ from launch_ros.actions import Node
 from launch import LaunchDescription
 from roboretry.graph.definition import Graph, Process
 from roboretry_core.config import Settings
-from roboretry_core.errors import RoboretryError
+from roboretry_core.errors import RoboretryError, unknown
 
 _SETTINGS = {
     "config": ("", "YAML that overrides the defaults"),
@@ -44,6 +44,16 @@ def describe(
         for name, (default, description) in {**arguments, **_SETTINGS}.items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def path(values: Mapping[str, str], name: str) -> Path | None:
+    return Path(values[name]).expanduser() if values[name] else None
+
+
+def switch(values: Mapping[str, str], name: str) -> bool:
+    if (word := values[name].lower()) not in ("true", "false"):
+        raise unknown(f"{name} value", values[name], ("true", "false"))
+    return word == "true"
 
 
 def _action(process: Process, graph: Graph) -> Any:

@@ -42,25 +42,39 @@ def run_task(endpoint: Endpoint, config: RosConfig, goal: Message) -> Message:
     return ended.result().result
 
 
-def _report(out: Path, settings: Settings) -> str:
+def _report(given: Arguments, goal: Message) -> str:
     from roboretry.analysis import analyze  # Slow to import, and the nodes should start first.
 
-    results = analyze(out, out, settings)
+    out, bank = Path(given.more["out"]), Path(given.more["bank"]) if given.more["bank"] else None
+    variation = _variation(given.settings, goal) if bank else None
+    results = analyze(out, out, given.settings, bank=bank, variation=variation)
+    if bank:
+        stderr.print(f"{bank} holds {results.banked} failure(s) of this run")
     for warning in results.warnings:
         stderr.print(f"warning: {warning}")
     return str(results.report)
 
 
+def _variation(settings: Settings, goal: Message) -> str:
+    """The bag does not say, but the seed does."""
+    from roboretry.local import world_for
+    from sim_bridge.config import SimConfig
+
+    world = world_for(goal.task, settings.section("sim", SimConfig))
+    world.reset(goal.task, goal.seed)
+    return world.variation
+
+
 def main() -> None:
     with process("run_task") as endpoint:
-        given = Arguments("task", "seed", "out", "format")
+        given = Arguments("task", "seed", "out", "format", bank="")
         goal = RunTask.Goal(task=given.more["task"], seed=int(given.more["seed"]))
         result = run_task(endpoint, given.ros, goal)
         fault = result.reason if result.outcome == Outcome.ERROR.value else None
         report = None
         try:
             if result.bag:
-                report = _report(Path(given.more["out"]), given.settings)
+                report = _report(given, goal)
         except (RoboretryError, OSError) as error:
             fault = fault or f"no report: {error}"
         if given.more["format"] == "json":

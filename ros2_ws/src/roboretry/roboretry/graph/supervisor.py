@@ -32,7 +32,12 @@ def require_ros() -> None:
         raise RoboretryError("ROS is not set up; in the roboretry checkout run: make setup")
 
 
-def start(process: Process, environment: Mapping[str, str]) -> Child:
+def start(
+    process: Process,
+    environment: Mapping[str, str],
+    stdout: int | None = None,
+    stderr: int | None = None,
+) -> Child:
     """In a session of its own, so that the terminal's Ctrl-C comes to the launcher alone."""
     command = [sys.executable, "-m", process.module, *process.arguments]
     if _SOURCED.exists():
@@ -40,7 +45,9 @@ def start(process: Process, environment: Mapping[str, str]) -> Child:
     return subprocess.Popen(
         command,
         env={**os.environ, **environment, "PYTHONSAFEPATH": "1"},
-        stdin=subprocess.DEVNULL,
+        stdin=None if process.listens else subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=stderr,
         start_new_session=True,
     )
 
@@ -74,6 +81,8 @@ def run(graph: Graph) -> int:
                 if status < 0:
                     raise RoboretryError(_obituary(graph.client, status))
                 return 2 if any(children[it].returncode == 2 for it in dead) else status
+            if len(dead) == len(children) and (status := children[dead[0]].returncode) > 0:
+                return status  # It has said why, and nobody is left to notice.
             if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:

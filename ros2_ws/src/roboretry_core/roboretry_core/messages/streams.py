@@ -11,7 +11,7 @@ import numpy as np
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.messages.standard import NS
 
-_OTHER_CLOCK = 60 * NS
+OTHER_CLOCK = 60 * NS
 """Streams received together whose stamps are further apart than this are on different clocks."""
 
 
@@ -114,4 +114,4 @@ def _apart(one: Samples, other: Samples) -> bool:
     def gap(first: Ints, second: Ints) -> int:
         return int(max(first[0] - second[-1], second[0] - first[-1], 0))
 
-    return gap(one.stamps, other.stamps) > gap(one.received, other.received) + _OTHER_CLOCK
+    return gap(one.stamps, other.stamps) > gap(one.received, other.received) + OTHER_CLOCK

@@ -20,7 +20,7 @@ from roboretry_core.profile import Arm, Camera, Profile
 from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot, closest
 
 _SILENCE_S = 2.0
-_DEPTH_SKEW = NS // 20
+DEPTH_SKEW = NS // 20
 """How far a depth image may be from its colour frame."""
 
 
@@ -185,7 +185,7 @@ class Timeline:
         depths = np.full(len(times), NO_DEPTH)
         if depth := self.pictures.get(camera.depth_topic or ""):
             near = closest(depth.times, times)
-            paired = abs(depth.times[near] - times) <= _DEPTH_SKEW
+            paired = abs(depth.times[near] - times) <= DEPTH_SKEW
             depths[paired] = depth.values[near[paired]]
         chain = self._chain(self.frame_ids.get(camera.topic))
         return MessageFootage(

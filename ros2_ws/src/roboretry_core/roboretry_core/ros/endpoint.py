@@ -27,7 +27,7 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import SIM_PROFILE, load_profile
-from roboretry_core.ros.config import LAUNCHER, RosConfig
+from roboretry_core.ros.config import LAUNCHER, RosConfig, VerdictConfig
 
 HISTORY = 100
 """Messages that a publisher keeps, so that a subscriber which joins late or lags loses none."""
@@ -84,6 +84,8 @@ class Endpoint:
         )
         self.stopping = False
         self.clock = 0.0
+        self.details: list[Message] = []
+        """More DiagnosticStatus entries, which go out with each heartbeat."""
         self._interruptible = True
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
@@ -150,7 +152,7 @@ class Endpoint:
     def _beat(self) -> None:
         level, text = self._status
         status = DiagnosticStatus(level=level, name=STATUS_PREFIX + self.name, message=text)
-        beat = DiagnosticArray(status=[status])
+        beat = DiagnosticArray(status=[status, *self.details])
         beat.header.stamp = self.node.get_clock().now().to_msg()
         self._beats.publish(beat)
 
@@ -164,16 +166,24 @@ class Endpoint:
 class Arguments:
     """What every process of a graph is told on its command line."""
 
-    def __init__(self, *more: str) -> None:
+    def __init__(self, *more: str, **optional: str) -> None:
+        """`more` are a process's own required arguments, and `optional` those with a default."""
         parser = argparse.ArgumentParser()
         parser.add_argument("--config", type=Path, help="YAML that overrides the defaults")
         parser.add_argument("--profile", default=SIM_PROFILE)
+        parser.add_argument(
+            "--lockstep", action="store_true", help="the bridge waits for the monitor at each step"
+        )
         for name in more:
             parser.add_argument(f"--{name}", required=True)
+        for name, default in optional.items():
+            parser.add_argument(f"--{name}", default=default)
         parsed = parser.parse_args(remove_ros_args(sys.argv)[1:])
-        self.more: dict[str, str] = {name: getattr(parsed, name) for name in more}
+        self.more: dict[str, str] = {name: getattr(parsed, name) for name in (*more, *optional)}
+        self.lockstep: bool = parsed.lockstep
         self.settings = Settings.load(parsed.config)
         self.ros = self.settings.section("ros", RosConfig)
+        self.verdict = self.settings.section("verdict", VerdictConfig)
         self.profile = load_profile(parsed.profile)
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Vector3
 from numpy.typing import NDArray
 from roboretry_msgs import msg
@@ -41,6 +43,15 @@ def image(stamped: Message, pixels: NDArray[Any], encoding: str) -> Message:
         encoding=encoding,
         step=pixels.nbytes // height,
         data=array("B", pixels.tobytes()),
+    )
+
+
+def status(
+    name: str, level: bytes, text: str, values: Mapping[str, object], hardware_id: str = ""
+) -> Message:
+    pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+    return DiagnosticStatus(
+        level=level, name=name, message=text, hardware_id=hardware_id, values=pairs
     )
 
 

@@ -1,0 +1,1 @@
+"""The monitor node's work, without ROS: messages in, events out. Stamps are nanoseconds."""

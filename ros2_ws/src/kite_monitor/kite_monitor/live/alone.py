@@ -1,0 +1,154 @@
+"""The monitor beside a robot that runs in real time, with no retry manager."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Callable
+
+from kite_monitor.live.events import Warned
+from kite_monitor.live.lane import Tell
+from kite_monitor.live.session import Attempt, Session
+from kite_monitor.live.stamps import Restamper
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.errors import RoboretryError
+from roboretry_core.failure import Outcome
+from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.standard import NS, BadMessage, Message, joint_positions
+from roboretry_core.profile import Profile
+from roboretry_core.recordings.types import RecordingsConfig
+
+_LEAD = NS // 4
+"""An attempt starts this long before the motion that gave it away."""
+_DISCOVERY_S = 5.0
+"""How long a sensor that was never heard is not yet at fault."""
+
+
+class Alone(Session):
+    """Attempts are `marked` by `start` and `stop`, or else run from motion to rest or an alarm."""
+
+    def __init__(self, settings: Settings, profile: Profile, tell: Tell, *, marked: bool) -> None:
+        super().__init__(settings, profile, tell, patient=True)
+        self.shown = True
+        self.instruction = ""
+        """For the attempts that are still to start."""
+        self.ask: Callable[[], None] | None = None
+        """Asks for the verdict on an attempt that has ended, which `decide` then brings."""
+        self._marked = marked
+        self._stamps = Restamper(profile, self.notes)
+        self._joint_topics = {it for it, role in self._assembler.topics.items() if role == "joints"}
+        self._least_motion = settings.section("recordings", RecordingsConfig).joint_motion
+        self._history = round(self._config.history_s * NS)
+        self._numbers = itertools.count(1)
+        self._anchors: dict[str, float] = {}
+        self._moved = self._ended = self._trimmed = 0
+        self._now = 0
+        """The newest stamp of the joints or, with none, of a camera."""
+
+    def hear(self, topic: str, message: Message, received: int, now: float) -> None:
+        if topic != topics.TF_STATIC and self._stamps.mend(topic, message, received):
+            self._restart()
+        super().hear(topic, message, received, now)
+        if topic in (self._joint_topics or self._streams):
+            self._now = max(self._now, stamp_of(message))
+            if not self._marked and (not self._joint_topics or self._moves(message)):
+                self._moved = self._now
+                if not self._running and self._now > self._ended:
+                    self._open(max(self._now - _LEAD, self._ended + 1))
+
+    def poll(self, now: float) -> None:
+        super().poll(now)
+        if not self._marked and self._running:
+            silent = any(topic in self._joint_topics for topic in self._silent(now))
+            if silent or self._now - self._moved > self._config.rest_s * NS:
+                self.stop(now)
+        self._trim()
+
+    def start(self) -> str:
+        """Returns the attempt's id."""
+        if self._running:
+            raise RoboretryError(f"attempt {self._running.id} has not ended")
+        if not self._now:
+            raise RoboretryError("no sensor data has come yet")
+        return self._open(max(self._now, self._ended + 1))
+
+    def stop(self, now: float) -> str:
+        """Returns the attempt's id."""
+        if (attempt := self._running) is None:
+            raise RoboretryError("no attempt is running")
+        if self._closing:
+            self.decide(Outcome.UNKNOWN, "the next attempt ended before a verdict came")
+            self._close(self._closing)
+        self._ended = max(self._now, attempt.start)
+        self._end(attempt, self._ended, now)
+        attempt.lost = tuple(self._silent(now))
+        if self.ask and not attempt.lost:
+            attempt.undecided = True
+            self.ask()
+        return attempt.id
+
+    def decide(self, outcome: Outcome, reason: str) -> None:
+        if (attempt := self._closing) and attempt.undecided:
+            attempt.verdict = None if outcome is Outcome.UNKNOWN else outcome
+            attempt.reason, attempt.undecided = reason, False
+
+    def faults(self, now: float) -> list[str]:
+        return [f"{topic} is silent" for topic in self._silent(now)]
+
+    @property
+    def _running(self) -> Attempt | None:
+        return self._watched if self._watched and self._watched.end is None else None
+
+    def _silent(self, now: float) -> list[str]:
+        since = now - self._config.max_gap_s
+        return [it for it in self._streams if self._heard.get(it, _DISCOVERY_S) < since]
+
+    def _open(self, start: int) -> str:
+        attempt = Attempt(str(next(self._numbers)), self.instruction, start)
+        self._begin(attempt)
+        return attempt.id
+
+    def _moves(self, message: Message) -> bool:
+        moved = False
+        with contextlib.suppress(BadMessage):  # The assembler has counted it.
+            for name, position in joint_positions(message).items():
+                if abs(position - self._anchors.setdefault(name, position)) > self._least_motion:
+                    self._anchors[name], moved = position, True
+        return moved
+
+    def _reached(self) -> int:
+        return self._now
+
+    def _after_alarm(self, attempt: Attempt, now: float) -> None:
+        if self._marked:
+            super()._after_alarm(attempt, now)
+        else:
+            self.stop(now)
+
+    def _owns(self, attempt: Attempt, command: Message) -> bool:
+        """The user's policy cannot know our ids."""
+        return attempt.spans(stamp_of(command))
+
+    def _kept_from(self, attempt: Attempt, end: int) -> int:
+        return max(attempt.start, end - self._history)
+
+    def _trim(self) -> None:
+        """Forgetting takes time in proportion to what is kept, so it is done in strides."""
+        held = [it for it in (self._closing, self._running) if it]
+        needed = [self._kept_from(it, it.end or self._newest) for it in held]
+        before = min(needed, default=self._newest - NS)
+        if before - self._trimmed > (self._history // 4 if held else NS):
+            self._trimmed = before
+            self._forget(before)
+
+    def _restart(self) -> None:
+        """The clock has jumped back. Nothing from before it can be joined to what follows."""
+        self._tell(Warned("the sensors' clock jumped back; any running attempt is dropped"))
+        if self._closing:
+            self._close(self._closing)
+        self._watched = None
+        self._now = self._newest = self._moved = self._ended = self._trimmed = 0
+        self._latest.clear()
+        self._anchors.clear()
+        self._forget(None)

@@ -1,0 +1,140 @@
+"""Hands messages to the watcher. No picture is decoded unless a signal asks for it."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from kite_monitor.alarms import Watcher
+from roboretry_core import topics
+from roboretry_core.arrays import Floats
+from roboretry_core.errors import InputError
+from roboretry_core.geometry import Pose
+from roboretry_core.messages import ours, standard
+from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
+from roboretry_core.messages.notes import Notes
+from roboretry_core.messages.standard import NS, BadMessage, Message, frame_name
+from roboretry_core.messages.timeline import DEPTH_SKEW
+from roboretry_core.messages.transforms import Chain, Link
+from roboretry_core.profile import Camera, Profile
+from roboretry_core.sensing import Frame
+
+_TOOL_PERIOD = NS // 60
+"""Going through the /tf tree is dear, so a tool's pose is worked out at most this often."""
+_DEPTHS = 32
+_MAX_LINKS = 4096
+_NOW = np.zeros(1, np.int64)
+
+
+class Feed:
+    def __init__(self, watcher: Watcher, profile: Profile, notes: Notes) -> None:
+        self._watcher, self._profile, self._notes = watcher, profile, notes
+        self._roles = roles(profile)
+        self._cameras = {camera.topic: name for name, camera in profile.cameras.items()}
+        self._links: dict[str, Link] = {}
+        """The newest pose of each frame."""
+        self._infos: dict[str, Message] = {}
+        self._depths: dict[str, deque[Message]] = {}
+        self._posed: dict[str, int] = {}
+        self._start = 0
+        self.view: Callable[[], Frame | None] | None = None
+        """Decodes the main camera's newest frame."""
+
+    def start(self, instruction: str, start: int) -> None:
+        self._watcher.start(instruction)
+        self._start, self.view = start, None
+        self._posed.clear()
+        self._depths.clear()
+
+    def calibrate(self, topic: str, message: Message) -> None:
+        """Keep what holds for all time, which may come outside any attempt."""
+        if self._roles.get(topic) == "info":
+            self._infos[topic] = message
+        elif topic == topics.TF_STATIC:
+            self._link(message)
+
+    def add(self, topic: str, message: Message) -> None:
+        """Take a sensor's message, an executed action or a chunk of the attempt."""
+        role, stamp = self._roles.get(topic), ours.stamp_of(message)
+        time_s, watcher = (stamp - self._start) / NS, self._watcher
+        try:
+            if role == "joints":
+                watcher.joints(time_s, standard.joint_positions(message))
+            elif role == "tf":
+                self._move_tools(self._link(message))
+            elif role == "depth":
+                self._depths.setdefault(topic, deque(maxlen=_DEPTHS)).append(message)
+            elif role == "colour":
+                name = self._cameras[topic]
+                camera = self._profile.cameras[name]
+                load = partial(self._frame, camera, message, time_s, dict(self._links))
+                watcher.frame(time_s, name, load)
+                if name == next(iter(self._profile.cameras)):
+                    self.view = partial(self._frame, Camera(topic=topic), message, time_s, {})
+            elif role == "actions":
+                for arm, action in ours.read_executed_action(message).items():
+                    if arm in self._profile.arms:
+                        watcher.action(time_s, arm, action)
+            elif topic == topics.ACTION_CHUNK:
+                watcher.chunk(time_s, self._chunk(message), message.period_s)
+        except (BadMessage, ValueError) as error:
+            self._notes.say(f"{topic}: a message was not watched: {error}", ("watch", topic))
+
+    def _chunk(self, message: Message) -> Floats:
+        actions = ours.read_action_chunk(message)
+        if list(message.arms) != list(self._profile.arms):
+            raise ValueError(f"its arms are not {list(self._profile.arms)}")
+        if not (len(actions) and message.period_s > 0 and np.isfinite(actions).all()):
+            raise ValueError("it has no steps, no period, or values that are not numbers")
+        return actions
+
+    def _link(self, message: Message) -> dict[int, int]:
+        """The stamp of each link that the message moved, by the link's identity."""
+        moved = {}
+        for stamp, parent, child, pose in standard.transforms(message):
+            if child in self._links or len(self._links) < _MAX_LINKS:
+                link = self._links[child] = Link(parent, None, np.array([pose]))
+                moved[id(link)] = stamp
+        return moved
+
+    def _move_tools(self, moved: Mapping[int, int]) -> None:
+        for name, arm in self._profile.arms.items():
+            if (chain := self._chain(self._links, arm.tool_frame)) is None:
+                continue
+            stamps = [moved[id(it)] for it in chain.to_frame + chain.to_base if id(it) in moved]
+            if stamps and abs(max(stamps) - self._posed.get(name, -NS)) >= _TOOL_PERIOD:
+                stamp = self._posed[name] = max(stamps)
+                pose = Pose.from_vector(chain.at(_NOW)[0])
+                self._watcher.tool((stamp - self._start) / NS, name, pose)
+
+    def _chain(self, links: Mapping[str, Link], frame: str | None) -> Chain | None:
+        base = frame_name(self._profile.base_frame)
+        return Chain.find(links, base, frame_name(frame)) if frame else None
+
+    def _frame(
+        self, camera: Camera, colour: Message, time_s: float, links: Mapping[str, Link]
+    ) -> Frame | None:
+        def skew(depth: Message) -> int:
+            return abs(ours.stamp_of(depth) - ours.stamp_of(colour))
+
+        depth = min(self._depths.get(camera.depth_topic or "", ()), key=skew, default=None)
+        paired = depth is not None and skew(depth) <= DEPTH_SKEW
+        chain = self._chain(links, colour.header.frame_id)
+        footage = MessageFootage(
+            camera,
+            np.array([time_s]),
+            np.array([0]),
+            np.array([1 if paired else NO_DEPTH]),
+            self._infos.get(camera.info_topic or ""),
+            chain.at(_NOW) if chain else None,
+            [colour, depth].__getitem__,
+            self._notes,
+        )
+        try:
+            return next(footage.read([0]))
+        except InputError:
+            return None  # The footage has noted why.

@@ -1,0 +1,58 @@
+"""The monitor under a retry manager."""
+
+from __future__ import annotations
+
+from kite_monitor.live.events import Blinded
+from kite_monitor.live.instants import Instants
+from kite_monitor.live.session import Attempt, Session
+from roboretry_core.failure import Outcome
+from roboretry_core.messages.ours import AttemptState
+from roboretry_core.messages.standard import Message
+
+
+class Managed(Session):
+    """Attempts begin and end when a retry manager says so."""
+
+    def on_state(self, state: AttemptState, now: float) -> None:
+        attempt = self._watched
+        if state.end_ns is None:
+            self._closing, self._newest = None, 0
+            self._latest.clear()
+            self._begin(Attempt(state.attempt_id, state.instruction, state.start_ns))
+        elif attempt and attempt.id == state.attempt_id:
+            if attempt.end is None:
+                self._end(attempt, state.end_ns, now)
+            attempt.steps = state.steps
+            attempt.verdict = None if state.outcome is Outcome.UNKNOWN else state.outcome
+            if state.outcome in (Outcome.SUCCESS, Outcome.ERROR):
+                self._closing = None
+
+
+class InLockstep(Managed):
+    """Scores each instant once it is whole, however its messages came. The bridge waits."""
+
+    _instants: Instants | None = None
+
+    def poll(self, now: float) -> None:
+        super().poll(now)
+        attempt = self._watched
+        if attempt and attempt.end is None and (faults := self.faults(now)):
+            attempt.end = self._newest
+            self._tell(Blinded(attempt.id, self._newest, "; ".join(faults)))
+
+    def faults(self, now: float) -> list[str]:
+        if self._instants is None or now - self._heard_at < self._config.silence_s:
+            return []
+        return [f"no data for {topic}" for topic in self._instants.overdue()]
+
+    def _begin(self, attempt: Attempt) -> None:
+        self._instants = Instants(self._profile, attempt.start)
+        super()._begin(attempt)
+
+    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
+        assert self._instants is not None
+        self._instants.add(topic, message)
+        for stamp, messages in self._instants.whole():
+            for each in messages:
+                self._feed.add(*each)
+            self._report(attempt, stamp)

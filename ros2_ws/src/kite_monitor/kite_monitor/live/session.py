@@ -1,0 +1,222 @@
+"""Watches each attempt as it runs, and hands it over for review. For one thread: the hot path."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+
+from kite_monitor.alarms import AlarmsConfig, Watcher
+from kite_monitor.live.annotate import annotate
+from kite_monitor.live.events import Alarmed, Scored
+from kite_monitor.live.feed import Feed
+from kite_monitor.live.lane import Lane, Tell
+from kite_monitor.live.review import Case, Reviewer
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.failure import Outcome
+from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.standard import NS, Message
+from roboretry_core.profile import Profile
+from roboretry_core.ros.config import RosConfig
+
+COMMANDS = (topics.EXECUTED_ACTION, topics.ACTION_CHUNK)
+HINDSIGHT = NS // 2
+"""An attempt that runs on for this long after its alarm is reviewed without waiting for its end."""
+_DRAINED_S = 0.5
+"""With no message of an attempt for this long, none is left in the subscriptions' queues."""
+_EARLY_SENSORS, _EARLY_COMMANDS = 256, 10_000
+"""Messages that are kept in case they have overtaken the news of their attempt's start."""
+
+
+@dataclass
+class Attempt:
+    id: str
+    instruction: str
+    start: int
+    end: int | None = None
+    verdict: Outcome | None = None
+    reason: str = ""
+    undecided: bool = False
+    """A verdict is still being asked for."""
+    steps: int = 0
+    """How many actions it is known to have had."""
+    executed: int = 0
+    lost: tuple[str, ...] = ()
+    alarmed: int | None = None
+    reviewed: bool = False
+
+    def spans(self, stamp: int) -> bool:
+        return self.start <= stamp and (self.end is None or stamp <= self.end)
+
+
+class Session:
+    """`now` is always seconds on a steady clock, and `received` nanoseconds since the epoch."""
+
+    def __init__(
+        self, settings: Settings, profile: Profile, tell: Tell, *, patient: bool = False
+    ) -> None:
+        self.watcher = Watcher(settings.section("alarms", AlarmsConfig), profile)
+        self.shown = self.drawn = False
+        """Whether anyone looks at reviews, and at the live image."""
+        self._profile, self._tell = profile, tell
+        self._config = settings.section("ros", RosConfig)
+        self._assembler = Assembler(profile)
+        self.notes = self._assembler.notes
+        self._feed = Feed(self.watcher, profile, self.notes)
+        self._reviewer = Reviewer(settings, profile, tell, patient=patient)
+        self._drawing = Lane(tell)
+        roles = self._assembler.topics
+        self.sensors = [topic for topic, role in roles.items() if role != "actions"]
+        self._streams = [it for it, role in roles.items() if role in ("colour", "depth", "joints")]
+        self._streams += [topics.TF] * any(arm.tool_frame for arm in profile.arms.values())
+        self._infos = [topic for topic, role in roles.items() if role == "info"]
+        self._early: deque[tuple[str, Message]] = deque(maxlen=_EARLY_SENSORS)
+        self._commands: deque[tuple[str, Message]] = deque(maxlen=_EARLY_COMMANDS)
+        self._watched: Attempt | None = None
+        self._closing: Attempt | None = None
+        """It has ended, and waits for the last of its messages or for its verdict."""
+        self._latest: dict[str, int] = {}
+        self._heard: dict[str, float] = {}
+        self._heard_at = 0.0
+        """When a message that may belong to the attempt last came."""
+        self._newest = 0
+        self._scored_s: float | None = None
+
+    def hear(self, topic: str, message: Message, received: int, now: float) -> None:
+        """A message of one of `sensors`, of `COMMANDS`, or of /clock."""
+        stamp = stamp_of(message)
+        if topic in COMMANDS:
+            self._commands.append((topic, message))
+        elif topic != topics.TF_STATIC:
+            self._newest = max(self._newest, stamp)
+        if topic in self.sensors:
+            self._assembler.add(topic, message, received)
+            self._feed.calibrate(topic, message)
+            self._early.append((topic, message))
+            self._heard[topic] = now
+        if self._closing is None or (stamp and self._closing.spans(stamp)):
+            self._heard_at = now
+        self._route(topic, message, stamp)
+
+    def poll(self, now: float) -> None:
+        """Start any review that is due."""
+        if (attempt := self._closing) and not attempt.undecided and self._arrived(attempt, now):
+            self._close(attempt)
+        attempt = self._watched
+        if attempt is None or attempt.alarmed is None or attempt.reviewed:
+            return
+        if attempt.end is None and self._reached() >= attempt.alarmed + HINDSIGHT:
+            attempt.reviewed = True
+            self._after_alarm(attempt, now)
+
+    def faults(self, now: float) -> list[str]:
+        """Each sensor that has fallen silent, as a sentence."""
+        return []
+
+    def settle(self, limit_s: float) -> None:
+        """Wait for the threads, but for the VLM's."""
+        self._reviewer.settle(limit_s)
+        self._drawing.settle(limit_s)
+
+    def _begin(self, attempt: Attempt) -> None:
+        self._watched, self._scored_s = attempt, None
+        self._feed.start(attempt.instruction, attempt.start)
+        self._forget(min(attempt.start, (self._closing or attempt).start))
+        for topic, message in sorted((*self._commands, *self._early), key=_stamp):
+            if attempt.spans(stamp := stamp_of(message)):
+                self._route(topic, message, stamp)
+
+    def _end(self, attempt: Attempt, end: int, now: float) -> None:
+        attempt.end, self._closing, self._heard_at = end, attempt, now
+
+    def _reached(self) -> int:
+        """How far the attempt has come."""
+        return min((self._latest.get(topic, 0) for topic in self._streams), default=0)
+
+    def _after_alarm(self, attempt: Attempt, now: float) -> None:
+        if self.shown:
+            self._reviewer.submit(self._case(attempt, self._reached()))
+
+    def _owns(self, attempt: Attempt, command: Message) -> bool:
+        return bool(command.attempt_id == attempt.id)
+
+    def _route(self, topic: str, message: Message, stamp: int) -> None:
+        self._latest[topic] = max(self._latest.get(topic, 0), stamp)
+        if topic == topics.EXECUTED_ACTION:
+            for owner in (self._closing, self._watched):
+                if owner and self._owns(owner, message):
+                    owner.executed += 1
+                    self._assembler.add(topic, message, stamp)
+                    break
+        attempt = self._watched
+        if attempt is None or not attempt.spans(stamp):
+            return
+        if topic not in COMMANDS or self._owns(attempt, message):
+            self._watch(attempt, topic, message)
+
+    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
+        self._feed.add(topic, message)
+        if (time_s := self.watcher.time_s) is not None and time_s != self._scored_s:
+            self._scored_s = time_s
+            self._report(attempt, attempt.start + round(time_s * NS))
+
+    def _report(self, attempt: Attempt, stamp: int) -> None:
+        alarm = self.watcher.alarm
+        if alarm and attempt.alarmed is None:
+            attempt.alarmed = attempt.start + round(alarm.time_s * NS)
+            self._tell(Alarmed(attempt.id, attempt.alarmed, alarm))
+        scored = Scored(attempt.id, stamp, dict(self.watcher.scores), alarm)
+        self._tell(scored)
+        if self.drawn and self._feed.view:
+            self._drawing.submit(partial(annotate, self._feed.view, scored))
+
+    def _arrived(self, attempt: Attempt, now: float) -> bool:
+        """Whether all that will come of an attempt that has ended is here."""
+        end = attempt.end or 0
+        passed = self._newest > end + self._config.max_gap_s * NS
+        if now - self._heard_at >= (_DRAINED_S if passed else self._config.silence_s):
+            return True
+        return (
+            attempt.executed >= attempt.steps
+            and all(self._latest.get(topic, 0) >= end for topic in self._streams)
+            and all(topic in self._heard for topic in self._infos)
+        )
+
+    def _close(self, attempt: Attempt) -> None:
+        end, self._closing = attempt.end or 0, None
+        attempt.lost += (topics.EXECUTED_ACTION,) * (attempt.executed < attempt.steps)
+        self._reviewer.submit(self._case(attempt, end))
+        running = self._watched if self._watched is not attempt else None
+        self._forget(running.start if running else end + 1)
+
+    def _case(self, attempt: Attempt, end: int) -> Case:
+        return Case(
+            attempt.id,
+            attempt.instruction,
+            self._assembler.timelines()[-1],
+            attempt.start,
+            self._kept_from(attempt, end),
+            end,
+            attempt.end is not None,
+            self.shown,
+            attempt.verdict,
+            attempt.reason,
+            attempt.lost,
+        )
+
+    def _kept_from(self, attempt: Attempt, end: int) -> int:
+        return attempt.start
+
+    def _forget(self, before: int | None) -> None:
+        """Drop what is stamped before this time, or all."""
+        self._assembler.forget(before)
+        for held in (self._early, self._commands):
+            kept = [it for it in held if before is not None and _stamp(it) >= before]
+            held.clear()
+            held.extend(kept)
+
+
+def _stamp(held: tuple[str, Message]) -> int:
+    return stamp_of(held[1])
