@@ -7,6 +7,10 @@ from pathlib import Path
 
 import psutil
 
+from roboretry.evaluation.speed import Timing
+
+_SEEN = []
+
 
 def where(delay_s):
     time.sleep(delay_s)
@@ -24,3 +28,9 @@ def where(delay_s):
 def linger(file):
     Path(file).write_text(str(os.getpid()))
     time.sleep(120)
+
+
+def pretend_tuple(method, described, record):
+    cold, _SEEN[:] = not _SEEN, [True]
+    time.sleep(0.05)
+    return record, Timing(str(os.getpid()), cold, simulated_s=6, cpu_s=0.5, wall_s=1)

@@ -32,7 +32,7 @@ RUN = ["--tasks", TASK, "--seeds", f"{SEED}:{SEED + 1}", "--workers", 1, "--no-a
 class Notes(list):
     """Each attempt's weights, seed, index and slots. Attempts before `succeeds_at` miss."""
 
-    succeeds_at = 1
+    succeeds_at, task = 1, TASK
 
     def policy(self, config):
         notes, name = self, config.weights.stem if config.weights else "policy"
@@ -43,7 +43,7 @@ class Notes(list):
                     notes.append((name, noise.seed, noise.attempt, slots))
                 right = name == "success-knn" or noise.attempt >= notes.succeeds_at
                 offset_m = [0, 0, 0] if right else [0, 0.03 - 0.06 * (noise.seed != SEED), 0]
-                expert = Scripted(world_for(TASK, SIM), shifted("target", offset_m))
+                expert = Scripted(world_for(notes.task, SIM), shifted("target", offset_m))
                 return expert.infer(observation, slots, noise)
 
         return Policy()
@@ -176,6 +176,23 @@ def test_the_monitor_keeps_every_failure_of_a_scene_that_it_never_solves(run_eva
     assert [bool(each["oracle"] and each["diagnosis"]) for each in failures] == [True] * 3
     (group,) = summary["monitor"]["unsolved"]
     assert (group["category"], group["seeds"]) == (failures[-1]["oracle"]["category"], [SEED])
+
+
+def test_alarms_are_watched_on_the_shared_first_attempt(run_eval, notes, tmp_path):
+    run = [*RUN, "--alarms", "--conditions", f"blind,{EARLY}", "--out", tmp_path]
+    summary = run_eval(*run).summary
+    assert sorted((index, len(slots)) for *_, index, slots in notes) == [(0, 0), (1, 0), (1, 1)]
+    assert summary["monitor"]["alarms"]["failures"] == 1
+    assert summary["conditions"][EARLY]["sr"][0] == 0
+    assert run_eval("--summarise", tmp_path, "--json").summary == summary
+
+
+def test_handover_has_its_own_robot(run_eval, notes, tmp_path):
+    notes.task = "handover"
+    run = [*RUN, "--tasks", "handover", "--conditions", "oracle-text-state", "--out", tmp_path]
+    assert run_eval(*run).summary["tuples"] == 1
+    (slot,) = notes[1][-1]
+    assert (slot.states.shape, len(slot.images)) == ((10, 16), 3)
 
 
 def test_a_dead_vlm_is_an_error_to_run_again_but_a_useless_one_gives_no_slot(

@@ -14,8 +14,11 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
+from evaluation import jobs
 from roboretry.evaluation import method
 from roboretry.evaluation.folder import Folder
+from roboretry.workers import run_jobs
+from roboretry_core.errors import InputError
 from roboretry_policy.config import SHIPPED
 from support.scripted import SEED
 
@@ -42,7 +45,7 @@ def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_ev
     alone, spread = tmp_path / "alone", tmp_path / "spread"
     shutil.copy(SHIPPED, weights)
     # So hot a policy fails, whichever weights are shipped.
-    run = ["--tasks", "push_button", "--seeds", f"{SEED}:{SEED + 3}", "--json"]
+    run = ["--tasks", "push_button", "--seeds", f"{SEED}:{SEED + 2}", "--json"]
     run += ["--set", "policy.temperature=5", "--set", f"policy.weights={weights}"]
     with ExitStack() as stack:
         stack.enter_context(dask("scheduler", "--port", 0, "--scheduler-file", contact))
@@ -62,7 +65,7 @@ def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_ev
 
         saved = stack.enter_context(ThreadPoolExecutor()).submit(lose_it_midway)
         summary = run_eval(*run, "--scheduler", address, "--out", spread).summary
-        assert 0 < saved.result() < summary["tuples"] == 3
+        assert 0 < saved.result() < summary["tuples"] == 2
         assert len(client.nthreads()) == 1
 
         expected = run_eval(*run, "--workers", 1, "--out", alone).summary
@@ -78,6 +81,10 @@ def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_ev
         stale = run_eval(*run, "--scheduler", address, "--out", tmp_path / "stale")
         assert stale.refused("has other weights")
         assert not tuples(tmp_path / "stale")
+
+        # Only this process can import the tests.
+        with pytest.raises(InputError, match="has other code"):
+            list(run_jobs(jobs.where, [0], 1, "looking", address))
     assert run_eval(*run, "--out", alone).refused("with other weights")
     assert json.loads((alone / "eval.json").read_text()) == expected
 

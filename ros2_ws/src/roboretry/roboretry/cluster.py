@@ -17,10 +17,17 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin, as_completed
-from distributed import get_worker as this_worker
+from distributed import (
+    Client,
+    KilledWorker,
+    LocalCluster,
+    Worker,
+    WorkerPlugin,
+    as_completed,
+    get_worker,
+)
 from distributed.client import ClosedClientError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from roboretry.output import stderr
 from roboretry_core.errors import InputError, RoboretryError
@@ -83,9 +90,9 @@ def spread(
 ) -> Iterator[tuple[int, Result]]:
     """Each job's index and result, as it ends. `only` is the address of the one worker to use."""
     # As bytes, the work's libraries are loaded by no scheduler, and only in a worker's own thread.
-    packed, batch = pickle.dumps(work), f"job-{uuid.uuid4().hex}"
+    do, packed, batch = _runner(), pickle.dumps(work), f"job-{uuid.uuid4().hex}"
     futures = (
-        client.submit(_do, packed, pickle.dumps(job), key=(batch, i), priority=-i, workers=only)
+        client.submit(do, packed, pickle.dumps(job), key=(batch, i), priority=-i, workers=only)
         for i, job in enumerate(jobs)
     )
     try:
@@ -93,7 +100,10 @@ def spread(
             stderr.print("The scheduler has no workers yet; waiting for one.")
         running = as_completed(list(islice(futures, IN_FLIGHT)), loop=client.loop)
         for future in running:
-            yield future.key[1], future.result()
+            refusal, result = future.result()
+            if refusal:
+                raise InputError(one_line(refusal))
+            yield future.key[1], result
             future.release()
             running.update(list(islice(futures, 1)))
     except KilledWorker as error:
@@ -107,21 +117,26 @@ def spread(
         ) from error
 
 
-def _do(work: bytes, job: bytes) -> Any:
-    worker = this_worker()
-    if worker.state.nthreads != 1:
-        raise InputError(
-            f"the worker at {worker.address} has {worker.state.nthreads} threads, but an OpenGL "
-            "context belongs to one; start workers with --nthreads 1"
-        )
-    try:
-        function, argument = pickle.loads(work), pickle.loads(job)
-    except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"the worker at {worker.address} has other code ({error}); install this release "
-            "there with its sim extra, and restart it"
-        ) from None
-    return function(argument)
+def _runner() -> Callable[[bytes, bytes], tuple[str | None, Any]]:
+    """Gives a worker's refusal, or the job's result.
+
+    A nested function travels by value, and this one names nothing of ours. So a scheduler needs
+    only Dask, and a worker with another release says so instead of dying.
+    """
+
+    def do(work: bytes, job: bytes) -> tuple[str | None, Any]:
+        worker = get_worker()
+        if (threads := worker.state.nthreads) != 1:
+            fault = f"{threads} threads, but an OpenGL context belongs to one; use --nthreads 1"
+            return f"the worker at {worker.address} has {fault}", None
+        try:
+            function, argument = pickle.loads(work), pickle.loads(job)
+        except (ImportError, AttributeError) as error:
+            fault = f"other code ({error}); install this release there, and restart it"
+            return f"the worker at {worker.address} has {fault}", None
+        return None, function(argument)
+
+    return do
 
 
 class _Pin(WorkerPlugin):
@@ -153,10 +168,8 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Faults reach the user as our one line, which Dask's log would bury in tracebacks."""
-    logger = logging.getLogger("distributed")
-    before = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ["distributed", "distributed.client"]):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         yield
-    finally:
-        logger.setLevel(before)

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from roboretry.evaluation import alarms_figures
 from roboretry.evaluation.agreement import NAMES
-from roboretry.evaluation.conditions import CONDITIONS
+from roboretry.evaluation.conditions import CONDITIONS, EARLY
 from roboretry.evaluation.table import Table, escaped, interval, rate
 from roboretry_core.text import one_line
 
@@ -94,12 +94,12 @@ def _overall(summary: Summary) -> Table:
 def _contrasts(summary: Summary) -> Iterator[Table]:
     conditions = summary["conditions"]
     columns = {
-        "it - blind": {
+        "condition - blind": {
             name: each["delta_vs_blind"]
             for name, each in conditions.items()
             if name != "blind" and each["delta_vs_blind"]
         },
-        "monitor - it": summary["monitor_minus"],
+        "monitor - condition": summary["monitor_minus"],
     }
     if shown := {header: deltas for header, deltas in columns.items() if deltas}:
         rows = [
@@ -114,7 +114,7 @@ def _contrasts(summary: Summary) -> Iterator[Table]:
 def first_attempts(conditions: Summary) -> dict[str, Summary]:
     """The tasks' figures under one condition for each set of weights, by a name for its SR@1."""
     firsts: dict[str, Summary] = {}
-    for name in sorted(conditions, key=lambda name: name != "blind"):
+    for name in sorted(conditions, key=lambda name: name == EARLY):
         baseline = CONDITIONS[name].baseline
         firsts.setdefault(f"SR@1 {baseline}" if baseline else "SR@1", conditions[name]["tasks"])
     return firsts
