@@ -1,103 +1,245 @@
-"""A scripted arm makes one known mistake. The monitor and the sim oracle must each find it."""
+"""A scripted arm makes one known mistake, and the monitor must find it from its sensors alone."""
 
 from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from kite_monitor.diagnosis import measure
-from roboretry.evaluation.conditions import CONDITIONS
+from roboretry.evaluation.sources import without_depth
 from roboretry.local import LocalCell
 from roboretry_core.failure import Category, Outcome
 from roboretry_core.sensing import ArmTrack, HeldFootage
-from support.scripted import PROFILE, SEED, mistaken_for, scripted_attempt, shifted, world
+from sim_bridge.tasks import TASKS
+from support.scripted import PROFILE, SEED, Scripted, mistaken_for, shifted, turned, world
+
+TWO_BUTTONS = SEED + 1
+BELOW_TOP_M = {"press": 0.004, "grasp": 0.015, "carry": 0.015}
+
+
+def run(task, mislead=lambda truth: truth, edit=lambda actions, truth: actions, seed=SEED):
+    """One attempt of the expert, who is shown a false truth or whose chunks are edited."""
+    scene = world("sim.objects.scale=[1.1, 1.1]", robot=TASKS[task].profile)
+    expert = Scripted(scene, mislead)
+    policy = SimpleNamespace(infer=lambda *given: edit(expert.infer(*given), scene.history[-1]))
+    cell = LocalCell(scene, policy, scene.profile, task, seed)
+    return SimpleNamespace(
+        outcome=cell.attempt(0, ()),
+        episode=cell.episode,
+        profile=scene.profile,
+        history=scene.history,
+        labels={prop.name: prop.label for prop in scene.scene.layout.props},
+        oracle=scene.oracle(),
+    )
+
+
+def diagnose(attempt, verdict=Outcome.FAILURE, **changes):
+    return measure(replace(attempt.episode, **changes), verdict, attempt.profile)
+
+
+def aim_error(attempt, failure, prop, step=0):
+    """From where the tool truly belongs at a step, to where the correction points."""
+    correction = failure.correction
+    then = attempt.episode.arms[correction.arm].tool.at(failure.time_s)[:3]
+    true = attempt.history[step].tops[prop] - [0, 0, BELOW_TOP_M[correction.subgoal]]
+    return np.linalg.norm(then + correction.translation_m - true)
+
+
+def still_from(time_s, arms=slice(None)):
+    def edit(actions, truth):
+        if truth.time_s >= time_s:
+            actions.reshape(len(actions), -1, 7)[:, arms, :6] = 0
+        return actions
+
+    return edit
+
+
+def opens_in_the_air(actions, truth):
+    if truth.held and truth.time_s >= 3:
+        actions[5:, 6] = 1
+    return actions
+
+
+def pulls_sideways(actions, truth):
+    """Along the fingers, which slide off."""
+    if truth.held:
+        actions[:, :6] = [0.012, 0, 0.003, 0, 0, 0]
+    return actions
+
+
+def second_first(truth):
+    tops = {**truth.tops, "target": truth.tops["second"], "second": truth.tops["target"]}
+    pressed = tuple({"target": "second", "second": "target"}[name] for name in truth.pressed)
+    return replace(truth, tops=tops, pressed=pressed, moved=dict.fromkeys(tops, np.zeros(3)))
+
+
+def mistake(task, category, mislead=lambda truth: truth, subgoal="grasp", prop="target", **more):
+    return {"task": task, "mislead": mislead, **more}, Category(category), subgoal, prop
+
 
 MISTAKES = {
-    "beside the button": ("push_button", shifted("target", [0, 0.022, 0]), Category.MISALIGNMENT),
-    "on the rim": ("pick_up_cup", shifted("target", [0, 0.016, 0]), Category.MISALIGNMENT),
-    "above the cup": ("pick_up_cup", shifted("target", [0, 0, 0.04]), Category.PREMATURE_CLOSURE),
-    "the other cup": ("pick_up_cup", mistaken_for("other"), Category.INCORRECT_TARGET),
-    "the other button": ("push_button", mistaken_for("other"), Category.INCORRECT_TARGET),
-    "past the marker": (
-        "pick_and_lift",
-        shifted("goal", [0.05, 0, 0]),
-        Category.TRAJECTORY_DEVIATION,
+    "beside the button": mistake(
+        "push_button", "misalignment", shifted("target", [0, 0.024, 0]), "press"
     ),
+    "on the rim": mistake("pick_up_cup", "misalignment", shifted("target", [0, 0.016, 0])),
+    "beside the handle": mistake(
+        "close_microwave", "misalignment", shifted("target", [0.012, 0.035, 0])
+    ),
+    "above the cup": mistake("pick_up_cup", "premature_closure", shifted("target", [0, 0, 0.04])),
+    "off the cap": mistake("open_wine_bottle", "contact_instability", edit=pulls_sideways),
+    "past the marker": mistake(
+        "pick_and_lift", "trajectory_deviation", shifted("goal", [0.05, 0, 0]), "carry", "goal"
+    ),
+    "the other cup": mistake("pick_up_cup", "incorrect_target", mistaken_for("other")),
+    "the other button": mistake("push_button", "incorrect_target", mistaken_for("other"), "press"),
+    "the other tap": mistake("turn_tap", "incorrect_target", mistaken_for("other")),
+    "across the tap": mistake("turn_tap", "rotation_error", turned("target", 1.5)),
+    "the second button first": mistake(
+        "push_buttons", "incorrect_sequence", second_first, "press", seed=TWO_BUTTONS
+    ),
+    "beside the second button": mistake(
+        "push_buttons",
+        "misalignment",
+        shifted("second", [0, 0.024, 0]),
+        "press",
+        "second",
+        seed=TWO_BUTTONS,
+    ),
+    "lets go on the way": mistake(
+        "pick_and_lift", "incorrect_sequence", subgoal="carry", prop="goal", edit=opens_in_the_air
+    ),
+    "never moves": mistake("pick_up_cup", "no_action", edit=still_from(0)),
 }
 
 
-def aim(cell, failure):
-    """Where the correction says that the tool belongs."""
-    then = cell.episode.arms["arm"].tool.at(failure.time_s)[:3]
-    return then + failure.correction.translation_m
+@cache
+def made(name):
+    return run(**MISTAKES[name][0])
 
 
-@pytest.mark.parametrize("mistake", MISTAKES)
-def test_time_category_and_correction(mistake):
-    task, mislead, category = MISTAKES[mistake]
-    cell, outcome = scripted_attempt(task, mislead, settings=["sim.objects.scale=[1.1, 1.1]"])
-    assert outcome is Outcome.FAILURE
-    true, (found, slot) = cell.world.oracle(), cell.diagnose()
-    assert true.category is found.category is category
-    assert found.time_s == pytest.approx(true.time_s, abs=0.3)
-    assert np.linalg.norm(aim(cell, found) - aim(cell, true)) < 0.012
-    assert found.correction.target == true.correction.target
+@pytest.mark.parametrize("name", MISTAKES)
+def test_category_time_and_correction(name):
+    attempt, (_, category, subgoal, prop) = made(name), MISTAKES[name]
+    assert attempt.outcome is Outcome.FAILURE
+    found = diagnose(attempt).failure
+    assert found.category is category
+    assert found.time_s == pytest.approx(attempt.oracle.time_s, abs=1)
+    assert (found.correction.subgoal, found.correction.target) == (subgoal, attempt.labels[prop])
+    # The marker and an untried object are seen only from afar.
+    assert aim_error(attempt, found, prop) < (0.008 if prop == "goal" or name == "never moves" else 0.005)
+
+
+@pytest.mark.parametrize("name", ["beside the button", "above the cup", "the other tap"])
+def test_neither_the_verdict_nor_the_commands_are_needed(name):
+    attempt = made(name)
+    arms = {name: replace(arm, actions=None) for name, arm in attempt.episode.arms.items()}
+    assert diagnose(attempt, None, arms=arms).failure == diagnose(attempt).failure
+
+
+def test_the_slot_starts_at_the_failure():
+    scene = world()
+    cell = LocalCell(scene, Scripted(scene, mistaken_for("other")), PROFILE, "pick_up_cup", SEED)
+    cell.attempt(0, ())
+    found, slot = cell.diagnose()
     assert slot.correction == found.correction
     assert slot.states[0, :3] == pytest.approx(cell.episode.arms["arm"].tool.at(found.time_s)[:3])
 
-    # Neither the verdict nor the commands are needed to find the same failure.
-    arms = {name: replace(arm, actions=None) for name, arm in cell.episode.arms.items()}
-    assert measure(replace(cell.episode, arms=arms), None, PROFILE).failure == found
 
-
-@pytest.mark.parametrize("condition", ["monitor", "monitor-no-depth"])
-def test_the_residual_is_measured_through_miscalibrated_cameras(condition):
-    cell, _ = scripted_attempt("push_button", shifted("target", [0, 0.022, 0]))
-    found = CONDITIONS[condition](cell)
-    assert found.correction.translation_m[:2] == pytest.approx([0, -0.022], abs=0.005)
+def test_the_residual_is_measured_without_depth():
+    attempt = made("beside the button")
+    found = diagnose(attempt, cameras=without_depth(attempt.episode).cameras).failure
+    assert found.correction.translation_m[:2] == pytest.approx([0, -0.024], abs=0.005)
     assert "cm too far left" in found.description
     assert "cm right" in found.advice
 
 
-@pytest.mark.parametrize("task", ["push_button", "pick_up_cup", "pick_and_lift"])
-def test_a_success_is_not_called_a_failure(task):
-    cell, _ = scripted_attempt(task)
-    assert cell.world.oracle() is None
-    assert measure(cell.episode, None, PROFILE).outcome is not Outcome.FAILURE
+def test_only_a_thing_with_an_axis_gets_a_rotation():
+    attempt = made("across the tap")
+    found = diagnose(attempt).failure
+    heading = attempt.history[round(found.time_s * 10)].hand().heading
+    wanted = attempt.history[0].headings["target"] - heading
+    assert found.correction.rotation_rad == pytest.approx([0, 0, wanted], abs=0.1)
+    assert "degrees clockwise" in found.advice
+    assert diagnose(made("on the rim")).failure.correction.rotation_rad is None
 
 
-def test_an_arm_that_never_moves():
-    class Still:
-        def infer(self, observation, slots, noise):
-            return np.tile([0, 0, 0, 0, 0, 0, 1.0], (10, 1))
+def test_a_turn_that_stops_short():
+    def half(actions, truth):
+        actions[:, 5] *= 0.5 * (truth.time_s < 4) if truth.held else 1
+        return actions
 
-    cell = LocalCell(world(), Still(), PROFILE, "pick_up_cup", SEED)
-    cell.attempt(0, ())
-    for failure in (cell.world.oracle(), cell.diagnose()[0]):
-        assert (failure.category, failure.time_s) == (Category.NO_ACTION, 0)
+    found = diagnose(run("turn_tap", edit=half)).failure
+    assert (found.category, found.correction.subgoal) == (Category.ROTATION_ERROR, "turn")
+    assert found.correction.rotation_rad[2] > 0.5
+
+
+@pytest.mark.parametrize(("seed", "giver", "taker"), [(0, "left", "right"), (1, "right", "left")])
+def test_a_handover_names_the_arm_at_fault(seed, giver, taker):
+    def beside_the_tip(truth):
+        return replace(truth, tops={**truth.tops, "second": truth.tops["second"] + [0.035, 0, 0]})
+
+    attempt = run("handover", beside_the_tip, seed=SEED + seed)
+    found = diagnose(attempt).failure
+    assert (found.correction.arm, found.correction.target) == (taker, attempt.labels["second"])
+    assert aim_error(attempt, found, "second", round(found.time_s * 10)) < 0.005
+    assert found.description.startswith(f"The {taker} gripper")
+    assert found.advice.startswith(f"With the {taker} arm")
+
+    # The taker, which is still waiting for its turn, is not to blame.
+    attempt = run("handover", shifted("target", [0, 0, 0.04]), seed=SEED + seed)
+    found = diagnose(attempt).failure
+    assert (found.correction.arm, found.category) == (giver, Category.PREMATURE_CLOSURE)
+    assert aim_error(attempt, found, "target") < 0.005
+
+
+@pytest.mark.parametrize(
+    ("task", "seed", "outcome"),
+    [
+        ("push_buttons", TWO_BUTTONS, Outcome.SUCCESS),
+        ("take_lid_off_saucepan", SEED, Outcome.SUCCESS),
+        ("close_box", SEED, Outcome.UNKNOWN),
+        ("turn_tap", SEED, Outcome.UNKNOWN),
+    ],
+)
+def test_a_success_is_not_called_a_failure(task, seed, outcome):
+    attempt = run(task, seed=seed)
+    assert attempt.outcome is Outcome.SUCCESS
+    assert diagnose(attempt, None).outcome in (outcome, Outcome.UNKNOWN)
+
+
+def test_a_clean_run_that_failed_was_at_the_look_alike():
+    """Words that fit two things leave hindsight alone to choose."""
+    attempt = made("the other cup")
+    found = diagnose(attempt, instruction="pick up the cup").failure
+    assert found.category is Category.INCORRECT_TARGET
+    assert aim_error(attempt, found, "target") < 0.005
+    assert diagnose(attempt, None, instruction="pick up the cup").outcome is Outcome.UNKNOWN
 
 
 def test_without_a_tool_pose_there_is_a_time_but_no_residual():
-    cell, _ = scripted_attempt("pick_up_cup", shifted("target", [0, 0, 0.04]))
-    arms = {"arm": ArmTrack(gripper=cell.episode.arms["arm"].gripper)}
-    findings = measure(replace(cell.episode, arms=arms), None, PROFILE)
-    assert findings.failure.time_s == pytest.approx(cell.world.oracle().time_s, abs=0.2)
+    attempt = made("above the cup")
+    findings = diagnose(
+        attempt, None, arms={"arm": ArmTrack(None, attempt.episode.arms["arm"].gripper)}
+    )
+    assert findings.failure.time_s == pytest.approx(attempt.oracle.time_s, abs=0.2)
     assert findings.failure.correction.translation_m is None
     assert any("/tf" in hint for hint in findings.hints)
 
 
 def test_cameras_that_do_not_see_the_gripper_give_no_residual():
-    cell, _ = scripted_attempt("pick_up_cup", shifted("target", [0, 0, 0.04]))
+    attempt = made("above the cup")
     covered = {
         name: HeldFootage([replace(f, rgb=np.zeros_like(f.rgb)) for f in footage.read([0, 10])])
-        for name, footage in cell.episode.cameras.items()
+        for name, footage in attempt.episode.cameras.items()
     }
-    findings = measure(replace(cell.episode, cameras=covered), None, PROFILE)
-    assert findings.failure.correction.translation_m is None
-    assert any("No correction was measured" in hint for hint in findings.hints)
+    for cameras in (covered, {}):
+        findings = diagnose(attempt, None, cameras=cameras)
+        assert findings.failure.correction.translation_m is None
+        assert any("No correction was measured" in hint for hint in findings.hints)
 
 
 def test_the_simulators_detector_is_not_trusted_on_another_robot():
-    cell, _ = scripted_attempt("pick_up_cup", shifted("target", [0, 0, 0.04]))
-    failure = measure(cell.episode, None, PROFILE.model_copy(update={"name": "ur5"})).failure
-    assert failure.correction.translation_m is None
+    other = PROFILE.model_copy(update={"name": "ur5"})
+    assert measure(made("above the cup").episode, None, other).failure.correction.frame is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from roboretry_core.arrays import Floats
@@ -13,7 +14,8 @@ MISSES = (
     ("too far left", "too far right"),
     ("too high", "too low"),
 )
-_SMALLEST_M = 0.002
+_SMALLEST_M, _SMALLEST_DEGREES = 0.002, 3
+_ACTS = {"carry": "carry it to the {}", "place": "place it on the {}"}
 
 
 def vector(values: Floats) -> Vector:
@@ -33,9 +35,16 @@ def spell_offset(offset_m: Sequence[float], names: Sequence[tuple[str, str]] = M
 
 
 def advise(correction: Correction) -> str:
-    """A correction that names its subgoal, as one sentence."""
-    target = correction.target or "object"
-    act = f"carry it to the {target}" if correction.subgoal == "carry" else None
-    act = act or f"{correction.subgoal} the {target}"
+    """A correction that names its subgoal, as one sentence. A lone arm, "arm", goes unnamed."""
+    subgoal, target = correction.subgoal, correction.target or "object"
+    act = _ACTS.get(subgoal or "", f"{subgoal or 'go to'} the {{}}").replace("{}", target)
     move = spell_offset(correction.translation_m or (0, 0, 0))
-    return f"Aim {move} from there, and {act}." if move else f"{act.capitalize()}."
+    degrees = round(math.degrees((correction.rotation_rad or (0, 0, 0))[2]))
+    turn = (
+        f"turn the wrist {abs(degrees)} degrees {'clockwise' if degrees < 0 else 'anticlockwise'}"
+    )
+    parts = [f"aim {move} from there"] * bool(move) + [turn] * (abs(degrees) >= _SMALLEST_DEGREES)
+    sentence = ", ".join([*parts, f"and {act}" if parts else act])
+    if correction.arm not in (None, "arm"):
+        sentence = f"with the {correction.arm} arm, {sentence}"
+    return f"{sentence[0].upper()}{sentence[1:]}."

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from kite_monitor.diagnosis.events import GRIPPER_KINDS
-from kite_monitor.diagnosis.intent import Intent
 from kite_monitor.findings import Event, EventKind
 from roboretry_core.failure import Category, Correction, Failure, Outcome
 
@@ -34,7 +33,7 @@ _BY_EVENT = {
 
 
 def by_events(
-    arm: str, timeline: Sequence[Event], intent: Intent, known: Outcome | None
+    arm: str, timeline: Sequence[Event], verbs: Sequence[str], known: Outcome | None
 ) -> tuple[Outcome, Failure | None]:
     """Only a lost or missed grasp that no arm made good shows a failure by itself.
 
@@ -43,8 +42,10 @@ def by_events(
     """
     last_grasp = max((e.time_s for e in timeline if e.kind is EventKind.GRASP), default=-1.0)
     since = [event for event in timeline if event.arm == arm and event.time_s > last_grasp]
-    telling = [] if intent.verb == "press" else [EventKind.DROP]
-    if last_grasp < 0 and (intent.verb == "grasp" or (known and intent.verb is None)):
+    # A door or a tap may be pushed as well as held, so those verbs say nothing of the fingers.
+    verb = next((each for each in verbs if each in ("press", "lift", "place")), None)
+    telling = [] if verb == "press" else [EventKind.DROP]
+    if last_grasp < 0 and verb != "press" and (verb or known):
         telling.append(EventKind.EMPTY_CLOSE)
     if known:
         telling += [EventKind.BLOCKED, EventKind.STALL]

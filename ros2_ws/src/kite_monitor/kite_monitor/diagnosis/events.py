@@ -59,7 +59,7 @@ def find_events(name: str, arm: ArmTrack, episode: Episode, empty_below: float) 
         found += _blocked(resample(arm.tool, times)[:, :3], arm.actions, times)
     found += [
         (start, EventKind.STALL)
-        for start, end in _runs(known & ~moving)
+        for start, end in runs(known & ~moving)
         if end - start >= _STALL_S * RATE_HZ and (start > 0 or end == len(moving))
     ]
     return [Event(float(times[index]), kind, name) for index, kind in sorted(found)]
@@ -91,7 +91,7 @@ def _gripper_events(
 ) -> Iterator[tuple[int, EventKind]]:
     """Each stroke is dated by its first sample in motion, and named by where it ends."""
     speed = np.diff(opening)
-    strokes = sorted([*_runs(speed < -_GRIPPER_MOVING), *_runs(speed > _GRIPPER_MOVING)])
+    strokes = sorted([*runs(speed < -_GRIPPER_MOVING), *runs(speed > _GRIPPER_MOVING)])
     holding = False
     for (start, end), (following, _) in zip(strokes, [*strokes[1:], (np.inf, 0)], strict=False):
         travel = opening[end] - opening[start]
@@ -119,12 +119,12 @@ def _blocked(path: Floats, actions: Series, times: Floats) -> Iterator[tuple[int
     asked = np.diff(told[np.searchsorted(actions.times, times - 1e-6)], axis=0)
     wanted = np.linalg.norm(asked, axis=1)
     lost = wanted - np.linalg.norm(np.diff(path, axis=0), axis=1)
-    for start, end in _runs(lost > 0.5 * wanted + 1e-4):
+    for start, end in runs(lost > 0.5 * wanted + 1e-4):
         if lost[start:end].sum() > _BLOCKED_M:
             yield start + 1, EventKind.BLOCKED
 
 
-def _runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """The start and the end, which is excluded, of each run of true values."""
     edges = np.flatnonzero(np.diff(np.concatenate([[0], flags, [0]]))).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,143 @@
+"""Reads a hand's tries at pressing or grasping one located object."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kite_monitor.diagnosis.blame import Goal, Mistake
+from kite_monitor.diagnosis.events import RATE_HZ, runs
+from kite_monitor.diagnosis.hands import Grip, Hand
+from kite_monitor.diagnosis.landmarks import MARKER, Landmark
+from roboretry_core.arrays import Floats
+from roboretry_core.failure import Category
+from roboretry_vision.vocabulary import Mention
+
+NEAR_M = 0.05
+TOUCH_M = 0.013
+"""The fingertips meet an object when the tool is a little less than this above its top."""
+_ASKEW_RAD = 0.35
+_CENTRED_M, _DEEP_M, _SQUARE_RAD = 0.007, 0.009, 0.25
+
+
+@dataclass(frozen=True)
+class Try:
+    """One descent to an object, or one closing of the fingers, in samples."""
+
+    start: int
+    end: int
+    deepest: int
+    grip: Grip | None
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """One hand's business with the object of one step."""
+
+    hand: Hand
+    subgoal: str
+    """"press" or "grasp"."""
+    mention: Mention
+    target: Landmark
+    scene: Sequence[Landmark]
+    out_of_turn: Sequence[Landmark]
+    """The objects of the instruction's other steps."""
+
+    @property
+    def goal(self) -> Goal:
+        heading = self.target.heading if self.subgoal == "grasp" else None
+        return Goal(self.hand, self.subgoal, self.mention, self.aim, heading)
+
+    @property
+    def aim(self) -> Floats:
+        return self.target.aim(self.subgoal)
+
+    def tries(self, since: int) -> list[Try]:
+        """In order. What a hand passes while it holds something is no try."""
+        hand, grips = self.hand, self.hand.grips if self.subgoal == "grasp" else []
+        down = np.zeros(len(hand.path), bool)
+        for each in (self.target, *self._others):
+            beside = hand.path[:, 2] > each.top[2] - NEAR_M
+            down |= hand.within(each.top, NEAR_M, TOUCH_M) & (beside | (each is self.target))
+        down[:since] = False
+        for grip in grips:
+            down[grip.start + 1 : grip.end + RATE_HZ] = False
+        found = {
+            grip.start: Try(grip.start, grip.end, grip.start, grip)
+            for grip in grips
+            if grip.start >= since
+        }
+        for start, end in runs(down):
+            heights = hand.path[start:end, 2]
+            deepest = start + int((heights < heights.min() + 0.001).argmax())
+            if closing := found.get(end - 1):
+                found[end - 1] = Try(start, closing.end, closing.deepest, closing.grip)
+            else:
+                found[start] = Try(start, end - 1, deepest, None)
+        return [found[index] for index in sorted(found)]
+
+    def handled(self, attempt: Try) -> Landmark | None:
+        """The object that a try was at."""
+        tool = self.hand.path[attempt.deepest]
+        gaps = {
+            each: float(np.linalg.norm((tool - each.aim(self.subgoal)) * [1, 1, 0.6]))
+            for each in (self.target, *self._others)
+        }
+        nearest = min(gaps, key=gaps.__getitem__)
+        if nearest is not self.target and gaps[nearest] < min(NEAR_M, gaps[self.target] - 0.015):
+            return nearest
+        return self.target if self.hand.across(self.aim)[attempt.deepest] < 1.5 * NEAR_M else None
+
+    def off_centre(self, index: int) -> bool:
+        offset = self.hand.path[index] - self.aim
+        beside = np.linalg.norm(offset[:2]) > _CENTRED_M
+        return bool(beside or offset[2] > _DEEP_M or abs(self.goal.turn(index)) > _SQUARE_RAD)
+
+    def miss(self, attempt: Try) -> Mistake:
+        """What was wrong with a try that came to nothing."""
+        goal, handled = self.goal, self.handled(attempt)
+        if handled is not None and handled is not self.target:
+            other = handled.named_beside(self.mention)
+            if handled in self.out_of_turn:
+                story = f"went to the {other} when the {self.mention} was due"
+                return Mistake(attempt.start, Category.INCORRECT_SEQUENCE, story, goal)
+            story = f"went to the {other} instead of the {self.mention}"
+            return Mistake(attempt.start, Category.INCORRECT_TARGET, story, goal)
+        offset = self.hand.path[attempt.deepest] - self.aim
+        across, turn = float(np.linalg.norm(offset[:2])), abs(goal.turn(attempt.deepest))
+        # A tool that stopped level with the top has landed on it, before any closing.
+        landed = attempt.grip is None or (attempt.start < attempt.deepest and offset[2] > 0.015)
+        index, did = (attempt.start, "came down") if landed else (attempt.deepest, "closed")
+        category, story = Category.MISALIGNMENT, f"{did} {goal.missed_by(index)}"
+        if handled is None:
+            category = Category.TRAJECTORY_DEVIATION
+        elif turn > _ASKEW_RAD and across < 0.02:
+            category = Category.ROTATION_ERROR
+            story = f"{did} {np.degrees(turn):.0f} degrees askew of the {self.mention}"
+        elif not landed and offset[2] > max(across, _DEEP_M):
+            category = Category.PREMATURE_CLOSURE
+        return Mistake(index, category, story, goal)
+
+    def never_came(self, since: int) -> Mistake:
+        """For a hand that made no try at all."""
+        hand, goal = self.hand, self.goal
+        index, rest = hand.closest(self.aim, since), hand.rests_from(since)
+        if rest == since:
+            story = f"did not set off for the {self.mention}"
+            return Mistake(since, Category.NO_ACTION, story, goal)
+        near = np.linalg.norm(hand.path[index] - self.aim) < NEAR_M
+        category = Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION
+        return Mistake(index, category, f"ended its approach {goal.missed_by(index)}", goal)
+
+    @property
+    def _others(self) -> list[Landmark]:
+        """Things that might have been taken for the target. One in its very place is itself."""
+        return [
+            each
+            for each in self.scene
+            if each.kind != MARKER
+            and (each.support > 0.6 or each.kind == self.target.kind)
+            and np.linalg.norm(each.top - self.target.top) > 0.03
+        ]

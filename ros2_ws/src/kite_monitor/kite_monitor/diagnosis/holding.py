@@ -1,0 +1,182 @@
+"""Reads what a hand did with the object that it held: lift, carry, place, turn, open or close."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kite_monitor.diagnosis.blame import Goal, Mistake
+from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
+from kite_monitor.diagnosis.hands import Grip
+from kite_monitor.diagnosis.landmarks import Landmark
+from kite_monitor.diagnosis.plan import Step
+from kite_monitor.findings import EventKind
+from roboretry_core.failure import Category, Outcome
+
+_STIRRED_M, _STIRRED_RAD = 0.012, 0.2
+_LIFT_M, _LIFTED_M = 0.15, (0.07, 0.095)
+"""A lift to ask for; and the rise under which one has failed, and over which it is done."""
+_ARRIVED_M = (0.032, 0.018)
+_ON_THE_WAY_M = 0.06
+"""Near enough to a destination, if another step goes on from there."""
+_WORKED_M = 0.04
+_QUARTER_TURN = np.pi / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How a step, or the whole attempt, went."""
+
+    outcome: Outcome
+    """`UNKNOWN` where the sensors cannot tell, as for how far a door has to go."""
+    mistake: Mistake
+    """The best explanation, if it did fail."""
+    index: int
+    """The sample at which it was done, as far as it was."""
+
+
+@dataclass(frozen=True, eq=False)
+class Holding:
+    step: Step
+    contact: Contact
+    attempt: Try
+    grip: Grip
+    destination: Landmark | None
+    is_last: bool
+
+    def read(self) -> Reading:
+        hand, grip, mention = self.contact.hand, self.grip, self.step.target
+        follow = {"lift": self._lift, "carry": self._carry, "place": self._place}
+        reading = follow.get(self.step.verb, self._turn if self._turns else self._work)()
+        if reading.outcome is Outcome.SUCCESS:
+            return reading
+        stirred = self._travel > _STIRRED_M or abs(self._turned) > _STIRRED_RAD
+        mistake, off_centre = reading.mistake, self.contact.off_centre(grip.start)
+        if not stirred and (grip.ending or off_centre):
+            mistake = self.contact.miss(self.attempt)
+        elif grip.ending is EventKind.DROP:
+            story = f"lost the {mention}, which it had grasped"
+            story += f" {self.contact.goal.missed_by(grip.start)}" * off_centre
+            mistake = Mistake(grip.end, Category.CONTACT_INSTABILITY, story, self.contact.goal)
+        elif off_centre and self.step.verb not in ("carry", "place"):
+            mistake = self.contact.miss(self.attempt)
+        elif grip.ending and self.step.verb in ("lift", "carry"):
+            story = f"let go of the {mention} too soon"
+            mistake = Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, mistake.goal)
+        elif not stirred and hand.last > grip.start:
+            story = f"held the {mention} and went no further"
+            mistake = Mistake(grip.start, Category.NO_ACTION, story, mistake.goal)
+        return replace(reading, mistake=mistake)
+
+    @property
+    def _turns(self) -> bool:
+        return self.step.verb == "turn"
+
+    @property
+    def _travel(self) -> float:
+        path = self.contact.hand.path[self.grip.span]
+        return float(np.linalg.norm(path - path[0], axis=1).max())
+
+    @property
+    def _turned(self) -> float:
+        """The furthest turn from the grasp, with its sign."""
+        headings = self.contact.hand.headings[self.grip.span]
+        return float((headings - headings[0])[np.abs(headings - headings[0]).argmax()])
+
+    def _lift(self, lifted_m: tuple[float, float] = _LIFTED_M) -> Reading:
+        hand, mention = self.contact.hand, self.step.target
+        heights = hand.path[self.grip.span, 2] - hand.path[self.grip.start, 2]
+        index, risen = self.grip.start + int(heights.argmax()), float(heights.max())
+        goal = Goal(hand, "lift", mention, self.contact.aim + np.array([0, 0, _LIFT_M]))
+        story = f"held the {mention} but raised it {risen * 100:.1f} cm"
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        if risen > lifted_m[0]:
+            story = f"rose without a firm hold of the {mention}"
+            mistake = Mistake(
+                self.grip.start, Category.CONTACT_INSTABILITY, story, self.contact.goal
+            )
+        return Reading(_grade(risen, *lifted_m), mistake, index)
+
+    def _carry(self) -> Reading:
+        hand, grip = self.contact.hand, self.grip
+        if self.destination is None or self.step.destination is None:
+            return self._unlocated()
+        spot = self.destination.aim("carry")
+        goal = Goal(hand, "carry", self.step.destination, spot)
+        index = hand.closest(spot, grip.start, grip.end + 1)
+        story = f"carried the {self.step.target} {goal.missed_by(index)}"
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        gaps = np.linalg.norm(hand.path[grip.span] - spot, axis=1)
+        if not self.is_last and gaps.min() < _ON_THE_WAY_M:
+            return Reading(Outcome.SUCCESS, mistake, index)
+        # The object is as far from the destination as the tool, but for how it sits in the hand.
+        seated = (hand.path[grip.start] - self.contact.aim) * [1, 0, 1]
+        gap = float(np.linalg.norm(hand.path[grip.span] - seated - spot, axis=1).min())
+        if gap > _ARRIVED_M[1] > gaps.min() and self.contact.off_centre(grip.start):
+            mistake = self.contact.miss(self.attempt)
+        return Reading(_grade(-gap, -_ARRIVED_M[0], -_ARRIVED_M[1]), mistake, index)
+
+    def _place(self) -> Reading:
+        hand, grip, mention = self.contact.hand, self.grip, self.step.target
+        if self.destination is None or self.step.destination is None:
+            return self._unlocated()
+        spot = self.destination.aim("place")
+        goal = Goal(hand, "place", self.step.destination, spot)
+        index = grip.end if grip.ending else hand.closest(spot, grip.start)
+        across, above = hand.across(spot)[index], hand.path[index, 2] - spot[2]
+        there = across < NEAR_M and above < NEAR_M
+        if there and grip.ending is None:
+            story = f"brought the {mention} to the {goal.target} but kept hold of it"
+            goal = Goal(hand, "release", mention, spot)
+            return Reading(Outcome.UNKNOWN, Mistake(index, Category.NO_ACTION, story, goal), index)
+        category = Category.MISALIGNMENT if across < NEAR_M else Category.TRAJECTORY_DEVIATION
+        if grip.ending and across < NEAR_M <= above:
+            category = Category.INCORRECT_SEQUENCE
+        story = f"{'let go of' if grip.ending else 'carried'} the {mention} {goal.missed_by(index)}"
+        outcome = _grade(-across, -2 * NEAR_M, -NEAR_M / 2)
+        if outcome is Outcome.SUCCESS and not there:
+            outcome = Outcome.UNKNOWN if grip.ending else Outcome.FAILURE
+        return Reading(outcome, Mistake(index, category, story, goal), index)
+
+    def _unlocated(self) -> Reading:
+        """The destination was not seen, so any move may have been the right one."""
+        goal = Goal(self.contact.hand, self.step.verb, self.step.destination or self.step.target)
+        story = f"did not bring the {self.step.target} to its place"
+        mistake = Mistake(self.grip.end, Category.TRAJECTORY_DEVIATION, story, goal)
+        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, self.grip.end)
+
+    def _turn(self) -> Reading:
+        """Words give no angle, so a turn is a quarter, and half to take something off."""
+        hand, grip, turned = self.contact.hand, self.grip, self._turned
+        enough = _QUARTER_TURN * (2 if self.step.comes_off else 1)
+        if self.step.comes_off:
+            lift = self._lift((0.04, 0.065))
+            if lift.outcome is not Outcome.FAILURE or abs(turned) > 0.9 * enough:
+                return lift
+        headings = hand.headings[grip.span] - hand.headings[grip.start]
+        index = grip.start + int((np.abs(headings) >= abs(turned) - 0.03).argmax())
+        # Anticlockwise opens, unless the hand had clearly begun the other way.
+        whole = max(enough, abs(turned)) + _STIRRED_RAD
+        heading = hand.headings[grip.start] + (-whole if turned < -_QUARTER_TURN / 2 else whole)
+        goal = Goal(hand, "turn", self.step.target, self.contact.target.aim("turn"), heading)
+        story = f"turned the {self.step.target} by only {abs(np.degrees(turned)):.0f} degrees"
+        outcome = _grade(abs(turned), 0.85 * enough, np.inf)
+        if self.step.comes_off:
+            outcome = Outcome.FAILURE
+        return Reading(outcome, Mistake(index, Category.ROTATION_ERROR, story, goal), index)
+
+    def _work(self) -> Reading:
+        """Nothing says where a door or a drawer ends, so the goal has no position."""
+        hand, grip, verb = self.contact.hand, self.grip, self.step.verb
+        index = min(hand.rests_from(grip.start), grip.end)
+        story = f"moved the {self.step.target} {self._travel * 100:.1f} cm, which did not {verb} it"
+        goal = Goal(hand, verb, self.step.target)
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
+
+
+def _grade(amount: float, fails_under: float, done_over: float) -> Outcome:
+    if amount < fails_under:
+        return Outcome.FAILURE
+    return Outcome.SUCCESS if amount > done_over else Outcome.UNKNOWN
