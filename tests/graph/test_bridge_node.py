@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from roboretry_msgs.msg import ActionChunk, AttemptState
+from roboretry_msgs.msg import ActionChunk, AttemptState, Clearance
 from roboretry_msgs.srv import Reset
 
 from roboretry_core import topics
@@ -21,6 +21,7 @@ def bridge(tmp_path_factory):
         probe.listen(topics.CHUNK_REQUEST, topics.EXECUTED_ACTION, topics.VERDICT)
         probe.states = probe.publisher(topics.ATTEMPT)
         probe.chunks = probe.publisher(topics.ACTION_CHUNK)
+        probe.clearances = probe.publisher(topics.CLEARANCE)
         probe.reset = probe.node.create_client(Reset, topics.RESET)
         probe.until(probe.reset.service_is_ready)
         yield probe
@@ -104,6 +105,16 @@ def test_what_belongs_to_another_attempt_or_request_is_dropped(bridge):
     attempt.send(1, rise=0.001, steps=1)
     assert attempt.executed(2) == [(0, 0, pytest.approx(0.002)), (1, 0, pytest.approx(0.001))]
     assert not earlier.heard(topics.EXECUTED_ACTION)
+
+
+def test_a_hold_ends_the_attempt_where_it_is(bridge):
+    earlier, attempt = Attempt(bridge), Attempt(bridge)
+    bridge.clearances.publish(Clearance(attempt_id=earlier.id, hold=True, reason="stale"))
+    attempt.send(0)
+    attempt.asked(1)
+    bridge.clearances.publish(Clearance(attempt_id=attempt.id, hold=True, reason="an alarm"))
+    (verdict,) = bridge.until(lambda: attempt.heard(topics.VERDICT))
+    assert (verdict.outcome, verdict.reason, verdict.steps) == ("failure", "an alarm", 2)
 
 
 def test_an_unknown_task_is_refused_with_the_choices(bridge):

@@ -34,7 +34,7 @@ def refusal(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("arguments", "told"),
     [
-        ("sim --task juggle", "push_button, pick_up_cup"),
+        ("sim --task juggle", "pick_up_cup"),
         ("sim --seed -1", "from 0 to"),
         ("sim --set retry.budge=2", "retry.budget"),
         ("sim --set retry.budget=0", "retry.budget"),
@@ -42,6 +42,13 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("sim --set monitor.keyframes=many", "monitor.keyframes"),
         ("sim --config nowhere.yaml", "nowhere.yaml"),
         ("sim --keep-up --json", "--json"),
+        ("sim --keep-up --bank bank.db", "analyze"),
+        ("sim --set verdict.source=vlm", "vlm.source"),
+        ("sim --set verdict.service=check-it", "verdict.service"),
+        ("sim --set alarms.calibration=nowhere.json", "nowhere.json"),
+        ("monitor --profile nowhere.yaml", "sim_arm"),
+        ("monitor --profile sim_arm --calibration nowhere.json", "nowhere.json"),
+        ("bench --only live clip.mp4", "no recordings"),
         ("replay nowhere", "nowhere"),
     ],
 )
@@ -54,6 +61,20 @@ def test_an_earlier_run_is_never_overwritten(refusal, tmp_path, name):
     (tmp_path / name).write_text("mine")
     assert name in refusal("sim", "--out", ".")
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_file_that_is_no_bank_is_left_alone(refusal, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "notes.txt" in refusal("sim", "--bank", "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "told"), [("", "no arm and no camera"), ("cameras: {a: {topic: my cam}}", "my cam")]
+)
+def test_a_profile_that_cannot_be_watched(refusal, tmp_path, text, told):
+    (tmp_path / "robot.yaml").write_text(f"name: mine\n{text}")
+    assert told in refusal("monitor", "--profile", "robot.yaml")
 
 
 def test_a_domain_that_another_run_holds(refusal):

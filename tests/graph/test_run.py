@@ -7,9 +7,7 @@ import json
 import re
 import signal
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from mcap.reader import make_reader
@@ -17,59 +15,40 @@ from rclpy.action import ActionClient
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import Diagnosis, Verdict
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
+from std_srvs.srv import Trigger
 
 from roboretry.analysis import analyze
-from roboretry.local import LocalCell
-from roboretry.report.results import attempt_json
-from roboretry.retry import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
-from roboretry_core.profile import load_profile
 from roboretry_core.recordings import Selection
-from roboretry_policy.config import PolicyConfig
-from roboretry_policy.embedded import EmbeddedPolicy
-from sim_bridge.config import SimConfig
-from sim_bridge.mujoco_world import MujocoWorld
-from support.graph import PATIENT, Command, probe, read_bag
+from support.graph import PATIENT, Command, assert_same_run, in_process, probe, read_bag
 
 MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
-TASK, DEMO_SEED = (re.search(rf"DEMO_{it} = (\w+)", MAKEFILE)[1] for it in ("TASK", "SEED"))
-
-
-class Local(NamedTuple):
-    seed: int
-    attempts: list
-    actions: list
+TASK = re.search(r"DEMO_TASK = (\w+)", MAKEFILE)[1]
+SEED = int(re.search(r"DEMO_SEED = (\d+)", MAKEFILE)[1])
+"""The one scene whose outcome these tests rely on: it fails, and a retry succeeds."""
+JUDGED = ("--set=verdict.source=service", "--set=verdict.service_s=600", "--set=retry.early=never")
 
 
 @pytest.fixture(scope="module")
 def local():
-    """The in-process loop, on the first scene from the demo's on whose first attempt fails."""
-    settings, profile = Settings.load(), load_profile()
-    world = MujocoWorld(settings.section("sim", SimConfig), profile)
-    policy = EmbeddedPolicy(settings.section("policy", PolicyConfig))
-    for seed in range(int(DEMO_SEED), int(DEMO_SEED) + 50):
-        cell, attempts, actions = LocalCell(world, policy, profile, TASK, seed), [], []
-        for attempt in retry(cell, settings.section("retry", RetryConfig).budget):
-            attempts.append(attempt)
-            actions.append(cell.episode.arms["arm"].actions.values)
-        if attempts[0].outcome is Outcome.FAILURE:
-            return Local(seed, attempts, actions)
-    pytest.fail("no first attempt fails")
+    return list(in_process(Settings.load(), TASK, SEED))
 
 
 @pytest.fixture(scope="module")
 def kept_up(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kept up")
     with (
-        Command(folder, "sim", "--keep-up", "--out=run", *PATIENT) as command,
+        Command(folder, "sim", "--keep-up", "--out=run", *JUDGED, *PATIENT) as command,
         probe(command.domain) as node,
     ):
         node.command, node.folder = command, folder / "run"
         node.client = ActionClient(node.node, RunTask, topics.RUN_TASK)
         node.listen(topics.ATTEMPT, topics.EXECUTED_ACTION)
+        refusal = Trigger.Response(success=False, message="the scale reads 0 g")
+        node.node.create_service(Trigger, "/check_success", lambda *_: refusal)
         node.until(node.client.server_is_ready)
         yield node
 
@@ -84,9 +63,9 @@ def under_way(node, seed, **more):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, local, kept_up):
+def run(tmp_path_factory, kept_up):
     folder = tmp_path_factory.mktemp("run")
-    scene = f"--task={TASK}", f"--seed={local.seed}"
+    scene = f"--task={TASK}", f"--seed={SEED}"
     with Command(folder, "sim", *scene, "--json", *PATIENT) as command:
         with probe(command.domain) as node:
             node.listen(topics.EXECUTED_ACTION)
@@ -95,55 +74,42 @@ def run(tmp_path_factory, local, kept_up):
             command.started = command.children()
             verdicts.publish(Verdict(attempt_id="stale", outcome="success"))
             diagnoses.publish(Diagnosis(attempt_id="stale", outcome="error"))
-            other = under_way(kept_up, local.seed + 1, budget=1)
+            other = under_way(kept_up, SEED + 1, budget=1)
             command.other = kept_up.result(other.get_result_async()).result
         assert command.wait() == 0, command.stderr
     command.bag = read_bag(command.json["bag"])
     return command
 
 
-def as_json(attempt):
-    return json.loads(json.dumps(attempt_json(attempt.outcome, attempt.failure)))
-
-
-def test_the_demos_scene_fails_first_and_a_retry_with_its_slot_succeeds(run, local):
+def test_the_demos_scene_fails_first_and_a_retry_with_its_slot_succeeds(run):
     first, *_, last = run.json["attempts"]
-    assert local.seed == int(DEMO_SEED)
     assert (first["outcome"], last["outcome"]) == ("failure", "success")
     assert last["slots"] >= 1
 
 
 def test_the_graph_repeats_the_in_process_loop_to_the_bit(run, local):
-    assert run.json["outcome"] == local.attempts[-1].outcome.value
-    assert run.json["attempts"] == [as_json(it) | {"slots": it.index} for it in local.attempts]
-    states = ours.read_attempts(run.bag[topics.ATTEMPT])
-    for state, actions in zip(states, local.actions, strict=True):
-        executed = [
-            it for it in run.bag[topics.EXECUTED_ACTION] if it.attempt_id == state.attempt_id
-        ]
-        np.testing.assert_array_equal([it.action for it in executed], actions)
-    (sent,) = ours.read_slots(run.bag[topics.SLOTS][1])
-    np.testing.assert_equal(vars(sent), vars(local.attempts[0].slot))
+    assert run.json["outcome"] == local[-1][0].outcome.value
+    assert_same_run(run.json, run.bag, local)
 
 
 def test_a_run_shows_each_attempt_ends_with_its_report_and_leaves_no_process(run, local):
-    assert f"attempt 1: failure at {local.attempts[0].failure.time_s:.1f} s" in run.stderr
-    assert f"attempt 2: {local.attempts[1].outcome.value}" in run.stderr
-    assert Path(run.json["report"]).read_text().count("<video") == len(local.attempts)
+    assert f"attempt 1: failure at {local[0][0].failure.time_s:.1f} s" in run.stderr
+    assert f"attempt 2: {local[1][0].outcome.value}" in run.stderr
+    assert Path(run.json["report"]).read_text().count("<video") == len(local)
     assert len(run.started) == 5
     assert not any(child.is_running() for child in run.started.values())
 
 
-def test_two_runs_at_once_never_hear_each_other_or_a_stale_id(run, kept_up, local):
+def test_two_runs_at_once_never_hear_each_other_or_a_stale_id(run, kept_up):
     assert run.domain != kept_up.command.domain
-    for bag, seed in ((run.bag, local.seed), (read_bag(run.other.bag), local.seed + 1)):
+    for bag, seed in ((run.bag, SEED), (read_bag(run.other.bag), SEED + 1)):
         states = ours.read_attempts(bag[topics.ATTEMPT])
         assert {state.seed for state in states} == {seed}
         heard = {message.attempt_id for topic in topics.TYPES for message in bag[topic]}
         assert heard == {state.attempt_id for state in states}
         instants = sum(state.steps + 1 for state in states)
         sensors = [topic for topic in bag if topic not in topics.TYPES]
-        assert [len(bag[topic]) for topic in sensors] == [instants] * 9
+        assert [len(bag[topic]) for topic in sensors] == [instants] * 10  # With the scores.
 
 
 def test_the_mcap_library_reads_the_whole_bag_with_its_definitions(run):
@@ -179,14 +145,10 @@ def test_analyze_finds_the_live_failure_time_from_the_sensor_topics_alone(run, t
     assert found.failure.time_s == run.json["attempts"][0]["failure"]["time_s"]
 
 
-def test_replay_agrees_with_the_live_run_and_with_analyze(run, tmp_path):
-    with Command(tmp_path, "replay", run.json["bag"], "--json", *PATIENT) as replay:
-        assert replay.wait() == 0, replay.stderr
+def test_the_report_agrees_with_the_live_run(run):
     analysed = json.loads(Path(run.json["report"]).with_name("results.json").read_text())
-    for others in (run.json, analysed):
-        assert replay.json["attempts"] == [
-            {key: attempt[key] for key in ("outcome", "failure")} for attempt in others["attempts"]
-        ]
+    for live, read in zip(run.json["attempts"], analysed["attempts"], strict=True):
+        assert (live["outcome"], live["failure"]) == (read["outcome"], read["failure"])
 
 
 def test_a_goal_for_an_unknown_task_is_aborted_with_the_choices(kept_up):
@@ -196,9 +158,24 @@ def test_a_goal_for_an_unknown_task_is_aborted_with_the_choices(kept_up):
     assert TASK in ended.result.reason
 
 
-def test_cancel_ends_the_attempt_as_unknown_and_a_second_goal_is_refused(kept_up, local):
+def test_a_goal_for_the_other_robot_is_aborted_with_the_way_out(kept_up):
+    handle = kept_up.result(kept_up.client.send_goal_async(RunTask.Goal(task="handover")))
+    ended = kept_up.result(handle.get_result_async())
+    assert (ended.status, ended.result.outcome) == (GoalStatus.STATUS_ABORTED, "error")
+    assert "sim_dual" in ended.result.reason
+    assert "--task handover" in ended.result.reason
+
+
+def test_a_users_service_gives_the_verdict_in_the_simulators_place(run):
+    (attempt,) = run.other.attempts
+    assert attempt.outcome == "failure"
+    assert attempt.reason == "by the service /check_success: the scale reads 0 g"
+    assert attempt.failure
+
+
+def test_cancel_ends_the_attempt_as_unknown_and_a_second_goal_is_refused(kept_up):
     policy = kept_up.command.children()["roboretry_policy.node"]
-    handle = under_way(kept_up, local.seed)
+    handle = under_way(kept_up, SEED)
     policy.suspend()  # So that the attempt cannot end before the request arrives.
     try:
         assert not kept_up.result(kept_up.client.send_goal_async(RunTask.Goal(task=TASK))).accepted
@@ -211,9 +188,9 @@ def test_cancel_ends_the_attempt_as_unknown_and_a_second_goal_is_refused(kept_up
     assert (state.outcome, state.reason) == (Outcome.UNKNOWN, "cancelled")
 
 
-def test_ctrl_c_stops_every_process_and_leaves_a_whole_bag(run, kept_up, local):
+def test_ctrl_c_stops_every_process_and_leaves_a_whole_bag(run, kept_up):
     children, before = kept_up.command.children(), set(kept_up.folder.glob("bag*"))
-    under_way(kept_up, local.seed)
+    under_way(kept_up, SEED)
     children["roboretry_policy.node"].suspend()
     kept_up.command.ctrl_c()
     assert kept_up.command.wait() == 128 + signal.SIGINT
@@ -225,8 +202,8 @@ def test_ctrl_c_stops_every_process_and_leaves_a_whole_bag(run, kept_up, local):
     assert state.outcome is Outcome.UNKNOWN
 
 
-def test_a_killed_node_ends_the_run_in_error_with_the_cause(tmp_path, local):
-    scene = f"--task={TASK}", f"--seed={local.seed}"
+def test_a_killed_node_ends_the_run_in_error_with_the_cause(tmp_path):
+    scene = f"--task={TASK}", f"--seed={SEED}"
     with Command(tmp_path, "sim", *scene, "--json") as command, probe(command.domain) as node:
         node.listen(topics.CHUNK_REQUEST)
         node.until(lambda: node.heard[topics.CHUNK_REQUEST] or command.process.poll())

@@ -12,14 +12,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import psutil
 from rosbags.highlevel import AnyReader
 
+from kite_monitor.alarms import AlarmsConfig, Watcher
 from roboretry.graph import supervisor
 from roboretry.graph.definition import Process, isolated
 from roboretry.graph.domain import own_domain
+from roboretry.report.results import attempt_json
+from roboretry.retry import RetryConfig, retry
+from roboretry_core import topics
 from roboretry_core.config import Settings
-from roboretry_core.ros.endpoint import Endpoint
+from roboretry_core.messages import ours
+from roboretry_core.ros.endpoint import Endpoint, kept
 
 DEADLINE_S = 600
 PATIENT = ("--set=ros.liveness_s=120", "--set=ros.silence_s=120", "--set=ros.reply_s=600")
@@ -34,6 +40,10 @@ class Probe(Endpoint):
     def listen(self, *topics):
         for topic in topics:
             self.subscribe(topic, self.heard[topic].append)
+
+    def watch(self, topic, kind):
+        """A topic with a standard type."""
+        self.node.create_subscription(kind, topic, self.heard[topic].append, kept())
 
     def until(self, condition):
         deadline = time.monotonic() + DEADLINE_S
@@ -73,12 +83,14 @@ def lone_node(module, folder, *assignments):
 class Command:
     """`roboretry`, run from `folder` as a terminal's foreground job."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, stdin=subprocess.DEVNULL, **environment):
         self._out, self._err = folder / "stdout", folder / "stderr"
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
                 [Path(sys.executable).with_name("roboretry"), *map(str, arguments)],
                 cwd=folder,
+                env={**os.environ, **environment},
+                stdin=stdin,
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
@@ -96,8 +108,12 @@ class Command:
         return self._err.read_text()
 
     @property
+    def stdout(self):
+        return self._out.read_text()
+
+    @property
     def json(self):
-        return json.loads(self._out.read_text())
+        return json.loads(self.stdout)
 
     @property
     def domain(self):
@@ -118,6 +134,42 @@ class Command:
 
     def wait(self):
         return self.process.wait(DEADLINE_S)
+
+
+def in_process(settings, task, seed):
+    """The same loop in a `LocalCell`: each attempt, with its executed actions and its alarm."""
+    from roboretry.local import LocalCell, load_policy, world_for
+    from roboretry_policy.config import PolicyConfig
+    from sim_bridge.config import SimConfig
+
+    world = world_for(task, settings.section("sim", SimConfig))
+    policy = load_policy(settings.section("policy", PolicyConfig))
+    config = settings.section("retry", RetryConfig)
+    cell = LocalCell(world, policy, world.profile, task, seed)
+    cell.watcher = Watcher(settings.section("alarms", AlarmsConfig), world.profile)
+    cell.stops_for = config.stops_for
+    for attempt in retry(cell, config.budget):
+        actions = np.hstack([arm.actions.values for arm in cell.episode.arms.values()])
+        yield attempt, actions, cell.alarm
+
+
+def assert_same_run(result, bag, local):
+    """`result` is what `sim --json` printed, and `local` what `in_process` gave."""
+    expected = [
+        attempt_json(it.outcome, it.failure) | {"slots": len(it.slots)} for it, _, _ in local
+    ]
+    assert result["attempts"] == json.loads(json.dumps(expected))
+    states = ours.read_attempts(bag[topics.ATTEMPT])
+    for state, (attempt, actions, alarm) in zip(states, local, strict=True):
+        executed, alarms, (slots,) = (
+            [it for it in bag[topic] if it.attempt_id == state.attempt_id]
+            for topic in (topics.EXECUTED_ACTION, topics.ALARM, topics.SLOTS)
+        )
+        np.testing.assert_array_equal([it.action for it in executed], actions)
+        np.testing.assert_equal([*map(vars, ours.read_slots(slots))], [*map(vars, attempt.slots)])
+        assert [(ours.stamp_of(it) - state.start_ns, it.signal, it.score) for it in alarms] == [
+            (round(it.time_s * 1e9), it.signal, it.score) for it in [alarm] if it
+        ]
 
 
 def read_bag(path):

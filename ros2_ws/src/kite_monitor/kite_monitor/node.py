@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -82,7 +83,8 @@ class MonitorNode:
             self._out[topics.EXPLANATION].publish(String(data=event.text))
         elif isinstance(event, events.Drawn):
             image = writers.image(writers.header(event.stamp), event.rgb, "rgb8")
-            self._out[event.topic].publish(image)
+            with suppress(RuntimeError):  # A starved DDS may refuse it. Alarms must go on.
+                self._out[event.topic].publish(image)
         elif isinstance(event, events.Scored):
             self._out[topics.SCORES].publish(_scores(event, self.session.watcher.signals))
         elif isinstance(event, events.Alarmed):
@@ -252,7 +254,7 @@ def main() -> None:
         try:
             endpoint.serve(node.work)
         finally:
-            node.session.settle(given.ros.liveness_s)  # Native code must not outlive Python.
+            node.session.settle(given.ros.liveness_s)  # Their events wake this node.
 
 
 if __name__ == "__main__":

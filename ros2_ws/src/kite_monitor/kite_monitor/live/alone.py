@@ -21,6 +21,8 @@ from roboretry_core.recordings.types import RecordingsConfig
 
 _LEAD = NS // 4
 """An attempt starts this long before the motion that gave it away."""
+_GLANCE = NS // 10
+"""Once the arm is seen to move, that is not checked again for this long."""
 _DISCOVERY_S = 5.0
 """How long a sensor that was never heard is not yet at fault."""
 
@@ -52,7 +54,8 @@ class Alone(Session):
         super().hear(topic, message, received, now)
         if topic in (self._joint_topics or self._streams):
             self._now = max(self._now, stamp_of(message))
-            if not self._marked and (not self._joint_topics or self._moves(message)):
+            due = not self._marked and self._now - self._moved >= _GLANCE
+            if due and (not self._joint_topics or self._moves(message)):
                 self._moved = self._now
                 if not self._running and self._now > self._ended:
                     self._open(max(self._now - _LEAD, self._ended + 1))
@@ -116,6 +119,10 @@ class Alone(Session):
                 if abs(position - self._anchors.setdefault(name, position)) > self._least_motion:
                     self._anchors[name], moved = position, True
         return moved
+
+    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
+        if not self._stamps.in_doubt:  # A restarted simulator's arm would seem to leap.
+            super()._watch(attempt, topic, message)
 
     def _reached(self) -> int:
         return self._now

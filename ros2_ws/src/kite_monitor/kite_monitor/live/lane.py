@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -19,7 +20,9 @@ class _Job(NamedTuple):
 class Lane:
     """Runs one job and lets one wait, so that slow work can hold neither time nor much memory."""
 
-    def __init__(self, tell: Tell) -> None:
+    def __init__(self, tell: Tell, linger_s: float = 10) -> None:
+        """At exit it gets `linger_s` to finish, since native code must not outlive Python."""
+        atexit.register(self.settle, linger_s)
         self._tell = tell
         self._changed = threading.Condition()
         self._waiting: _Job | None = None

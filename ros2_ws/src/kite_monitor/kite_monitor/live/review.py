@@ -62,7 +62,7 @@ class Reviewer:
         self._vlm_decides = settings.section("verdict", VerdictConfig).source == "vlm"
         self._builder = EvidenceBuilder(settings.section("monitor", MonitorConfig), profile)
         self._config = settings.section("vlm", VlmConfig)
-        self._measuring, self._asking = Lane(tell), Lane(tell)
+        self._measuring, self._asking = Lane(tell), Lane(tell, linger_s=1)
         self._vlm: Vlm | None = None
         if patient and self._config.is_server:
             self._asking.submit(self._connect)

@@ -25,6 +25,11 @@ class Restamper:
         self._offset: int | None = None
         """The sensors' clock less that of receipt; None until the reference has spoken."""
 
+    @property
+    def in_doubt(self) -> bool:
+        """The last stamp was either wrong, or the first after a jump."""
+        return self._behind > 0
+
     def mend(self, topic: str, message: Message, received: int) -> bool:
         """Put receive time in the place of a bad stamp. True if the clock has jumped back."""
         if topic == self._reference:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from roboretry_core.errors import RoboretryError
 MAX_DROPPED, MAX_LATENCY_MS, MAX_GROWTH = 0.01, 100, 1.1
 _MIN_PACE = _MIN_ALARMED = 0.95
 """The robot must nearly keep its rates, and nearly every attempt must alarm, for a run to count."""
+_SOAK_LIMIT_S = 3600
 _EAGER = "alarms.thresholds={empty_grasp: 0.05}"
 """So that an attempt is short, and a minute holds a hundred alarms."""
 
@@ -34,19 +35,28 @@ def measure_live(
     seconds: float = 60, overload_s: float = 6, soak_s: float = 3600
 ) -> dict[str, Any]:
     """The result is JSON values."""
-    stderr.print(f"feeding the live monitor for {seconds:g} s, then overloading it")
-    runs = _over_dds(seconds, overload_s)
-    stderr.print(f"replaying {soak_s:g} s of data to it")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        memory = pool.submit(soak, Settings.load(), soak_s).result()
+    *others, core = sorted(os.sched_getaffinity(0))
+    others = others or [core]
+    with multiprocessing.get_context("spawn").Pool(1, _stand_back, [others]) as pool:
+        replaying = pool.apply_async(soak, (Settings.load(), soak_s))
+        stderr.print(f"feeding the live monitor for {seconds:g} s, then overloading it")
+        runs = _over_dds(seconds, overload_s, core, others)
+        stderr.print(f"finishing the replay of {soak_s:g} s of data")
+        memory = replaying.get(_SOAK_LIMIT_S)
     usual = _summary(runs["usual"])
     pace = min(seconds / usual["seconds"], 1)
     return {**usual, "pace": pace, "overload": _summary(runs["overload"]), "memory": memory}
 
 
-def _over_dds(seconds: float, overload_s: float) -> dict[str, Any]:
-    supervisor.require_ros()
-    *others, core = sorted(os.sched_getaffinity(0))
+def _stand_back(cores: list[int]) -> None:
+    """The replay takes only what the robot leaves of its cores."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.sched_setaffinity(0, cores)
+    os.nice(19)
+
+
+def _over_dds(seconds: float, overload_s: float, core: int, others: list[int]) -> dict[str, Any]:
+    """The monitor runs on `core`, and the robot on the `others`."""
     settings = Settings.load(None, [_EAGER])
     with tempfile.TemporaryDirectory() as folder, own_domain(None) as domain:
         profile, log, out = (Path(folder, name) for name in ("bench.yaml", "log", "out"))
@@ -62,7 +72,7 @@ def _over_dds(seconds: float, overload_s: float) -> dict[str, Any]:
             try:
                 for process, cores, stdout in (
                     (graph.nodes[0], [core], subprocess.DEVNULL),
-                    (load, others or [core], results.fileno()),
+                    (load, others, results.fileno()),
                 ):
                     child = supervisor.start(process, isolated(domain), stdout, errors.fileno())
                     children.append(child)

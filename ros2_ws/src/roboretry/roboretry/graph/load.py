@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -99,7 +100,8 @@ class Robot:
                 attempts += 1
                 ending = self._end.call_async(Trigger.Request())
                 ending.add_done_callback(lambda _: self._start.call_async(Trigger.Request()))
-            self._out[topic].publish(self._message(topic, due_s, sent[topic]))
+            with suppress(RuntimeError):  # A starved DDS may refuse one, which counts as dropped.
+                self._out[topic].publish(self._message(topic, due_s, sent[topic]))
             sent[topic] += 1
         self._end.call_async(Trigger.Request())
         return sent, time.monotonic() - began, attempts

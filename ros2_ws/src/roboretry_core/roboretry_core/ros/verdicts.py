@@ -90,12 +90,13 @@ class _Operator(Judge):
     def ask(self) -> None:
         super().ask()
         self._answer = None
+        if os.isatty(_STDIN):
+            termios.tcflush(_STDIN, termios.TCIFLUSH)  # What was typed before is no answer.
         self._prompt()
 
     def _prompt(self) -> None:
         ways = f"call {topics.OPERATOR_VERDICT}"
         if os.isatty(_STDIN):
-            termios.tcflush(_STDIN, termios.TCIFLUSH)  # What was typed before is no answer.
             ways = f"type y, n or u (unknown) and Enter, or {ways}"
         print(f"Did the attempt succeed? To answer, {ways}.", file=sys.stderr, flush=True)
 
