@@ -9,8 +9,9 @@ import pytest
 
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.failure import make_slot
 from roboretry_core.interfaces import NoiseKey, Observation
-from roboretry_policy.config import SHIPPED, PolicyConfig
+from roboretry_policy.config import BASELINES, SHIPPED, PolicyConfig
 from roboretry_policy.context import lay_out_slots, padded
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.encoding import encode_query, encode_slot
@@ -55,10 +56,10 @@ def loss(policy, observation, weights):
     compiled = jax.jit(partial(action_loss, weights.model))
 
     def compute(chunk, slots, transformer=weights.transformer, hidden=False):
-        encoded = [encode_slot(policy.detector, each, observation.instruction) for each in slots]
-        inputs = encode_query(policy.detector, observation) | lay_out_slots(encoded, tokenizer)
+        encoded = [encode_slot(policy.detector, each, observation.instruction)[0] for each in slots]
+        inputs = encode_query(policy.detector, observation)[0] | lay_out_slots(encoded, tokenizer)
         inputs["tokens"] = padded(tokenizer.encode(chunk), 16)
-        inputs["slot_parts"] &= not hidden
+        inputs["slot_used"] &= not hidden
         return float(compiled(transformer, {name: array[None] for name, array in inputs.items()}))
 
     return compute
@@ -77,6 +78,19 @@ def test_changing_a_slot_changes_the_actions_in_the_direction_that_it_says(
         return np.mean([chunk[:, 1].sum() for chunk in chunks])
 
     assert leftward_m(nudged(slot, 0.015)) > leftward_m(nudged(slot, -0.015)) + 0.01
+
+
+def test_a_correction_goes_to_the_arm_that_it_names(policy):
+    cell, _ = scripted_attempt("handover", shifted("target", [0, 0, 0.05]))
+    failure = cell.world.oracle()
+    slot = make_slot(cell.episode, failure, 10)
+    left, right = encode_slot(policy.detector, slot, cell.episode.instruction)
+    assert failure.correction.arm == "left"
+    assert left["slot_residual"][1:] == pytest.approx(failure.correction.translation_m)
+    assert not right["slot_residual"].any()
+    assert right["slot_states"] == pytest.approx(slot.states[:, 8:], abs=1e-6)
+    seen = Observation.of(cell.world.sense(), cell.episode.instruction)
+    assert policy.infer(seen, [slot], NOISE).shape == (10, 14)
 
 
 def test_noise_is_keyed(policy, observation):
@@ -117,7 +131,7 @@ def test_what_the_policy_cannot_take_is_refused(policy, observation, slot):
     for bad, slots in [
         (observation, [slot] * 3),
         (observation, [replace(slot, actions=np.zeros((10, 14)))]),
-        (replace(observation, state=np.zeros(16)), []),
+        (replace(observation, state=np.zeros(24)), []),
         (replace(observation, state=np.full(8, np.nan)), []),
         (replace(observation, images={}), []),
     ]:
@@ -136,6 +150,15 @@ def test_the_shipped_weights_are_small_and_hold_the_shipped_detector(weights):
     assert SHIPPED.stat().st_size + detector.SHIPPED.stat().st_size < 10_000_000
     own = detector.EmbeddedDetector().weights
     assert all(np.array_equal(own[name], weights.detector[name]) for name in own)
+
+
+def test_the_baselines_have_the_policys_size_and_budget(weights):
+    config = PolicyConfig(weights=None, temperature=1)
+    for name in BASELINES:
+        other = PolicyWeights.load(config.baseline(name).weights)
+        assert (other.model, other.steps) == (weights.model, weights.steps)
+        assert other.reads_slots == (name == "cross-episode")
+        assert bool(other.demonstrations) == (name == "success-knn")
 
 
 @pytest.mark.parametrize("file", [detector.SHIPPED, detector.__file__])

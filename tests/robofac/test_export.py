@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import replace
 from unittest import mock
@@ -16,6 +17,7 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Correction, Failure
 from sim_bridge.tasks import TASKS
+from support.scripted import scripted_attempt
 
 
 def answers(subgoals, category, verb):
@@ -45,8 +47,10 @@ def test_a_failure_has_all_eight_answers_and_a_success_three():
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_every_reference_is_among_its_options(task):
-    for category in Category:
-        asked = answers(task.subgoals, category, task.verb)
+    cell, _ = scripted_attempt(task.name)
+    verbs = {task.expert(truth).verb for truth in cell.world.history}
+    for category, verb in itertools.product(Category, verbs):
+        asked = answers(task.subgoals, category, verb)
         for question in (asked[Topic.FAILURE_IDENTIFICATION], asked[Topic.FAILURE_LOCATING]):
             assert normalize(question.reference) in options_in(question.text)
 

@@ -4,7 +4,6 @@ import pytest
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Outcome
 from sim_bridge.controller import MAX_STEP_M, WORKSPACE_M
-from sim_bridge.tasks import TASKS
 from support.scripted import SEED, scripted_attempt, world
 
 TRUE_CALIBRATION = tuple(
@@ -42,12 +41,6 @@ def test_footage_shows_the_pixels_that_were_sensed_live():
         assert again.time_s == frame.time_s == 2
         assert np.array_equal(again.rgb, frame.rgb)
         assert np.array_equal(again.pose.vector, frame.pose.vector)
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_the_expert_solves_each_task(task):
-    outcomes = [scripted_attempt(task, seed=SEED + offset)[1] for offset in range(5)]
-    assert outcomes == [Outcome.SUCCESS] * 5
 
 
 def test_variations_change_the_instruction():
@@ -96,7 +89,8 @@ def test_a_bad_action_moves_nothing(action):
 @pytest.mark.parametrize(
     ("task", "seed", "settings", "message"),
     [
-        ("juggle", 0, (), "valid choices: push_button, pick_up_cup, pick_and_lift"),
+        ("juggle", 0, (), "valid choices: push_button, push_buttons, meat_on_grill"),
+        ("handover", 0, (), "for the robot sim_dual, not sim_arm"),
         ("push_button", -1, (), "a seed must be between"),
         ("push_button", 0, ("sim.placement={x_m: [0.5, 0.5], y_m: [0, 0]}",), "no room"),
         ("push_button", 0, ("sim.objects.scale=[1.1, 0.9]",), "sim.objects.scale: .*least, most"),

@@ -2,27 +2,43 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from roboretry.training import fit, shards
-from roboretry.training.batches import Batches
+from roboretry.bank import Bank, Source
+from roboretry.training import fit, recipe, shards
+from roboretry.training.banked import read_bank
+from roboretry.training.batches import NeighbourBatches, SlotBatches
 from roboretry.training.collect import collect
+from roboretry.training.examples import scene_id
 from roboretry.training.train import train
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
+from roboretry_policy.encoding import VIEW_SHAPE
 from roboretry_policy.fast import FastTokenizer
+from roboretry_policy.neighbours import Neighbours
 from roboretry_policy.weights import PolicyWeights
-from support.scripted import PROFILE, SEED, world
+from roboretry_vision.detector import EmbeddedDetector
+from sim_bridge.config import SimConfig
+from support.scripted import PROFILE, SEED, scripted_attempt, shifted, world
+
+TOKENIZER = FastTokenizer(10, (1,) * 7)
 
 
-def test_collect_and_train_build_a_policy_from_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 3)
-    for kind, network in [("frames", "detector"), ("demos", "policy"), ("failures", "policy")]:
-        assert collect(kind, tmp_path, 3, Settings.load(), workers=1) == 3
-        file = train(network, tmp_path, steps=3)
-        if network == "policy":
-            assert PolicyWeights.load(file).reads_slots == (kind == "failures")
+def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypatch):
+    stages = ("frames", 2), ("detector", 2), ("demos", 2), ("policy", 2), ("failures", 2)
+    monkeypatch.setattr(recipe, "STAGES", (*stages, ("policy", 3)))
+    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 2)
+    file = recipe.rebuild(tmp_path, Settings.load(), workers=1)
+    start, end = (PolicyWeights.load(tmp_path / f"{n}.safetensors") for n in ("start", "policy"))
+    assert (start.steps, start.reads_slots, end.steps, end.reads_slots) == (2, False, 3, True)
+    with Bank(tmp_path / "bank.sqlite") as bank:
+        assert bank.tasks() == ["push_button", "push_buttons"]
+
+    written = {each: each.stat().st_mtime_ns for each in tmp_path.rglob("*.safetensors")}
+    recipe.rebuild(tmp_path, Settings.load(), workers=1)
+    assert written == {each: each.stat().st_mtime_ns for each in written}
+
     instruction = world().reset("push_button", SEED).instruction
     policy = EmbeddedPolicy(PolicyConfig(weights=file, temperature=1))
     chunk = policy.infer(Observation.of(world().sense(), instruction), (), NoiseKey(0, 0, 0))
@@ -33,27 +49,53 @@ def test_a_missing_stage_is_named(tmp_path):
     with pytest.raises(InputError, match="roboretry train detector"):
         collect("demos", tmp_path, 1, Settings.load(), workers=1)
     with pytest.raises(InputError, match="roboretry collect demos"):
-        train("policy", tmp_path, 1)
+        train("policy", tmp_path, 1, Settings.load())
 
 
-def test_slots_come_from_the_examples_own_scene_and_k_is_uniform():
-    def examples(scenes):
-        shapes = {"views": (2, 5, 8), "words": (48,), "state": (8,), "actions": (10, 7)}
-        return {name: np.multiply.outer(scenes, np.ones(shape)) for name, shape in shapes.items()}
+def test_a_banked_failure_trains_only_in_its_own_scene_and_never_a_published_one(tmp_path, capsys):
+    with Bank(tmp_path / "bank") as bank:
+        for run, told in [(SEED, SEED), (3, 3), (SEED + 1, SEED + 2)]:
+            cell, _ = scripted_attempt("push_button", shifted("target", [0, 0.03, 0]), run)
+            said = {Source.PERSON: cell.world.oracle()}
+            bank.add(cell.episode, said, task="push_button", seed=told, attempt=0)
+    sim, no_examples = Settings.load().section("sim", SimConfig), {"scene": np.zeros((0, 2), int)}
+    slots, demos = read_bank(tmp_path / "bank", no_examples, EmbeddedDetector(), sim)
+    scenes = {tuple(row) for row in [*slots["scene"], *demos["scene"]]}
+    assert scenes == {scene_id("push_button", SEED, 0)}
+    assert "2 of the bank's records are left out" in capsys.readouterr().err
 
-    slots = {"views": (2, 5, 8), "words": (48,), "states": (10, 8), "actions": (10, 7)}
-    slots |= {"subgoal": (1,), "residual": (4,)}
-    failures = examples([1, 1, 2, 3, 3, 3]) | {
-        f"slot_{name}": np.multiply.outer([1, 2, 2, 3], np.ones(shape))
-        for name, shape in slots.items()
+
+def marked(seeds, **shapes):
+    """Rows whose every value is their scene's seed. Odd and even seeds are two tasks."""
+    rows = {name: np.multiply.outer(seeds, np.ones(shape)) for name, shape in shapes.items()}
+    return rows | {"scene": np.column_stack([np.remainder(seeds, 2), seeds])}
+
+
+def examples(seeds):
+    return marked(seeds, views=(2, *VIEW_SHAPE), words=48, state=8, partner=8, actions=(10, 7))
+
+
+@pytest.mark.parametrize("cross", [False, True])
+def test_slots_come_from_the_examples_own_scene_or_another_of_its_task(cross):
+    slots = marked([1, 2, 2, 3, 4], slot_residual=4, slot_actions=(10, 7))
+    slots |= {"attempt": np.array([0, 0, 1, 0, 0]), "share": np.ones(5)}
+    batches = SlotBatches(examples([1, 1, 2, 3, 3, 4, 9]), slots, TOKENIZER, cross=cross)
+    drawn = [batches.draw(8, np.random.default_rng(step)) for step in range(600)]
+    counts = [batch["slot_used"].shape[1] if "slot_used" in batch else 0 for batch in drawn]
+    assert np.bincount(counts) / 600 == pytest.approx([1 / 3] * 3, abs=0.06)
+    pairs = {
+        (state[0], residual[0])
+        for batch in drawn
+        for state, own in zip(batch["state"], batch.get("slot_residual", ()), strict=False)
+        for residual in own
+        if residual.any()
     }
-    failures |= {"slot_counts": np.array([1, 2, 1]), "example_counts": np.array([2, 1, 3])}
-    batches = Batches(examples([9]), failures, FastTokenizer(10, (1,) * 7))
-    batch = batches.draw(3000, np.random.default_rng(0))
-    present = batch["slot_parts"].any(axis=2)
-    assert np.bincount(present.sum(axis=1)) / 3000 == pytest.approx([1 / 3] * 3, abs=0.04)
-    same = batch["slot_residual"][..., 0] == batch["state"][:, :1]
-    assert np.array_equal(same, present)
+    assert pairs == ({(1, 3), (3, 1), (2, 4), (4, 2)} if cross else {(n, n) for n in (1, 2, 3, 4)})
+
+
+def test_the_success_reference_gets_the_two_nearest_steps_with_the_nearest_last():
+    batches = NeighbourBatches(examples([5]), Neighbours(examples([1, 7, 4, 12])), TOKENIZER)
+    assert batches.draw(1, np.random.default_rng(0))["slot_origin"][0, :, 0].tolist() == [7, 4]
 
 
 def test_training_seeds_are_apart_from_published_and_development_ones():

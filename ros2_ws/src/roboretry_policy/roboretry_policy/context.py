@@ -12,7 +12,6 @@ from roboretry_core.sensing import STATE_WIDTH
 from roboretry_core.tensors import Tensors
 from roboretry_policy.encoding import CAMERAS, MAX_WORDS, VIEW_SHAPE
 from roboretry_policy.fast import FastTokenizer
-from roboretry_policy.model import SLOT_PARTS
 
 SLOT_TOKENS = 24
 """A slot's actions keep this many tokens, which drops only their highest frequencies."""
@@ -22,20 +21,34 @@ def padded(tokens: Sequence[int], length: int) -> Ints:
     return np.array([*tokens[:length], *[-1] * (length - len(tokens))], np.int32)
 
 
-def lay_out_slots(slots: Sequence[Tensors], tokenizer: FastTokenizer) -> Tensors:
-    """Encoded slots, oldest first, as arrays [MAX_SLOTS, ...] that end with the newest."""
-    arrays: Tensors = {
-        "slot_views": np.zeros((MAX_SLOTS, len(CAMERAS), *VIEW_SHAPE), np.float32),
-        "slot_words": np.zeros((MAX_SLOTS, MAX_WORDS), np.uint8),
-        "slot_states": np.zeros((MAX_SLOTS, tokenizer.horizon, STATE_WIDTH), np.float32),
-        "slot_tokens": np.full((MAX_SLOTS, SLOT_TOKENS), -1, np.int32),
-        "slot_subgoal": np.zeros((MAX_SLOTS, 1), np.uint8),
-        "slot_residual": np.zeros((MAX_SLOTS, 4), np.float32),
-        "slot_parts": np.zeros((MAX_SLOTS, len(SLOT_PARTS)), bool),
+def _blank_slots(count: int, horizon: int) -> Tensors:
+    """Every array that the transformer reads of a slot, with every part absent."""
+    floats = {
+        "slot_views": (len(CAMERAS), *VIEW_SHAPE),
+        "slot_states": (horizon, STATE_WIDTH),
+        "slot_origin": (STATE_WIDTH,),
+        "slot_residual": (4,),
+        "slot_turn": (2,),
+        "slot_target": (2,),
     }
-    for place, slot in enumerate(slots, MAX_SLOTS - len(slots)):
-        tokens = padded(tokenizer.encode(slot["slot_actions"]), SLOT_TOKENS)
-        filled = {**slot, "slot_tokens": tokens, "slot_parts": True}
-        for name, array in arrays.items():
-            array[place] = filled[name]
+    texts = {"slot_words": MAX_WORDS, "slot_advice": MAX_WORDS, "slot_subgoal": 1}
+    return {
+        **{name: np.zeros((count, *shape), np.float32) for name, shape in floats.items()},
+        **{name: np.zeros((count, length), np.uint8) for name, length in texts.items()},
+        "slot_tokens": np.full((count, SLOT_TOKENS), -1, np.int32),
+        "slot_used": np.zeros(count, bool),
+    }
+
+
+def lay_out_slots(
+    slots: Sequence[Tensors], tokenizer: FastTokenizer, count: int = MAX_SLOTS
+) -> Tensors:
+    """Encoded slots, oldest first, as arrays [count, ...] that end with the newest."""
+    arrays = _blank_slots(count, tokenizer.horizon)
+    for place, slot in enumerate(slots, count - len(slots)):
+        sent = slot["slot_actions"]
+        tokens = padded(tokenizer.encode(sent) if sent.any() else [], SLOT_TOKENS)
+        filled = {**slot, "slot_tokens": tokens, "slot_used": True}
+        for name in arrays.keys() & filled.keys():
+            arrays[name][place] = filled[name]
     return arrays

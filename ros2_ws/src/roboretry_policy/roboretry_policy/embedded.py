@@ -14,19 +14,18 @@ from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import MAX_SLOTS, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.sensing import ACTION_WIDTH, STATE_WIDTH
+from roboretry_core.tensors import Tensors
 from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.context import lay_out_slots, padded
-from roboretry_policy.encoding import CAMERAS, encode_query, encode_slot
+from roboretry_policy.encoding import CAMERAS, WRISTS, encode_query, encode_slot
 from roboretry_policy.model import Batch
+from roboretry_policy.neighbours import Neighbours
 from roboretry_policy.weights import PolicyWeights
 from roboretry_vision.detector import EmbeddedDetector
 
-_USUAL_TOKENS = 16
-"""Nearly every chunk fits in this many, which is quicker than leaving room for the longest."""
-
 
 class EmbeddedPolicy:
-    """A `Policy` for the simulator's arm."""
+    """A `Policy` for the simulator's robots, with one arm or two."""
 
     def __init__(self, config: PolicyConfig) -> None:
         weights = PolicyWeights.load(config.weights or SHIPPED)
@@ -35,6 +34,9 @@ class EmbeddedPolicy:
         self._encode_slot = lru_cache(MAX_SLOTS)(partial(encode_slot, self.detector))
         self._tokenizer = weights.model.tokenizer
         self._lengths = np.array([len(spelling) for spelling in self._tokenizer.spellings])
+        # Nearly every chunk fits in this many, which is quicker than room for the longest.
+        self._usual_tokens = 16 if weights.model.plain else 8
+        self._neighbours = Neighbours(weights.demonstrations) if weights.demonstrations else None
         self._temperature = config.temperature
         self.reads_slots = weights.reads_slots
         self._weights = jax.device_put({"params": weights.transformer})
@@ -48,14 +50,60 @@ class EmbeddedPolicy:
     def warm_up(self) -> None:
         """Compile now, so that no chunk has to wait for it."""
         images = dict.fromkeys(CAMERAS, np.zeros((8, 8, 3), np.uint8))
-        inputs = self._encode(Observation(images, np.zeros(STATE_WIDTH), ""), ())
-        for said in ([], [0] * _USUAL_TOKENS):
-            self._next_scores(inputs, said)
+        (query,) = self.encode(Observation(images, np.zeros(STATE_WIDTH), ""))
+        for said in ([], [0] * self._usual_tokens):
+            self._next_scores(self._inputs(query, ()), said)
 
     def infer(
         self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey
     ) -> Floats:
-        inputs, rng = self._encode(observation, slots), np.random.default_rng(noise)
+        return self.act(self.encode(observation), observation.instruction, slots, noise)
+
+    def encode(self, observation: Observation) -> list[Tensors]:
+        """The first half of `infer`: each arm's query."""
+        if observation.state.shape not in [(STATE_WIDTH * arms,) for arms in WRISTS]:
+            raise RoboretryError(
+                f"the embedded policy takes {STATE_WIDTH} values for each of 1 or 2 arms"
+            )
+        return encode_query(self.detector, observation)
+
+    def act(
+        self,
+        queries: Sequence[Tensors],
+        instruction: str,
+        slots: Sequence[FailureSlot],
+        noise: NoiseKey,
+    ) -> Floats:
+        self._check(slots, len(queries))
+        encoded = [self._encode_slot(slot, instruction) for slot in slots]
+        rng = np.random.default_rng(noise)
+        return np.hstack(
+            [
+                self._sample(self._inputs(query, [slot[arm] for slot in encoded]), rng)
+                for arm, query in enumerate(queries)
+            ]
+        )
+
+    def _check(self, slots: Sequence[FailureSlot], arms: int) -> None:
+        horizon = self._tokenizer.horizon
+        shapes = (horizon, arms * STATE_WIDTH), (horizon, arms * ACTION_WIDTH)
+        if len(slots) > MAX_SLOTS:
+            raise RoboretryError(f"the embedded policy takes up to {MAX_SLOTS} slots")
+        if any((slot.states.shape, slot.actions.shape) != shapes for slot in slots):
+            raise RoboretryError(f"a slot must hold {horizon} states and actions of {arms} arm(s)")
+        if slots and not self.reads_slots:
+            raise InputError(
+                "policy.weights were trained without failures, so they cannot use a slot; run "
+                "roboretry collect failures and train again, or set retry.budget=1"
+            )
+
+    def _inputs(self, query: Tensors, slots: Sequence[Tensors]) -> Batch:
+        if self._neighbours:
+            (rows,) = self._neighbours.nearest({name: each[None] for name, each in query.items()})
+            slots = [self._neighbours.slot(row) for row in rows]
+        return query | lay_out_slots(slots, self._tokenizer)
+
+    def _sample(self, inputs: Batch, rng: np.random.Generator) -> Floats:
         tokens: list[int] = []
         remaining = self._tokenizer.coefficients
         while remaining:
@@ -67,23 +115,8 @@ class EmbeddedPolicy:
             remaining -= self._lengths[tokens[-1]]
         return self._tokenizer.decode(tokens)
 
-    def _encode(self, observation: Observation, slots: Sequence[FailureSlot]) -> Batch:
-        horizon = self._tokenizer.horizon
-        shapes = (horizon, STATE_WIDTH), (horizon, ACTION_WIDTH)
-        if observation.state.shape != (STATE_WIDTH,) or len(slots) > MAX_SLOTS:
-            raise RoboretryError(f"the embedded policy takes one arm and up to {MAX_SLOTS} slots")
-        if any((slot.states.shape, slot.actions.shape) != shapes for slot in slots):
-            raise RoboretryError(f"a slot must hold {horizon} states and actions of one arm")
-        if slots and not self.reads_slots:
-            raise InputError(
-                "policy.weights were trained without failures, so they cannot use a slot; run "
-                "roboretry collect failures and train again, or set retry.budget=1"
-            )
-        encoded = [self._encode_slot(slot, observation.instruction) for slot in slots]
-        inputs = encode_query(self.detector, observation) | lay_out_slots(encoded, self._tokenizer)
-        return dict(jax.device_put(inputs))
-
     def _next_scores(self, inputs: Batch, tokens: Sequence[int]) -> Floats:
-        room = _USUAL_TOKENS if len(tokens) < _USUAL_TOKENS else self._tokenizer.coefficients
+        usual = self._usual_tokens
+        room = usual if len(tokens) < usual else self._tokenizer.coefficients
         said = {**inputs, "tokens": padded(tokens, room)}
         return np.asarray(self._score(self._weights, said, len(tokens)))

@@ -1,4 +1,7 @@
-"""Scales encoded inputs for the transformer, and expresses places relative to the gripper."""
+"""Scales encoded inputs for the transformer, and expresses places relative to the gripper.
+
+The `plain_` features are all that weights of format version 1 read.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ import jax.numpy as jnp
 _WORKSPACE_CENTRE_M = (0.5, 0.0, 0.15)
 
 
-def state_features(state: jax.Array) -> jax.Array:
+def plain_state(state: jax.Array) -> jax.Array:
     """[..., 8] to [..., 8]. Angles go in as sines, which do not jump where roll wraps round."""
     position = (state[..., :3] - jnp.array(_WORKSPACE_CENTRE_M)) * 10
     opening = state[..., 6:7]
@@ -16,8 +19,21 @@ def state_features(state: jax.Array) -> jax.Array:
     return jnp.concatenate([position, jnp.sin(state[..., 3:6]), 3 * opening - 1.5, shut], -1)
 
 
-def view_features(view: jax.Array) -> jax.Array:
-    """[..., 5, 8] to one vector: each object's place and size, and its offset from the fingers."""
+def state_features(state: jax.Array) -> jax.Array:
+    """All zero for a state that is absent."""
+    yaw, opening = state[..., 5:6], state[..., 6:7]
+    more = [jnp.cos(yaw), jnp.tanh(3 * yaw), 2 * jnp.exp(-10 * jnp.abs(1 - opening))]
+    return jnp.concatenate([plain_state(state), *more], -1) * _given(state)
+
+
+def partner_features(partner: jax.Array, own: jax.Array) -> jax.Array:
+    apart = partner[..., :3] - own[..., :3]
+    described = [8 * apart, state_features(partner)[..., jnp.array([2, 6, 7, 10])], _given(own)]
+    return jnp.concatenate(described, -1) * _given(partner)
+
+
+def plain_view(view: jax.Array) -> jax.Array:
+    """[..., rows, columns] to one vector: each object's place, size and offset from the fingers."""
     hand, things = view[..., :1, :], view[..., 1:, :]
     seen, hand_seen = things[..., :1] > 0, hand[..., :1] > 0
     size = jnp.maximum(things[..., 6:8] - things[..., 4:6], 0.01)
@@ -37,9 +53,53 @@ def view_features(view: jax.Array) -> jax.Array:
     return jnp.concatenate([objects, fingers[..., 0, :]], -1)
 
 
-def correction_features(residual: jax.Array, then: jax.Array, now: jax.Array) -> jax.Array:
+def view_features(view: jax.Array, yaw: jax.Array | None) -> jax.Array:
+    """Adds each object's axis and light. `yaw` [...] is given for a camera on the wrist, whose
+    offsets are then also turned back to the base frame's directions."""
+    hand, things = view[..., :1, :], view[..., 1:, :]
+    across, down = jnp.split((things[..., 2:4] - hand[..., 2:4]) * (hand[..., :1] > 0), 2, -1)
+    axis = things[..., 8:10]
+    # How far the axis is from upright in the image, which is how far the wrist must turn.
+    lean = jnp.arctan2(-axis[..., 1:], -axis[..., :1]) * jnp.hypot(axis[..., 1:], axis[..., :1])
+    more = [axis, lean, 2 * things[..., 10:]]
+    if yaw is None:
+        more += [jnp.tanh(40 * across), jnp.tanh(40 * down)]
+    else:
+        cos, sin = jnp.cos(yaw)[..., None, None], jnp.sin(yaw)[..., None, None]
+        # The fingers are below the image's centre, and whatever is beneath them appears above.
+        for ahead in (down, down + 0.15):
+            turned = jnp.concatenate([cos * across + sin * ahead, cos * ahead - sin * across], -1)
+            more.append(3 * jnp.tanh(3 * turned))
+    described = jnp.concatenate(more, -1) * (things[..., :1] > 0)
+    return jnp.concatenate([plain_view(view), described.reshape(*view.shape[:-2], -1)], -1)
+
+
+def plain_correction(residual: jax.Array, then: jax.Array, now: jax.Array) -> jax.Array:
     """A slot's residual [..., 4], and where it points as seen from where the tool is now."""
     given, shift = residual[..., :1], residual[..., 1:]
     ahead = then[..., :3] + shift - now[..., :3]
     described = [given, jnp.tanh(20 * shift), 12 * ahead, jnp.tanh(40 * ahead)]
     return jnp.concatenate(described, -1) * given
+
+
+def correction_features(
+    residual: jax.Array, turn: jax.Array, then: jax.Array, now: jax.Array
+) -> jax.Array:
+    """Adds the turn [..., 2]. With no residual, it still says where the tool was at the failure."""
+    ahead = then[..., :3] + residual[..., 1:] - now[..., :3]
+    near = jnp.exp(-50 * jnp.linalg.norm(ahead[..., :2], axis=-1, keepdims=True))
+    finer = jnp.concatenate([jnp.tanh(120 * ahead), 2 * near], -1) * residual[..., :1]
+    unmeasured = jnp.concatenate([_given(then) + 0 * near, 3 * jnp.tanh(4 * ahead)], -1)
+    to_turn = jnp.sin(then[..., 5:6] + turn[..., 1:] - now[..., 5:6])
+    placed = [
+        plain_correction(residual, then, now),
+        finer,
+        unmeasured * (1 - residual[..., :1]),
+        jnp.concatenate([turn[..., :1], 2 * to_turn], -1) * turn[..., :1],
+    ]
+    told = [jnp.tanh(20 * residual[..., 1:]), turn[..., 1:]]
+    return jnp.concatenate([jnp.concatenate(placed, -1) * _given(then), *told], -1)
+
+
+def _given(state: jax.Array) -> jax.Array:
+    return (state != 0).any(-1, keepdims=True).astype(jnp.float32)

@@ -11,13 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from roboretry_core.failure import MAX_SLOTS
+from roboretry_policy import features
 from roboretry_policy.encoding import CAMERAS, WORD_BUCKETS
 from roboretry_policy.fast import FastTokenizer
-from roboretry_policy.features import correction_features, state_features, view_features
 
 Batch = Mapping[str, Any]
 SLOT_PARTS = (*CAMERAS, "text", "states", "actions", "correction")
-"""A slot's tokens. `slot_parts` [batch, slots, parts] says which are present."""
+"""A slot's tokens. `slot_used` [batch, slots] tells a slot, even an empty one, from padding."""
+_GIST = 24
+"""This much of a text's embedding goes to the other tokens' perceptrons too."""
 _MIXTURE = 3
 _COUNTS_PER_UNIT = 25.0
 _SHAPE_WEIGHT = 0.15
@@ -35,6 +37,8 @@ class SlotTransformer(nn.Module):
     width: int = 96
     depth: int = 3
     heads: int = 4
+    plain: bool = False
+    """Whether it reads only what weights of format version 1 did."""
 
     def setup(self) -> None:
         self.views = [_Perceptron(self.width) for _ in CAMERAS]
@@ -54,18 +58,18 @@ class SlotTransformer(nn.Module):
     def __call__(self, batch: Batch, step: int | None = None) -> jax.Array:
         """The log-probability of each of the query's `tokens` (-1 pads), given those before it.
 
-        With `step`, that of every possible token at that step instead. A batch with no slots at
-        all may leave their arrays out.
+        With `step`, that of every possible token at that step instead. A batch may have room for
+        fewer slots than `MAX_SLOTS`, or leave their arrays out.
         """
         tokens = batch["tokens"]
         count, steps = tokens.shape
         query = self._embed_query(batch)
         x = jnp.concatenate([query, self._embed_tokens(tokens) + query.sum(1)[:, None] / 2], 1)
         sizes, valid = [query.shape[1]] + [1] * steps, jnp.ones(x.shape[:2], bool)
-        if "slot_parts" in batch:
+        if "slot_used" in batch:
             x = jnp.concatenate([self._embed_slots(batch).reshape(count, -1, self.width), x], 1)
-            valid = jnp.concatenate([batch["slot_parts"].reshape(count, -1), valid], 1)
-            sizes = [len(SLOT_PARTS)] * MAX_SLOTS + sizes
+            valid = jnp.concatenate([batch["slot_used"].repeat(len(SLOT_PARTS), 1), valid], 1)
+            sizes = [len(SLOT_PARTS)] * batch["slot_used"].shape[1] + sizes
         mask = block_mask(sizes, valid)
         for layer in self.layers[:-1]:
             x = layer(x, mask, x.shape[1])
@@ -76,26 +80,45 @@ class SlotTransformer(nn.Module):
         return self._log_probabilities(x[:, step][:, None], every)[:, 0]
 
     def _embed_query(self, batch: Batch) -> jax.Array:
-        now = state_features(batch["state"])
-        parts = [*self._see(batch["views"], now), self._read(batch["words"]), self.state(now)]
-        return jnp.stack(parts, 1)
+        text, now = self._read(batch["words"]), self._now(batch)
+        return jnp.stack(
+            [*self._see(batch["views"], batch["state"], now), text, self.state(now)], 1
+        )
 
     def _embed_slots(self, batch: Batch) -> jax.Array:
         """[batch, slots, parts, width], in the order of `SLOT_PARTS`."""
-        then, sent = state_features(batch["slot_states"]), batch["slot_tokens"]
+        states, sent, now = batch["slot_states"], batch["slot_tokens"], batch["state"][:, None]
         actions = self.symbols(sent) * self.places(self.cursors(sent)) * (sent >= 0)[..., None]
-        correction = correction_features(
-            batch["slot_residual"], batch["slot_states"][:, :, 0], batch["state"][:, None]
-        )
-        subgoal = 4 * self._read(batch["slot_subgoal"])
+        residual, origin = batch["slot_residual"], batch["slot_origin"]
+        subgoal, present = 4 * self._read(batch["slot_subgoal"]), self._now(batch)
+        if self.plain:
+            then = features.plain_state(states)
+            told = [features.plain_correction(residual, origin, now), subgoal]
+        else:
+            then = features.state_features(states)
+            told = [
+                features.correction_features(residual, batch["slot_turn"], origin, now),
+                batch["slot_target"],
+                subgoal[..., :_GIST],
+                4 * self._read(batch["slot_advice"])[..., :_GIST],
+                present[:, None].repeat(sent.shape[1], 1),
+            ]
+        beside = jnp.pad(then[:, :, 0], ((0, 0), (0, 0), (0, present.shape[-1] - then.shape[-1])))
         parts = [
-            *self._see(batch["slot_views"], then[:, :, 0]),
+            *self._see(batch["slot_views"], states[:, :, 0], beside),
             self._read(batch["slot_words"]),
             self.states(then.reshape(*then.shape[:2], -1)) / 2,
             actions.sum(2),
-            self.correction(jnp.concatenate([correction, subgoal], -1)),
+            self.correction(jnp.concatenate(told, -1)),
         ]
-        return jnp.stack(parts, 2) + self.roles
+        return jnp.stack(parts, 2) + self.roles[-sent.shape[1] :]
+
+    def _now(self, batch: Batch) -> jax.Array:
+        if self.plain:
+            return features.plain_state(batch["state"])
+        partner = features.partner_features(batch["partner"], batch["state"])
+        gist = 4 * self._read(batch["words"])[..., :_GIST]
+        return jnp.concatenate([features.state_features(batch["state"]), partner, gist], -1)
 
     def _embed_tokens(self, tokens: jax.Array) -> jax.Array:
         """Each step gets the token before it, and the place in the chunk that it must fill."""
@@ -104,10 +127,18 @@ class SlotTransformer(nn.Module):
         said = self.symbols(before) / 4 + self.values(value) / 3
         return said * (before >= 0)[..., None] + 4 * self.places(self.cursors(tokens))
 
-    def _see(self, views: jax.Array, state: jax.Array) -> list[jax.Array]:
+    def _see(self, views: jax.Array, state: jax.Array, beside: jax.Array) -> list[jax.Array]:
+        front, wrist = views[..., 0, :, :], views[..., 1, :, :]
+        if self.plain:
+            seen = [features.plain_view(view[..., :5, :]) for view in (front, wrist)]
+        else:
+            seen = [
+                features.view_features(front, None),
+                features.view_features(wrist, state[..., 5]),
+            ]
         return [
-            embed(jnp.concatenate([view_features(views[..., index, :, :]), state], -1))
-            for index, embed in enumerate(self.views)
+            embed(jnp.concatenate([view, beside], -1))
+            for embed, view in zip(self.views, seen, strict=True)
         ]
 
     def _read(self, words: jax.Array) -> jax.Array:

@@ -20,13 +20,21 @@ class PolicyWeights:
     detector: Tensors
     reads_slots: bool
     """False until it has been trained with failures."""
+    steps: int = 0
+    """Of training, in all."""
+    demonstrations: Tensors | None = None
+    """The steps that a success-demonstration policy takes its context from."""
 
     def save(self, file: Path) -> None:
         tree = {"transformer": self.transformer, "detector": self.detector}
+        tree["demonstrations"] = self.demonstrations or {}
         notes = {
             "tokenizer": asdict(self.model.tokenizer),
-            "shape": {name: getattr(self.model, name) for name in ("width", "depth", "heads")},
+            "shape": {
+                name: getattr(self.model, name) for name in ("width", "depth", "heads", "plain")
+            },
             "reads_slots": self.reads_slots,
+            "steps": self.steps,
         }
         save_tensors(file, "policy", flatten_dict(tree, sep="/"), notes)
 
@@ -36,5 +44,6 @@ class PolicyWeights:
         tree, fast = unflatten_dict(tensors, sep="/"), notes["tokenizer"]
         merges = tuple((first, second) for first, second in fast["merges"])
         tokenizer = FastTokenizer(fast["horizon"], tuple(fast["resolution"]), merges)
-        model = SlotTransformer(tokenizer, **notes["shape"])
-        return cls(model, tree["transformer"], tree["detector"], notes["reads_slots"])
+        model = SlotTransformer(tokenizer, **{"plain": notes["version"] == 1, **notes["shape"]})
+        trained = notes["reads_slots"], notes.get("steps", 0), tree.get("demonstrations")
+        return cls(model, tree["transformer"], tree["detector"], *trained)

@@ -32,15 +32,15 @@ _VERSION_1 = (6, 7)
 """The kinds, and the outputs of each, in weights of format version 1."""
 _LAYERS = {
     "patches": (48, 32),
-    "down1": (4 * 32, 48),
-    "fine": (9 * 48, 48),
-    "down2": (4 * 48, 64),
-    "coarse1": (9 * 64, 64),
-    "context": (64, 64),
-    "coarse2": (9 * 64, 64),
-    "up": (64, 4 * 48),
-    "merge": (9 * 48, 48),
-    "widen": (48, 128),
+    "down1": (4 * 32, 56),
+    "fine": (9 * 56, 56),
+    "down2": (4 * 56, 72),
+    "coarse1": (9 * 72, 72),
+    "context": (72, 72),
+    "coarse2": (9 * 72, 72),
+    "up": (72, 4 * 56),
+    "merge": (9 * 56, 56),
+    "widen": (56, 128),
     "head": (128, len(KINDS) * _PER_KIND + len(QUALITIES)),
 }
 

@@ -25,7 +25,9 @@ PLACES = ("left", "right", "bottom", "middle", "top")
 QUALITIES = COLOURS + MEATS + PLACES
 QUALITIES_OF = {
     **dict.fromkeys(["button", "cup", "block", "baton", "tip"], COLOURS),
-    **{"meat": MEATS, "tap": PLACES[:2], "drawer": PLACES[2:]},
+    "meat": MEATS,
+    "tap": PLACES[:2],
+    "drawer": PLACES[2:],
 }
 """What tells things of one kind apart."""
 FITTING = [[each in QUALITIES_OF.get(kind, ()) for each in QUALITIES] for kind in KINDS]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
-from sim_bridge.controller import FINGER_TRAVEL_M
+from sim_bridge.controller import FINGER_TRAVEL_M, JOINTS
 from sim_bridge.scene import ArmParts, Scene
 from sim_bridge.tasks.base import PRESSED_M, Hand, Joint, Truth
 
@@ -34,7 +34,7 @@ def read_truth(data: mujoco.MjData, scene: Scene, time_s: float, last: Truth | N
         time_s=time_s,
         variation=scene.layout.variation,
         hands={
-            name: _hand(data, scene, arm, tops, last.hands[name].heading if last else 0.0)
+            name: _hand(data, scene, arm, tops, last.hands[name] if last else None)
             for name, arm in scene.arms.items()
         },
         tops=tops,
@@ -51,9 +51,8 @@ def lit(data: mujoco.MjData, scene: Scene) -> list[str]:
 
 
 def _hand(
-    data: mujoco.MjData, scene: Scene, arm: ArmParts, props: Mapping[str, object], was: float
+    data: mujoco.MjData, scene: Scene, arm: ArmParts, props: Mapping[str, object], last: Hand | None
 ) -> Hand:
-    """`was` is its last heading, so that the heading counts on past a half turn."""
     axes = data.xmat[arm.hand].reshape(3, 3)
     touching: set[str] = set()
     squeezed: dict[int, set[str]] = {body: set() for body in (arm.hand, *arm.fingers)}
@@ -67,11 +66,18 @@ def _hand(
                     squeezed[part].add(name)
     pinched = squeezed[arm.fingers[0]] & squeezed[arm.fingers[1]]
     closing = bool(data.ctrl[arm.actuators][-1] < FINGER_TRAVEL_M / 2)
+    width = float(data.qpos[arm.positions][JOINTS:].sum())
+    # Contacts between flat faces flicker, so a grip lasts while the fingers stay as far apart.
+    if last and last.held and abs(width - last.width_m) < 0.0005:
+        pinched.add(last.held)
+        touching.add(last.held)
+    was = last.heading if last else 0.0  # So that the heading counts on past a half turn.
     return Hand(
         tool=data.site_xpos[arm.tool].copy(),
         heading=was + math.remainder(math.atan2(axes[1, 0], axes[0, 0]) - was, math.tau),
         tilt=np.array([-axes[1, 2], axes[0, 2], 0]),
         closing=closing,
+        width_m=width,
         touched=frozenset(touching),
         held=min(pinched) if closing and pinched else None,
     )

@@ -13,7 +13,7 @@ from roboretry_core.profile import load_profile
 from roboretry_core.recordings import Selection, find_recordings, open_recording
 from roboretry_core.sensing import Episode, Frame, HeldFootage, Series
 
-SEEDS = range(5)
+TASKS, SEEDS = ("push_button", "pick_up_cup", "pick_and_lift"), range(5)
 
 
 def recorded(paths: Sequence[Path], settings: Settings) -> Iterator[Episode]:
@@ -24,12 +24,11 @@ def recorded(paths: Sequence[Path], settings: Settings) -> Iterator[Episode]:
 
 
 def simulated(settings: Settings) -> Iterator[Episode]:
-    """The scripted expert at each task, so that the footage does not change with the policy."""
+    """The scripted expert at three tasks, so that the footage does not change with the policy."""
     with needs_extra("sim"):
         from sim_bridge.config import SimConfig
         from sim_bridge.expert import chunk_to
         from sim_bridge.mujoco_world import MujocoWorld
-        from sim_bridge.tasks import TASKS
 
     profile = load_profile()
     camera = next(iter(profile.cameras))

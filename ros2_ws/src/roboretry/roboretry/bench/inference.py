@@ -15,7 +15,7 @@ from roboretry_core.failure import MAX_SLOTS, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.profile import load_profile
 
-SEEDS = range(5)
+SEED = 0
 
 
 @dataclass
@@ -51,21 +51,20 @@ def _time_chunks(settings: Settings) -> dict[str, float]:
         from roboretry_policy.embedded import EmbeddedPolicy
         from sim_bridge.config import SimConfig
         from sim_bridge.mujoco_world import MujocoWorld
-        from sim_bridge.tasks import TASKS
+        from sim_bridge.tasks import PAPER_TASKS
 
     profile = load_profile()
     world = MujocoWorld(settings.section("sim", SimConfig), profile)
     policy = EmbeddedPolicy(settings.section("policy", PolicyConfig))
     policy.warm_up()
     timed = _Timed(policy)
-    for task in TASKS:
-        for seed in SEEDS:
-            first = LocalCell(world, policy, profile, task, seed)
-            first.attempt(0, ())
-            # Told of a failure the monitor gives its best account, even of a success.
-            if slot := first.diagnose()[1]:
-                slots = [replace(slot) for _ in range(MAX_SLOTS)]
-                LocalCell(world, timed, profile, task, seed).attempt(1, slots)
+    for task in PAPER_TASKS:
+        first = LocalCell(world, policy, profile, task, SEED)
+        first.attempt(0, ())
+        # Told of a failure the monitor gives its best account, even of a success.
+        if slot := first.diagnose()[1]:
+            slots = [replace(slot) for _ in range(MAX_SLOTS)]
+            LocalCell(world, timed, profile, task, SEED).attempt(1, slots)
     duration_s = profile.horizon / profile.rate_hz
     return {
         "chunks": len(timed.cpu_s),

@@ -20,6 +20,10 @@ def collect(
     ],
     scenes: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many in all.")] = 3000,
     out: TrainingFolder = Path("runs/training"),
+    bank: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where failures go. Default: bank.sqlite in --out."),
+    ] = None,
     workers: Workers = 2,
     config: ConfigFile = None,
     assignments: Assignments = None,
@@ -30,7 +34,7 @@ def collect(
     with needs_extra("sim"):
         from roboretry.training import collect as collecting
     folder = output_folder(out, "training")
-    count = collecting.collect(kind, folder, scenes, settings, workers)
+    count = collecting.collect(kind, folder, scenes, settings, workers, bank and bank.resolve())
     stderr.print(f"{folder / kind} holds {count} scenes")
     if as_json:
         print_json({"folder": str(folder), "scenes": count})

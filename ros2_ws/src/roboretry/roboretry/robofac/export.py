@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roboretry.local import LocalCell
+from roboretry.local import LocalCell, world_for
 from roboretry.output import output_folder, progress
 from roboretry.report.video import encode
 from roboretry.robofac.dataset import SPLITS, TRAINING_FILE, TYPES, Question
@@ -17,12 +17,10 @@ from roboretry.robofac.oracle_answers import oracle_questions
 from roboretry.training.teaching import FIRST_TRAINING_SEED
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.profile import load_profile
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from sim_bridge.config import SimConfig
-from sim_bridge.mujoco_world import MujocoWorld
-from sim_bridge.tasks import TASKS, get_task
+from sim_bridge.tasks import PAPER_TASKS, get_task
 
 VERSION = 1
 RECORD_FILE = "export.json"
@@ -32,16 +30,14 @@ _TYPE_NAMES = {topic: name for name, topic in TYPES.items()}
 def export(
     out: Path | None, settings: Settings, *, tasks: Sequence[str], test: int, training: int
 ) -> dict[str, Any]:
-    """`test` and `training` count the scenes of each task; no tasks means all of them."""
-    chosen = [get_task(name) for name in dict.fromkeys(tasks or TASKS)]
+    """`test` and `training` count the scenes of each task; no tasks means the paper's."""
+    chosen = [get_task(name) for name in dict.fromkeys(tasks or PAPER_TASKS)]
     if out is not None and out.is_dir() and any(out.iterdir()):
         raise InputError(f"{out} is not empty; choose another --out")
-    profile = load_profile()
-    world = MujocoWorld(settings.section("sim", SimConfig), profile)
+    sim = settings.section("sim", SimConfig)
     policy = EmbeddedPolicy(settings.section("policy", PolicyConfig))
     folder = output_folder(out, "robofac-data")
     questions_folder, videos_folder = (folder / name for name in SPLITS["sim"])
-    camera = next(iter(profile.cameras))
     seeds = [*range(test), *range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + training)]
     tests: dict[str, Any] = {}
     lessons: list[Any] = []
@@ -49,7 +45,9 @@ def export(
     try:
         scenes = itertools.product(seeds, chosen)
         for seed, task in progress(scenes, "Attempts", len(seeds) * len(chosen)):
-            cell = LocalCell(world, policy, profile, task.name, seed)
+            world = world_for(task.name, sim)
+            camera = next(iter(world.profile.cameras))
+            cell = LocalCell(world, policy, world.profile, task.name, seed)
             cell.attempt(0, ())
             episode, failure = cell.episode, world.oracle()
             video = f"{task.name}/{seed}.mp4"

@@ -1,89 +1,115 @@
-"""The policy's training examples: the expert's chunks, and slots from the policy's own failures."""
+"""The policy's training examples: what it saw, and the expert's chunk from there."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from roboretry.local import LocalCell, explain_by_monitor
+from roboretry.bank import Bank, Source
+from roboretry.local import LocalCell, explain_by_monitor, world_for
 from roboretry.retry import retry
-from roboretry.training.teaching import demonstrate
+from roboretry.training.teaching import demonstrate, expert_chunk
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import MAX_SLOTS, FailureSlot
-from roboretry_core.interfaces import NoiseKey, Observation, Policy
-from roboretry_core.profile import Profile
+from roboretry_core.failure import MAX_SLOTS, FailureSlot, Outcome
+from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.tensors import Tensors
 from roboretry_policy.embedded import EmbeddedPolicy
-from roboretry_policy.encoding import encode_query, encode_slot
+from roboretry_policy.encoding import encode_query
 from roboretry_vision.detector import EmbeddedDetector
+from sim_bridge.config import SimConfig
 from sim_bridge.mujoco_world import MujocoWorld
 
 Scenes = Iterable[tuple[str, int]]
+_TOPPLED_M = 0.015
 
-_DEMOS_PER_FAILURE = 2
-"""A failed scene takes several successes to find, so it is shown more than once."""
+
+def scene_id(task: str, seed: int, arm: int) -> tuple[int, int]:
+    """What pairs an example with a slot: the task and arm, and the seed."""
+    return 2 * zlib.crc32(task.encode()) + arm, seed
+
+
+def collect_demos(sim: SimConfig, detector: EmbeddedDetector, scenes: Scenes) -> Tensors:
+    examples = []
+    for task, seed in scenes:
+        world = world_for(task, sim)
+        for _ in demonstrate(world, task, seed, np.random.default_rng(seed)):
+            seen = Observation.of(world.sense(), world.scene.layout.instruction)
+            examples += _labelled(world, seed, encode_query(detector, seen))
+    return stack(examples)
+
+
+def collect_failures(sim: SimConfig, policy: EmbeddedPolicy, bank: Bank, scenes: Scenes) -> Tensors:
+    """The policy tries each scene, and each failure goes into the bank.
+
+    The examples are the expert's labels for wherever the policy went and, where it failed, a
+    demonstration in that same scene.
+    """
+    examples: list[Tensors] = []
+    failed = []
+    for task, seed in scenes:
+        world = world_for(task, sim)
+        cell = LocalCell(world, _Pupil(policy, world, examples), world.profile, task, seed)
+        cell.explain = partial(explain_by_monitor, detector=policy.detector)
+        # A blind second try teaches less than a new scene, so only some scenes get one.
+        for attempt in retry(cell, MAX_SLOTS if policy.reads_slots or seed % 3 == 0 else 1):
+            if attempt.error:
+                raise RoboretryError(f"{task}, seed {seed}: {attempt.error}")
+            if attempt.outcome is Outcome.FAILURE:
+                failed.append((task, seed))
+                bank.add(
+                    cell.episode,
+                    {Source.MONITOR: attempt.failure, Source.ORACLE: world.oracle()},
+                    task=task,
+                    variation=world.variation,
+                    seed=seed,
+                    attempt=attempt.index,
+                    robot=world.profile.name,
+                    horizon=world.profile.horizon,
+                )
+    return join([stack(examples), collect_demos(sim, policy.detector, dict.fromkeys(failed))])
+
+
+def stack(rows: Sequence[Tensors]) -> Tensors:
+    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+
+
+def join(tables: Iterable[Tensors]) -> Tensors:
+    """Empties the tables, so that their rows are not held twice."""
+    filled = [table for table in tables if table]
+    names = list(filled[0]) if filled else []
+    return {name: np.concatenate([table.pop(name) for table in filled]) for name in names}
 
 
 @dataclass(frozen=True)
-class _Blind:
-    """A policy that has not met a slot yet retries without them."""
+class _Pupil:
+    """Acts as the policy does, and notes what the expert would have done, which moves nothing."""
 
-    policy: Policy
+    policy: EmbeddedPolicy
+    world: MujocoWorld
+    examples: list[Tensors] = field(default_factory=list)
 
     def infer(
         self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey
     ) -> Floats:
-        return self.policy.infer(observation, (), noise)
+        queries = self.policy.encode(observation)
+        self.examples.extend(_labelled(self.world, noise.seed, queries))
+        slots = slots if self.policy.reads_slots else ()
+        return self.policy.act(queries, observation.instruction, slots, noise)
 
 
-def collect_demos(
-    world: MujocoWorld, detector: EmbeddedDetector, scenes: Scenes, horizon: int
-) -> Tensors:
-    return _stack([e for scene in scenes for e in _examples(world, detector, scene, horizon, 1)])
-
-
-def collect_failures(
-    world: MujocoWorld, policy: EmbeddedPolicy, profile: Profile, scenes: Scenes
-) -> Tensors:
-    """Where the policy fails: the monitor's slots, and the expert's chunks in that same scene.
-
-    `slot_counts` and `example_counts` say how many rows belong to each failed scene in turn.
-    """
-    slots: list[Tensors] = []
-    examples: list[Tensors] = []
-    counts = []
-    actor = policy if policy.reads_slots else _Blind(policy)
-    for task, seed in scenes:
-        cell = LocalCell(world, actor, profile, task, seed)
-        cell.explain = partial(explain_by_monitor, detector=policy.detector)
-        attempts = list(retry(cell, MAX_SLOTS))
-        if attempts[-1].error:
-            raise RoboretryError(f"{task}, seed {seed}: {attempts[-1].error}")
-        if failed := [attempt.slot for attempt in attempts if attempt.slot]:
-            slots += [encode_slot(policy.detector, s, cell.episode.instruction) for s in failed]
-            shown = list(
-                _examples(world, policy.detector, (task, seed), profile.horizon, _DEMOS_PER_FAILURE)
-            )
-            examples += shown
-            counts.append((len(failed), len(shown)))
-    slot_counts, example_counts = np.array(counts, np.int32).reshape(-1, 2).T
-    tally = {"slot_counts": slot_counts, "example_counts": example_counts}
-    return _stack(slots) | _stack(examples) | tally
-
-
-def _examples(
-    world: MujocoWorld, detector: EmbeddedDetector, scene: tuple[str, int], horizon: int, demos: int
-) -> Iterator[Tensors]:
-    rng = np.random.default_rng(scene[1])
-    for _ in range(demos):
-        for instruction, chunk in demonstrate(world, *scene, horizon, rng):
-            query = encode_query(detector, Observation.of(world.sense(), instruction))
-            yield query | {"actions": chunk.astype(np.float32)}
-
-
-def _stack(rows: Sequence[Tensors]) -> Tensors:
-    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+def _labelled(world: MujocoWorld, seed: int, queries: Sequence[Tensors]) -> list[Tensors]:
+    """One example for each arm, or none if the expert's prop has fallen and it has no answer."""
+    truth = world.history[-1]
+    step = world.task.expert(truth)
+    if step.verb == "grasp" and truth.moved[step.prop][2] < -_TOPPLED_M:
+        return []
+    chunks = np.hsplit(expert_chunk(world).astype(np.float32), len(queries))
+    return [
+        query | {"actions": chunk, "scene": np.array(scene_id(world.task.name, seed, arm))}
+        for arm, (query, chunk) in enumerate(zip(queries, chunks, strict=True))
+    ]

@@ -41,18 +41,21 @@ def fit(
         optax.contrib.muon(schedule, ns_steps=4, weight_decay=0.02),
     )
 
-    @jax.jit
-    def update(state: Any, batch: Tensors) -> tuple[Any, jax.Array]:
-        value, gradient = jax.value_and_grad(loss)(state[0], batch)
-        change, moments = optimiser.update(gradient, state[1], state[0])
-        return (optax.apply_updates(state[0], change), moments), value
+    # Compiled apart, since batches come in several shapes and the optimiser is slow to compile.
+    differentiate = jax.jit(jax.value_and_grad(loss))
 
-    state, first = (weights, optimiser.init(weights)), 0
+    @jax.jit
+    def update(state: Any, gradient: Any) -> Any:
+        change, moments = optimiser.update(gradient, state[1], state[0])
+        return optax.apply_updates(state[0], change), moments
+
+    state, first = (jax.device_put(weights), jax.jit(optimiser.init)(weights)), 0
     if checkpoint.exists():
         state, first = _resume(checkpoint, state, steps)
     losses, saved = [], time.monotonic()
     for step in progress(range(first, steps), f"training {checkpoint.stem}", steps - first):
-        state, value = update(state, draw_batch(np.random.default_rng(step)))
+        value, gradient = differentiate(state[0], draw_batch(np.random.default_rng(step)))
+        state = update(state, gradient)
         losses.append(float(value))
         if time.monotonic() - saved > CHECKPOINT_EVERY_S:
             leaves = {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(state))}

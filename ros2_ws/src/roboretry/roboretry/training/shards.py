@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from roboretry.training.teaching import FIRST_TRAINING_SEED
+from roboretry.training.upgrade import upgrade
 from roboretry_core.errors import InputError
 from roboretry_core.tensors import Tensors, load_tensors
 from sim_bridge.tasks import TASKS
@@ -16,10 +17,22 @@ SEEDS_PER_KIND = 1_000_000
 KINDS = ("frames", "demos", "failures")
 """Each has its own million seeds, after the first million from `FIRST_TRAINING_SEED`, which is
 left for development."""
+START = "start"
+"""The policy as it was before it met a failure. The baselines go on from there."""
 
 
 def weights_file(folder: Path, network: str) -> Path:
     return folder / f"{network}.safetensors"
+
+
+def starting_weights(folder: Path, policy: str) -> Path:
+    """What training a policy goes on from, if that file exists."""
+    own = weights_file(folder, policy)
+    return own if own.exists() or policy == "policy" else weights_file(folder, START)
+
+
+def bank_file(folder: Path) -> Path:
+    return folder / "bank.sqlite"
 
 
 def shard_file(folder: Path, kind: str, index: int) -> Path:
@@ -39,7 +52,10 @@ def shard_files(folder: Path, kind: str) -> list[Path]:
 
 def read_shards(folder: Path, kind: str) -> Tensors:
     """Every shard's arrays, joined along their first axis."""
-    shards = [load_tensors(file, kind)[0] for file in shard_files(folder, kind)]
+    shards = []
+    for index, file in enumerate(shard_files(folder, kind)):
+        shard, notes = load_tensors(file, kind)
+        shards.append(upgrade(kind, index, shard) if notes["version"] == 1 else shard)
     if not shards:
         raise InputError(f"{folder} has no {kind}; run: roboretry collect {kind} --out {folder}")
     names = sorted({name for shard in shards for name in shard})

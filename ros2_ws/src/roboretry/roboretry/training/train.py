@@ -1,4 +1,4 @@
-"""`roboretry train`: fits the detector or the policy to what a training folder holds."""
+"""`roboretry train`: fits the detector or a policy to what a training folder holds."""
 
 from __future__ import annotations
 
@@ -9,53 +9,121 @@ import jax
 import numpy as np
 
 from roboretry.training import shards
-from roboretry.training.batches import Batches
+from roboretry.training.banked import read_bank
+from roboretry.training.batches import Batches, NeighbourBatches, SlotBatches
+from roboretry.training.examples import join
 from roboretry.training.fit import fit
 from roboretry.training.frames import frame_batch
-from roboretry_core.errors import unknown
-from roboretry_core.tensors import load_tensors, save_tensors
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError, unknown
+from roboretry_core.tensors import Tensors, load_tensors, save_tensors
+from roboretry_policy.config import BASELINES
 from roboretry_policy.fast import FastTokenizer
 from roboretry_policy.model import SlotTransformer, action_loss
+from roboretry_policy.neighbours import Neighbours
 from roboretry_policy.weights import PolicyWeights
+from roboretry_vision.detector import EmbeddedDetector
 from roboretry_vision.loss import detector_loss
 from roboretry_vision.network import initial_weights
+from sim_bridge.config import SimConfig
 
+NETWORKS = ("detector", "policy", *BASELINES)
 _RESOLUTION = (0.0025, 0.0025, 0.0025, 0.04, 0.04, 0.04, 2.5)
 """A chunk's end is set to 2.5 mm and 0.04 rad, and its gripper command to a quarter."""
 _MERGES = 24
+_BATCH = 96
+_NEIGHBOUR_SCENES = 25
+"""Demonstrations of each task that `success-knn` retrieves from, as in the paper."""
 
 
-def train(network: str, folder: Path, steps: int) -> Path:
+def train(
+    network: str, folder: Path, steps: int, settings: Settings, bank: Path | None = None
+) -> Path:
     """Returns the weights' file. A policy that the folder already has is trained further."""
-    trainers = {"detector": _train_detector, "policy": _train_policy}
-    if network not in trainers:
-        raise unknown("network", network, trainers)
+    if network not in NETWORKS:
+        raise unknown("network", network, (*NETWORKS, "all"))
     file, checkpoint = shards.weights_file(folder, network), folder / f"{network}.checkpoint"
-    trainers[network](folder, steps, file, checkpoint)
+    if network == "detector":
+        draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
+        weights = initial_weights(np.random.default_rng(0))
+        save_tensors(file, "detector", fit(weights, detector_loss, draw, steps, 0.01, checkpoint))
+    else:
+        sim = settings.section("sim", SimConfig)
+        trained = _train_policy(network, folder, steps, checkpoint, sim, bank)
+        if network == "policy" and not trained.reads_slots:
+            trained.save(shards.weights_file(folder, shards.START))
+        trained.save(file)
     checkpoint.unlink(missing_ok=True)
     return file
 
 
-def _train_detector(folder: Path, steps: int, file: Path, checkpoint: Path) -> None:
-    draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
-    weights = initial_weights(np.random.default_rng(0))
-    save_tensors(file, "detector", fit(weights, detector_loss, draw, steps, 0.01, checkpoint))
-
-
-def _train_policy(folder: Path, steps: int, file: Path, checkpoint: Path) -> None:
+def _train_policy(
+    name: str, folder: Path, steps: int, checkpoint: Path, sim: SimConfig, bank: Path | None
+) -> PolicyWeights:
     demos = shards.read_shards(folder, "demos")
-    failures = None
-    if shards.shard_files(folder, "failures"):
-        failures = shards.read_shards(folder, "failures")
-    if file.exists():
-        earlier = PolicyWeights.load(file)
-        model, weights = earlier.model, earlier.transformer
-        batches = Batches(demos, failures, model.tokenizer)
-    else:
-        model = SlotTransformer(FastTokenizer.fit(demos["actions"][:5000], _RESOLUTION, _MERGES))
-        batches = Batches(demos, failures, model.tokenizer)
-        weights = jax.jit(model.init)(jax.random.key(0), batches.example())["params"]
-    loss, draw = partial(action_loss, model), partial(batches.draw, 48)
-    weights = fit(weights, loss, draw, steps, 0.004, checkpoint)
     detector, _ = load_tensors(shards.weights_file(folder, "detector"), "detector")
-    PolicyWeights(model, weights, detector, batches.has_slots).save(file)
+    start = shards.starting_weights(folder, name)
+    earlier = PolicyWeights.load(start) if start.exists() else None
+    if earlier:
+        model = earlier.model
+    else:
+        plain = checkpoint.exists() and load_tensors(checkpoint, "checkpoint")[1]["version"] == 1
+        tokenizer = FastTokenizer.fit(demos["actions"][:5000], _RESOLUTION, _MERGES)
+        model = SlotTransformer(tokenizer, plain=plain)
+
+    retrieved = _set_aside(demos) if name == "success-knn" else None
+    failures = (
+        shards.read_shards(folder, "failures") if shards.shard_files(folder, "failures") else {}
+    )
+    slots = _own_slots(failures)
+    examples = join([demos, failures])
+    if name not in ("policy", "cross-episode"):
+        slots = {}
+    elif bank or shards.bank_file(folder).exists():
+        eyes = EmbeddedDetector(detector)
+        banked, more = read_bank(bank or shards.bank_file(folder), examples, eyes, sim)
+        slots, examples = join([_like(slots, banked), banked]), join([examples, more])
+
+    if retrieved:
+        batches: Batches = NeighbourBatches(examples, Neighbours(retrieved), model.tokenizer)
+    elif slots:
+        batches = SlotBatches(examples, slots, model.tokenizer, cross=name == "cross-episode")
+    elif name == "cross-episode":
+        raise InputError(
+            f"{folder} has no failures; run: roboretry collect failures --out {folder}"
+        )
+    else:
+        batches = Batches(examples, model.tokenizer)
+    if earlier:
+        weights, done = earlier.transformer, earlier.steps
+    else:
+        weights, done = jax.jit(model.init)(jax.random.key(0), batches.example())["params"], 0
+    loss, draw = partial(action_loss, model), partial(batches.draw, _BATCH)
+    weights = fit(weights, loss, draw, steps, 0.004, checkpoint)
+    return PolicyWeights(model, weights, detector, bool(slots), done + steps, retrieved)
+
+
+def _set_aside(demos: Tensors) -> Tensors:
+    """Takes each task's first scenes out of `demos`, so that no example finds its own episode."""
+    seeds = np.unique(demos["scene"][:, 1])
+    taken = np.isin(demos["scene"][:, 1], seeds[: min(_NEIGHBOUR_SCENES, max(1, len(seeds) // 2))])
+    aside = {name: demos[name][taken].astype(np.float16) for name in ("views", "state", "actions")}
+    aside["words"] = demos["words"][taken]
+    demos |= {name: values[~taken] for name, values in demos.items()}
+    return aside
+
+
+def _own_slots(failures: Tensors) -> Tensors:
+    """Takes out the slots that shards of format version 1 hold."""
+    slots = {name: failures.pop(name) for name in list(failures) if name.startswith("slot_")}
+    if slots:
+        slots |= {"scene": slots.pop("slot_scene"), "attempt": slots.pop("slot_attempt")}
+        slots["share"] = np.ones(len(slots["scene"]))
+    return slots
+
+
+def _like(slots: Tensors, model: Tensors) -> Tensors:
+    """With zeros for the arrays that only `model` has."""
+    count = len(slots["scene"]) if slots else 0
+    blanks = {name: np.zeros((count, *each.shape[1:]), each.dtype) for name, each in model.items()}
+    return blanks | slots

@@ -67,6 +67,7 @@ class Hand:
     """The rotation vector that would point the tool straight down."""
     closing: bool
     """Whether the gripper was last told to close."""
+    width_m: float
     touched: frozenset[str]
     """The bodies that it is in contact with, but for the table."""
     held: str | None

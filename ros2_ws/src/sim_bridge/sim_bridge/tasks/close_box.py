@@ -13,9 +13,9 @@ def scene(stage: Stage, variation: str) -> str:
     height, knob, reach = stage.rng.uniform(0.04, 0.07), 0.014 * stage.scale(), 2 * HALF_M + 0.032
     card, opened = paint(stage.any_colour()), stage.rng.uniform(1.75, 2.05)
     look = f'{paint(stage.any_colour())} {stage.friction()} mass="0.01" {BY_HAND}'
+    spot = stage.put(stage.anywhere(0.7) + np.array([0.02, 0]), height, 0.13)
     # The joint reads the lid's angle from shut.
-    xml = f"""<body name="{GOAL}" pos="{stage.put(stage.anywhere(0.7) + [0.02, 0], height, 0.13)}"
-                    {stage.turned(0.3)}>
+    xml = f"""<body name="{GOAL}" pos="{spot}" {stage.turned(0.3)}>
       {box([0, 0, -height / 2], [HALF_M, 0.065, height / 2], card)}{site(GOAL)}
       {box([0, 0, 0], [HALF_M - 0.005, 0.06, 0.0005], f'rgba="0.2 0.15 0.1 1" {SEEN}')}
       <body name="{TARGET}_housing" pos="{-HALF_M} 0 0.003" euler="0 {-opened} 0">

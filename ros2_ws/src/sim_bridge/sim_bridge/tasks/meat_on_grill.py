@@ -17,10 +17,8 @@ def scene(stage: Stage, meat: str) -> str:
         for y in np.linspace(-0.05, 0.05, 6)
     )
     body = box([0, 0, -height / 2], [GRILL_M, GRILL_M, height / 2], 'rgba="0.13 0.12 0.12 1"')
-    stage.add(
-        f"""<body name="{GOAL}" pos="{stage.place(height, 0.085)}">{body}{bars}{site(GOAL)}</body>""",
-        Prop(GOAL, "grill", None, GRILL_M, height),
-    )
+    xml = f'<body name="{GOAL}" pos="{stage.place(height, 0.085)}">{body}{bars}{site(GOAL)}</body>'
+    stage.add(xml, Prop(GOAL, "grill", None, GRILL_M, height))
     for kind in MEATS:
         _meat(stage, TARGET if kind == meat else "other", kind)
     return f"put the {meat} on the grill"

@@ -21,7 +21,8 @@ def scene(stage: Stage, side: str) -> str:
                    damping="0.004" armature="0.001"/>
             {box([0, 0, -0.012], [long, 0.009, 0.012], look)}{site(name)}</body>"""
         parts.append(Prop(name, "tap", each, 0.8 * long, 0.024, shadow=False, oriented=True))
-    xml = f"""<body name="sink" pos="{stage.put(stage.anywhere(0.7), 0, 0.15)}" {stage.turned(0.25)}>
+    spot = stage.put(stage.anywhere(0.7), 0, 0.15)
+    xml = f"""<body name="sink" pos="{spot}" {stage.turned(0.25)}>
       {box([0, 0, 0.008], [0.032, 0.125, 0.008], STEEL)}{handles}
       {rod([0, 0, 0], [0, 0, height], 0.012, STEEL)}
       {rod([-0.012, 0, height], [0.08, 0, height], 0.011, STEEL)}</body>"""
