@@ -13,7 +13,8 @@
       <!-- The hand touches the world but not itself. Objects set the friction. -->
       <default class="hand">
         <geom type="box" contype="2" conaffinity="1" friction="0.05 0.005 0.0001" condim="4"/>
-        <joint type="slide" range="0 0.04" armature="0.1" damping="90"/>
+        <!-- With less armature, the fingers chatter on a light object. -->
+        <joint type="slide" range="0 0.04" armature="0.5" damping="90"/>
       </default>
     </default>
   </default>
