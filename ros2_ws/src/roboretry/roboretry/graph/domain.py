@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from roboretry_core.errors import InputError, RoboretryError
 
 # A domain's UDP ports start at 7400 + 250 * its number. DDS leaves the one at +2 unused, so holding
-# it is our lock, which the system frees however we die. The first participant takes the one at +10.
-_LOCK, _FIRST_PARTICIPANT = 2, 10
+# it is our lock, which the system frees however we die. Participants take every other one from +10.
+_LOCK, _PARTICIPANTS = 2, range(10, 74, 2)
 
 
 @contextmanager
@@ -30,9 +30,11 @@ def own_domain(wanted: int | None) -> Iterator[int]:
 
 
 def _unused(domain: int) -> bool:
-    if probe := _bind(domain, _FIRST_PARTICIPANT):
+    for offset in _PARTICIPANTS:
+        if (probe := _bind(domain, offset)) is None:
+            return False
         probe.close()
-    return probe is not None
+    return True
 
 
 def _bind(domain: int, offset: int) -> socket.socket | None:

@@ -8,9 +8,10 @@ import math
 import os
 import threading
 import time
+from bisect import bisect_left
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -32,19 +33,25 @@ _ATTEMPT_S, _OPEN_S = 0.6, 0.15
 """In each attempt the gripper is open for a while, and then shut on nothing."""
 _QUIET_S = 1.5
 """Enough for the monitor to take what is queued, and to publish its counts."""
+_ROUNDING = NS // 1000
+"""The watcher takes a sample that is this much early."""
 _RIVALS = 4
 """Under overload, busy threads on the monitor's core, beside twice the frames."""
 
 
 class Robot:
-    """Each message is stamped with the wall clock as it is published."""
+    """Each message is stamped with the wall clock as it is published.
 
-    def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
+    As on a robot, the arm and the cameras have drivers of their own, and so buffers of their own.
+    """
+
+    def __init__(self, endpoint: Endpoint, cameras: Endpoint, given: Arguments) -> None:
         self._endpoint, node = endpoint, endpoint.node
         self._peers = Peers(endpoint, given.ros, ["monitor"])
-        kinds = {rig.JOINT_TOPIC: (JointState, 100), topics.TF: (TFMessage, 100)}
-        kinds |= dict.fromkeys(rig.CAMERA_TOPICS, (Image, 10))
-        self._out = {it: node.create_publisher(kind, it, n) for it, (kind, n) in kinds.items()}
+        arm = {rig.JOINT_TOPIC: JointState, topics.TF: TFMessage}
+        self._out = {topic: node.create_publisher(kind, topic, 100) for topic, kind in arm.items()}
+        self._out |= {it: cameras.node.create_publisher(Image, it, 10) for it in rig.CAMERA_TOPICS}
+        self._stamps: dict[str, list[int]] = {topic: [] for topic in arm}
         self._images = [
             writers.image(writers.header(0), it, "rgb8") for it in rig.pictures(WIDTH, HEIGHT)
         ]
@@ -107,7 +114,8 @@ class Robot:
         return sent, time.monotonic() - began, attempts
 
     def _message(self, topic: str, time_s: float, count: int) -> Message:
-        header = writers.header(time.time_ns(), rig.PROFILE.base_frame)
+        header = writers.header(stamp := time.time_ns(), rig.PROFILE.base_frame)
+        self._stamps.get(topic, []).append(stamp)
         if topic == rig.JOINT_TOPIC:
             positions = rig.positions(time_s, float(time_s % _ATTEMPT_S < _OPEN_S))
             return JointState(header=header, name=rig.NAMES, position=positions)
@@ -130,8 +138,10 @@ class Robot:
         self._peers.wait(lambda: "" if self._endpoint.clock > until else "a pause", math.inf)
 
     def _on_alarm(self, alarm: Message) -> None:
-        """Its stamp is that of the instant judged, which the deciding message did not precede."""
-        self._latencies.append((time.time_ns() - stamp_of(alarm)) / NS)
+        """It is decided once the joints and the tool's pose have both reached its instant."""
+        now, instant = time.time_ns(), stamp_of(alarm) - _ROUNDING
+        firsts = (it[min(bisect_left(it, instant), len(it) - 1)] for it in self._stamps.values())
+        self._latencies.append((now - max(firsts)) / NS)
 
     def _on_health(self, message: Message) -> None:
         for status in message.status:
@@ -148,9 +158,9 @@ def _crowd(core: int, done: threading.Event) -> None:
 
 
 def main() -> None:
-    with process("load") as endpoint:
+    with process("load") as endpoint, closing(Endpoint("cameras")) as cameras:
         given = Arguments("seconds", "overload", "core")
-        robot = Robot(endpoint, given)
+        robot = Robot(endpoint, cameras, given)
         usual = robot.run(float(given.more["seconds"]))
         overload = robot.run(float(given.more["overload"]), int(given.more["core"]))
         print(json.dumps({"usual": usual, "overload": overload}))
