@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from roboretry.training.teaching import expert_chunk
 from roboretry_core.failure import Category, Outcome
 from roboretry_vision.instructions import read_steps
 from sim_bridge.tasks import TASKS
+from support.cli import roboretry
 from support.scripted import SEED, mistaken_for, scripted_attempt, shifted, turned, world
 
 
@@ -86,3 +88,14 @@ def test_the_sim_oracle_names_a_known_mistake(mistake):
         assert failure.correction.rotation_rad[2] == pytest.approx(-1.5, abs=0.05)
     if mistake == "beside the tip":
         assert failure.correction.arm != cell.world.variation
+
+
+def test_the_tasks_verb_reports_an_expert_that_fails():
+    slippery = "sim.objects={friction: [0.05, 0.05], mass_kg: [1, 1]}"
+    asked = "tasks", "--tasks", "push_button,pick_up_cup", "--seeds", "5:7", "--json"
+    found = json.loads(roboretry(*asked, "--set", slippery).stdout)["tasks"]
+    assert found["push_button"]["expert_success"] == 1
+    assert (found["pick_up_cup"]["expert_success"], found["pick_up_cup"]["failed_seeds"]) == (
+        0,
+        [5, 6],
+    )

@@ -60,11 +60,14 @@ class Head(NamedTuple):
         """Weights that knew fewer kinds never see the others."""
         whole = xp.concatenate([weights["head"], weights["head.bias"][None]])
         old = whole.shape[1] == np.prod(_VERSION_1) + len(COLOURS)
-        kinds, each = _VERSION_1 if old else (len(KINDS), _PER_KIND)
+        kinds, each = (
+            _VERSION_1 if old else ((whole.shape[1] - len(QUALITIES)) // _PER_KIND, _PER_KIND)
+        )
         by_kind, quality = whole[:, : kinds * each], whole[:, kinds * each :]
         missing = (0, 0), (0, len(KINDS) - kinds), (0, _PER_KIND - each)
         never = np.zeros((len(whole), len(KINDS), _PER_KIND), np.float32)
-        never[-1, kinds:, 0] = never[-1, :, -1] = -20 * old
+        never[-1, kinds:, 0] = -20
+        never[-1, :, 1 + LIT] = -20 * old
         by_kind = xp.pad(by_kind.reshape(-1, kinds, each), missing) + never
         quality = xp.pad(quality, ((0, 0), (0, len(QUALITIES) - quality.shape[1])))
         return cls(by_kind[..., 0], by_kind[..., 1:].transpose(1, 0, 2), quality)

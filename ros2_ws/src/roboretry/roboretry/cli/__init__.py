@@ -15,6 +15,7 @@ from roboretry.cli.monitor import monitor
 from roboretry.cli.replay import replay
 from roboretry.cli.robofac import app as robofac
 from roboretry.cli.sim import sim
+from roboretry.cli.tasks import tasks
 from roboretry.cli.train import train
 from roboretry_core.errors import RoboretryError
 
@@ -31,6 +32,7 @@ app.command()(monitor)
 app.command()(replay)
 app.command()(bench)
 app.command()(calibrate)
+app.command()(tasks)
 app.command()(collect)
 app.command()(train)
 app.command("eval")(evaluate)

@@ -1,17 +1,24 @@
 """`roboretry eval`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, Workers, names, print_json
+from roboretry.cli.options import (
+    Assignments,
+    ConfigFile,
+    Json,
+    Out,
+    Workers,
+    names,
+    print_json,
+    seed_range,
+)
 from roboretry.cli.vlm_options import Vlm, VlmAdapter, VlmModel, vlm_assignments
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError, needs_extra
 
-MAX_SEEDS = 100_000
 _SEEDS, _CONDITIONS = range(40), ("blind", "monitor")
 
 
@@ -67,7 +74,7 @@ def evaluate(
         )
     settings = Settings.load(config, assigned)
     chosen_tasks = None if tasks is None else names(tasks)
-    chosen_seeds = None if seeds is None else _seeds(seeds)
+    chosen_seeds = None if seeds is None else seed_range(seeds)
     listed = None if conditions is None else names(conditions)
     chosen = _CONDITIONS if listed is None else listed
     with needs_extra("sim"):
@@ -93,13 +100,3 @@ def evaluate(
         tables.print_summary(summary, Folder(folder).speeds())
     if not summary["tuples"]:
         raise RoboretryError(f"every tuple ended in an error; see {folder}/tuples")
-
-
-def _seeds(text: str) -> range:
-    match = re.fullmatch(r"\s*(\d{1,9})\s*:\s*(\d{1,9})\s*", text)
-    seeds = range(int(match[1]), int(match[2])) if match else range(0)
-    if not 0 < len(seeds) <= MAX_SEEDS:
-        raise InputError(
-            f"--seeds takes FROM:TO, such as 0:40, with 1 to {MAX_SEEDS} seeds; got {text!r}"
-        )
-    return seeds

@@ -1,10 +1,15 @@
 """Options and output that several verbs share."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from roboretry_core.errors import InputError
+
+MAX_SEEDS = 100_000
 
 Out = Annotated[
     Path | None,
@@ -27,6 +32,16 @@ TrainingFolder = Annotated[
 def names(listed: str) -> list[str]:
     """Names separated by commas or spaces, once each."""
     return list(dict.fromkeys(listed.replace(",", " ").split()))
+
+
+def seed_range(text: str) -> range:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*:\s*(\d{1,9})\s*", text)
+    seeds = range(int(match[1]), int(match[2])) if match else range(0)
+    if not 0 < len(seeds) <= MAX_SEEDS:
+        raise InputError(
+            f"--seeds takes FROM:TO, such as 0:40, with 1 to {MAX_SEEDS} seeds; got {text!r}"
+        )
+    return seeds
 
 
 def print_json(result: object) -> None:

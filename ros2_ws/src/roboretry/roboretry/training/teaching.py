@@ -22,6 +22,16 @@ def expert_chunk(world: MujocoWorld) -> Floats:
     return chunk_to(world.task.expert(truth), truth, world.profile.horizon)
 
 
+def expert_solves(world: MujocoWorld, task: str, seed: int) -> bool:
+    """Within the task's time limit, as a policy must."""
+    for _ in range(world.reset(task, seed).max_steps // world.profile.horizon):
+        for action in expert_chunk(world):
+            world.step(action)
+            if world.succeeded():
+                return True
+    return False
+
+
 def demonstrate(
     world: MujocoWorld, task: str, seed: int, rng: np.random.Generator, sloppiness: float = 1.0
 ) -> Iterator[None]:

@@ -1,0 +1,55 @@
+"""`roboretry tasks`."""
+
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from roboretry.cli.options import Assignments, ConfigFile, Json, names, print_json, seed_range
+from roboretry.output import progress
+from roboretry_core.config import Settings
+from roboretry_core.errors import needs_extra
+
+
+def tasks(
+    chosen: Annotated[str, typer.Option("--tasks", metavar="A,B", help="Default: all.")] = "",
+    seeds: Annotated[
+        str | None, typer.Option(metavar="FROM:TO", help="Try each expert on these scenes.")
+    ] = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    as_json: Json = False,
+) -> None:
+    """List the simulator's tasks and, with --seeds, how often their experts succeed."""
+    tried = range(0) if seeds is None else seed_range(seeds)
+    with needs_extra("sim"):
+        from roboretry.local import world_for
+        from roboretry.training.teaching import expert_solves
+        from sim_bridge.config import SimConfig
+        from sim_bridge.tasks import TASKS, get_task
+    sim = Settings.load(config, assignments or ()).section("sim", SimConfig)
+    listed = [get_task(name) for name in names(chosen) or TASKS]
+    found: dict[str, dict[str, Any]] = {}
+    for task in progress(listed, "trying the experts", len(listed)) if tried else listed:
+        world = world_for(task.name, sim)
+        failed = [seed for seed in tried if not expert_solves(world, task.name, seed)]
+        found[task.name] = {
+            "robot": task.profile,
+            "variations": list(task.variations),
+            "time_limit_s": task.time_limit_s,
+            "expert_success": 1 - len(failed) / len(tried) if tried else None,
+            "failed_seeds": failed,
+        }
+    if as_json:
+        print_json({"tasks": found})
+        return
+    headers = ["task", "robot", "variations", "seconds", *["expert"] * bool(tried)]
+    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, each in found.items():
+        rate = [f"{each['expert_success']:.3f}"] if tried else []
+        table.add_row(
+            name, each["robot"], str(len(each["variations"])), str(each["time_limit_s"]), *rate
+        )
+    Console(markup=False, highlight=False).print(table)
