@@ -194,6 +194,20 @@ def test_an_attempt_that_outlasts_the_history_still_times_its_failure_from_its_s
     assert told.first(events.Diagnosed).failure.time_s == pytest.approx(expected.time_s)
 
 
+def test_a_slow_verdict_loses_nothing_and_one_that_is_overtaken_is_unknown():
+    session, told = alone("ros.history_s=6", marked=True)
+    session.ask = lambda: None
+    marked_attempt(session, sensor_messages(EPISODE))
+    marked_attempt(session, sensor_messages(EPISODE, START + 6 * NS))
+    assert "before a verdict came" in told.first(events.Diagnosed).reason
+    play(session, sensor_messages(EPISODE, START + 30 * NS))
+    session.decide(Outcome.FAILURE, "at last")
+    session.settle(600)
+    _, second = told.all(events.Diagnosed)
+    assert (second.attempt_id, second.reason) == ("2", "at last")
+    assert second.failure == measure(EPISODE, Outcome.FAILURE, PROFILE).failure
+
+
 def test_marks_out_of_turn_are_refused():
     session, _ = alone(marked=True)
     with pytest.raises(RoboretryError, match="no sensor data"):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 from kite_monitor.live.events import Warned
 from kite_monitor.live.lane import Tell
+from kite_monitor.live.review import Case
 from kite_monitor.live.session import Attempt, Session
 from kite_monitor.live.stamps import Restamper
-from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome
@@ -38,6 +39,9 @@ class Alone(Session):
         self.ask: Callable[[], None] | None = None
         """Asks for the verdict on an attempt that has ended, which `decide` then brings."""
         self._marked = marked
+        self._asked: Attempt | None = None
+        self._undecided: Case | None = None
+        """Its data, cut at once so that the wait for the verdict thins none of it."""
         self._stamps = Restamper(profile, self.notes)
         self._joint_topics = {it for it, role in self._assembler.topics.items() if role == "joints"}
         self._least_motion = settings.section("recordings", RecordingsConfig).joint_motion
@@ -49,8 +53,12 @@ class Alone(Session):
         """The newest stamp of the joints or, with none, of a camera."""
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
-        if topic != topics.TF_STATIC and self._stamps.mend(topic, message, received):
-            self._restart()
+        if topic not in self._timeless:
+            if not self._stamps.can_place(topic):
+                self._heard[topic] = now
+                return
+            if self._stamps.mend(topic, message, received):
+                self._restart()
         super().hear(topic, message, received, now)
         if topic in (self._joint_topics or self._streams):
             self._now = max(self._now, stamp_of(message))
@@ -81,20 +89,26 @@ class Alone(Session):
         if (attempt := self._running) is None:
             raise RoboretryError("no attempt is running")
         if self._closing:
-            self.decide(Outcome.UNKNOWN, "the next attempt ended before a verdict came")
             self._close(self._closing)
+        if self._asked:
+            self.decide(Outcome.UNKNOWN, "the next attempt ended before a verdict came")
         self._ended = max(self._now, attempt.start)
         self._end(attempt, self._ended, now)
         attempt.lost = tuple(self._silent(now))
         if self.ask and not attempt.lost:
-            attempt.undecided = True
+            self._asked = attempt
             self.ask()
         return attempt.id
 
     def decide(self, outcome: Outcome, reason: str) -> None:
-        if (attempt := self._closing) and attempt.undecided:
-            attempt.verdict = None if outcome is Outcome.UNKNOWN else outcome
-            attempt.reason, attempt.undecided = reason, False
+        if self._asked is None:
+            return
+        if self._closing:
+            self._close(self._closing)
+        case, self._asked, self._undecided = self._undecided, None, None
+        if case:
+            verdict = None if outcome is Outcome.UNKNOWN else outcome
+            self._hand_over(replace(case, verdict=verdict, reason=reason))
 
     def faults(self, now: float) -> list[str]:
         return [f"{topic} is silent" for topic in self._silent(now)]
@@ -136,6 +150,17 @@ class Alone(Session):
     def _owns(self, attempt: Attempt, command: Message) -> bool:
         """The user's policy cannot know our ids."""
         return attempt.spans(stamp_of(command))
+
+    def _hand_over(self, case: Case) -> None:
+        if self._asked and self._asked.id == case.attempt_id:
+            self._undecided = case
+        else:
+            super()._hand_over(case)
+
+    def _case(self, attempt: Attempt, end: int) -> Case:
+        since = end - self._config.max_gap_s * NS
+        alive = tuple(topic for topic in self._streams if self._latest.get(topic, 0) >= since)
+        return replace(super()._case(attempt, end), alive=alive)
 
     def _kept_from(self, attempt: Attempt, end: int) -> int:
         return max(attempt.start, end - self._history)

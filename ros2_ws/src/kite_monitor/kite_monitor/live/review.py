@@ -45,6 +45,8 @@ class Case:
     reason: str = ""
     lost: tuple[str, ...] = ()
     """Topics that are known to have fallen short."""
+    alive: tuple[str, ...] = ()
+    """Topics that are known to have lasted, though their last frames may have been thinned out."""
 
     def fault(self, why: object) -> Event:
         reason = f"the monitor could not judge: {why}"
@@ -80,7 +82,8 @@ class Reviewer:
     def _measure(self, case: Case) -> Iterator[Event]:
         owed = case.ended
         try:
-            silent = case.timeline.missing(case.end - self._gap, case.end)
+            gaps = case.timeline.missing(case.end - self._gap, case.end)
+            silent = [name for name in gaps if name not in case.alive]
             if silent := list(dict.fromkeys((*case.lost, *silent))):
                 raise RoboretryError(f"no data up to the attempt's end for {', '.join(silent)}")
             episode = case.timeline.episode(case.instruction, case.start, case.end)

@@ -37,9 +37,6 @@ class Attempt:
     start: int
     end: int | None = None
     verdict: Outcome | None = None
-    reason: str = ""
-    undecided: bool = False
-    """A verdict is still being asked for."""
     steps: int = 0
     """How many actions it is known to have had."""
     executed: int = 0
@@ -72,11 +69,12 @@ class Session:
         self._streams = [it for it, role in roles.items() if role in ("colour", "depth", "joints")]
         self._streams += [topics.TF] * any(arm.tool_frame for arm in profile.arms.values())
         self._infos = [topic for topic, role in roles.items() if role == "info"]
+        self._timeless = {topics.TF_STATIC, *self._infos}
         self._early: deque[tuple[str, Message]] = deque(maxlen=_EARLY_SENSORS)
         self._commands: deque[tuple[str, Message]] = deque(maxlen=_EARLY_COMMANDS)
         self._watched: Attempt | None = None
         self._closing: Attempt | None = None
-        """It has ended, and waits for the last of its messages or for its verdict."""
+        """It has ended, and waits for the last of its messages."""
         self._latest: dict[str, int] = {}
         self._heard: dict[str, float] = {}
         self._heard_at = 0.0
@@ -89,7 +87,7 @@ class Session:
         stamp = stamp_of(message)
         if topic in COMMANDS:
             self._commands.append((topic, message))
-        elif topic != topics.TF_STATIC:
+        elif topic not in self._timeless:
             self._newest = max(self._newest, stamp)
         if topic in self.sensors:
             self._assembler.add(topic, message, received)
@@ -102,7 +100,7 @@ class Session:
 
     def poll(self, now: float) -> None:
         """Start any review that is due."""
-        if (attempt := self._closing) and not attempt.undecided and self._arrived(attempt, now):
+        if (attempt := self._closing) and self._arrived(attempt, now):
             self._close(attempt)
         attempt = self._watched
         if attempt is None or attempt.alarmed is None or attempt.reviewed:
@@ -187,9 +185,12 @@ class Session:
     def _close(self, attempt: Attempt) -> None:
         end, self._closing = attempt.end or 0, None
         attempt.lost += (topics.EXECUTED_ACTION,) * (attempt.executed < attempt.steps)
-        self._reviewer.submit(self._case(attempt, end))
+        self._hand_over(self._case(attempt, end))
         running = self._watched if self._watched is not attempt else None
         self._forget(running.start if running else end + 1)
+
+    def _hand_over(self, case: Case) -> None:
+        self._reviewer.submit(case)
 
     def _case(self, attempt: Attempt, end: int) -> Case:
         return Case(
@@ -202,8 +203,7 @@ class Session:
             attempt.end is not None,
             self.shown,
             attempt.verdict,
-            attempt.reason,
-            attempt.lost,
+            lost=attempt.lost,
         )
 
     def _kept_from(self, attempt: Attempt, end: int) -> int:

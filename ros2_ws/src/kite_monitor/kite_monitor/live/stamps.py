@@ -25,6 +25,10 @@ class Restamper:
         self._offset: int | None = None
         """The sensors' clock less that of receipt; None until the reference has spoken."""
 
+    def can_place(self, topic: str) -> bool:
+        """Not until the reference has shown which clock is meant."""
+        return self._offset is not None or topic == self._reference
+
     @property
     def in_doubt(self) -> bool:
         """The last stamp was either wrong, or the first after a jump."""
@@ -38,7 +42,7 @@ class Restamper:
         for stamped in getattr(message, "transforms", (message,)):
             stamp = nanoseconds(stamped.header.stamp)
             apart = min(abs(stamp - self._newest), abs(stamp - expected)) > OTHER_CLOCK
-            if not stamp or (apart and self._offset is not None):
+            if not stamp or apart:
                 self._replace(topic, stamped.header.stamp, expected)
         return False
 

@@ -78,7 +78,7 @@ class FreshSensors(Sensors):
 
     def _subscribe(self, topic: str, kind: Any, qos: Any) -> Any:
         hear: Callable[..., None] = partial(self._drain, topic)
-        if topic != TF_STATIC:
+        if topic != TF_STATIC and kind.__name__ != "CameraInfo":  # These may be sent only once.
             qos.durability, qos.history = DurabilityPolicy.VOLATILE, HistoryPolicy.KEEP_LAST
         if kind.__name__.endswith("Image"):
             qos.depth, hear = _PICTURE_QUEUE, partial(self._count, topic)
