@@ -62,10 +62,9 @@ def opens_in_the_air(actions, truth):
     return actions
 
 
-def pulls_sideways(actions, truth):
-    """Along the fingers, which slide off."""
-    if truth.held:
-        actions[:, :6] = [0.012, 0, 0.003, 0, 0, 0]
+def rises_while_turning(actions, truth):
+    if truth.time_s >= 3:
+        actions[:, 2], actions[:, 6] = 0.004, 0
     return actions
 
 
@@ -88,14 +87,14 @@ MISTAKES = {
         "close_microwave", "misalignment", shifted("target", [0.012, 0.035, 0])
     ),
     "above the cup": mistake("pick_up_cup", "premature_closure", shifted("target", [0, 0, 0.04])),
-    "off the cap": mistake("open_wine_bottle", "contact_instability", edit=pulls_sideways),
+    "off the tap": mistake("turn_tap", "contact_instability", edit=rises_while_turning),
     "past the marker": mistake(
         "pick_and_lift", "trajectory_deviation", shifted("goal", [0.05, 0, 0]), "carry", "goal"
     ),
     "the other cup": mistake("pick_up_cup", "incorrect_target", mistaken_for("other")),
     "the other button": mistake("push_button", "incorrect_target", mistaken_for("other"), "press"),
     "the other tap": mistake("turn_tap", "incorrect_target", mistaken_for("other")),
-    "across the tap": mistake("turn_tap", "rotation_error", turned("target", 1.5)),
+    "across the handle": mistake("close_microwave", "rotation_error", turned("target", 1.4)),
     "the second button first": mistake(
         "push_buttons", "incorrect_sequence", second_first, "press", seed=TWO_BUTTONS
     ),
@@ -128,7 +127,9 @@ def test_category_time_and_correction(name):
     assert found.time_s == pytest.approx(attempt.oracle.time_s, abs=1)
     assert (found.correction.subgoal, found.correction.target) == (subgoal, attempt.labels[prop])
     # The marker and an untried object are seen only from afar.
-    assert aim_error(attempt, found, prop) < (0.008 if prop == "goal" or name == "never moves" else 0.005)
+    assert aim_error(attempt, found, prop) < (
+        0.008 if prop == "goal" or name == "never moves" else 0.005
+    )
 
 
 @pytest.mark.parametrize("name", ["beside the button", "above the cup", "the other tap"])
@@ -156,7 +157,7 @@ def test_the_residual_is_measured_without_depth():
 
 
 def test_only_a_thing_with_an_axis_gets_a_rotation():
-    attempt = made("across the tap")
+    attempt = made("across the handle")
     found = diagnose(attempt).failure
     heading = attempt.history[round(found.time_s * 10)].hand().heading
     wanted = attempt.history[0].headings["target"] - heading
@@ -206,7 +207,7 @@ def test_a_handover_names_the_arm_at_fault(seed, giver, taker):
 def test_a_success_is_not_called_a_failure(task, seed, outcome):
     attempt = run(task, seed=seed)
     assert attempt.outcome is Outcome.SUCCESS
-    assert diagnose(attempt, None).outcome in (outcome, Outcome.UNKNOWN)
+    assert diagnose(attempt, None).outcome is outcome
 
 
 def test_a_clean_run_that_failed_was_at_the_look_alike():

@@ -14,7 +14,6 @@ from roboretry_vision.detector import Sighting
 
 _KEYPOINT_RAD, _OUTLINE_RAD = 0.008, 0.002
 """The standard deviation of a bearing: by the detector, and by a whole outline in depth."""
-_SNAP_RAD = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,4 @@ class Glimpse:
         rays = np.array([self.view.ray(self.sighting.point), beside]) @ pose.rotation.as_matrix().T
         along = rays[1] * rays[0, 2] - rays[0] * rays[1, 2]
         heading = np.arctan2(along[1], along[0])
-        if self.edge_rad is not None:
-            to_side = np.angle(np.exp(4j * (self.edge_rad - heading))) / 4
-            heading += to_side * (abs(to_side) < _SNAP_RAD)
         return complex(abs(seen) * np.exp(2j * heading))

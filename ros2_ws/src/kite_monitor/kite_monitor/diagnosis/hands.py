@@ -96,7 +96,7 @@ class Hand:
 
     def within(self, top: Floats, across_m: float, above_m: float) -> NDArray[np.bool_]:
         """When the tool was beside an object's top, and no further above it than this."""
-        return (self.across(top) < across_m) & (self.path[:, 2] - top[2] < above_m)
+        return np.asarray((self.across(top) < across_m) & (self.path[:, 2] - top[2] < above_m))
 
     def closest(self, point: Floats, since: int = 0, until: int | None = None) -> int:
         """The first sample that is about as near a point as the tool ever came."""

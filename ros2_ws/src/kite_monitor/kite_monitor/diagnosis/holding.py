@@ -15,7 +15,7 @@ from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
 
 _STIRRED_M, _STIRRED_RAD = 0.012, 0.2
-_LIFT_M, _LIFTED_M = 0.15, (0.07, 0.095)
+_LIFT_M, _LIFTED_M = 0.15, (0.07, 0.08)
 """A lift to ask for; and the rise under which one has failed, and over which it is done."""
 _ARRIVED_M = (0.032, 0.018)
 _ON_THE_WAY_M = 0.06
@@ -143,8 +143,9 @@ class Holding:
         """The destination was not seen, so any move may have been the right one."""
         goal = Goal(self.contact.hand, self.step.verb, self.step.destination or self.step.target)
         story = f"did not bring the {self.step.target} to its place"
-        mistake = Mistake(self.grip.end, Category.TRAJECTORY_DEVIATION, story, goal)
-        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, self.grip.end)
+        index = min(self.contact.hand.rests_from(self.grip.start), self.grip.end)
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
 
     def _turn(self) -> Reading:
         """Words give no angle, so a turn is a quarter, and half to take something off."""

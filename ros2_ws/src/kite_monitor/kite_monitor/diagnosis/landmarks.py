@@ -34,7 +34,7 @@ class Landmark:
 
     def aim(self, subgoal: str) -> Floats:
         """Where the tool belongs."""
-        return self.top + np.array([0, 0, ABOVE_TOP_M[subgoal]])
+        return np.asarray(self.top + np.array([0, 0, ABOVE_TOP_M[subgoal]]))
 
     def named_beside(self, wanted: Mention) -> str:
         """What to call it, given that it is not the wanted thing."""

@@ -23,6 +23,7 @@ _REACH_M, _CLEARANCE_M = 0.09, 0.03
 """A tool that is nearer than this beside and above an object may have moved it."""
 _BEFORE_M = (0.0, 0.03, 0.08, 0.17)
 """A wrist camera looks when the tool has this far to go before it may touch something."""
+_BEFORE_NO_DEPTH_M = (0.0, 0.012, 0.03, 0.05, 0.08, 0.13, 0.2)
 _RIDES_M = 0.15
 _SEEN_WELL_M = 0.24
 _SAME_THING_M = 0.035
@@ -116,11 +117,13 @@ class Lookout:
         """The last of a hand's way, from its own camera; and its end, from the fixed ones."""
         steps = np.linalg.norm(np.diff(hand.path[since:until], axis=0), axis=1)
         left = np.append(np.cumsum(steps[::-1])[::-1], 0)
-        instants = [since + int(np.abs(left - before).argmin()) for before in _BEFORE_M]
+        deep = any(view.depth is not None for view in self._first)
+        ways = _BEFORE_M if deep else _BEFORE_NO_DEPTH_M
+        instants = [since + int(np.abs(left - before).argmin()) for before in ways]
         views = []
         for camera, carrier in self._riders.items():
             if carrier in (hand, None):
-                views += self._look(camera, instants if carrier else [until - 1])
+                views += self._look(camera, instants if carrier else instants[:: 4 if deep else 2])
         return views
 
     def _second_looks(self, wanted: Mention) -> Iterable[View]:

@@ -59,7 +59,7 @@ class Story:
         return doubted or reading
 
     def _press(self, contact: Contact, since: int) -> Reading:
-        misses = []
+        misses: list[Mistake] = []
         for attempt in contact.tries(since):
             handled = contact.handled(attempt)
             if handled is contact.target and (chance := self._pressed(contact, attempt)) > 0.5:
@@ -94,9 +94,9 @@ class Story:
                 misses.append(contact.miss(attempt))
                 continue
             reading = Holding(step, contact, attempt, grip, destination, is_last).read()
+            self._held = contact, grip
             if reading.outcome is Outcome.SUCCESS:
                 self._made_good += misses
-                self._held = contact, grip
                 return reading
             if grip.ending is None and not self._out_of_time(contact.hand):
                 return reading

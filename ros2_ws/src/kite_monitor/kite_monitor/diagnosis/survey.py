@@ -20,6 +20,7 @@ _SAME_OBJECT = 3.5
 """Standard deviations within which two glimpses may be one object."""
 _TWINS_M, _UNSEEN_TWINS_M = 0.025, 0.05
 _GUESSED_DEPTH_M = 0.4
+_SNAP_RAD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +135,21 @@ def _landmark(track: _Track, top: Floats, poses: dict[View, Pose]) -> Landmark:
     weights = scores**2 / np.maximum(ranges, 0.2)
     logs = [np.log(each.sighting.qualities + 1e-9) for each in members]
     qualities = softmax(np.average(logs, axis=0, weights=weights))
-    axes = [each.axis(poses[each.view]) for each in members]
-    axis = np.average(axes, weights=[1 / each.spread_rad for each in members] / ranges**2)
-    heading = float(np.angle(axis)) / 2 if abs(axis) > 0.4 else None
+    heading = _heading(members, ranges, poses)
     support = 1 - float(np.exp(-(scores**2).sum() / 1.2))
     return Landmark(track.kind, top, heading, qualities, support, float(ranges.min()))
+
+
+def _heading(members: Sequence[Glimpse], ranges: Floats, poses: dict[View, Pose]) -> float | None:
+    """The detector's, brought in line with the outline's sides where the views agree on those."""
+    axes = [each.axis(poses[each.view]) for each in members]
+    axis = np.average(axes, weights=([each.sighting.score for each in members] / ranges) ** 2)
+    if abs(axis) < 0.4:
+        return None
+    heading = float(np.angle(axis)) / 2
+    edges = np.array([np.nan if each.edge_rad is None else each.edge_rad for each in members])
+    if (whole := np.isfinite(edges)).any():
+        side = np.average(np.exp(4j * (edges[whole] - heading)), weights=ranges[whole] ** -2.0)
+        if abs(side) > 0.7 and abs(np.angle(side)) / 4 < _SNAP_RAD:
+            heading += float(np.angle(side)) / 4
+    return heading
