@@ -81,8 +81,8 @@ def run(graph: Graph) -> int:
                 if status < 0:
                     raise RoboretryError(_obituary(graph.client, status))
                 return 2 if any(children[it].returncode == 2 for it in dead) else status
-            if len(dead) == len(children) and (status := children[dead[0]].returncode) > 0:
-                return status  # It has said why, and nobody is left to notice.
+            if len(dead) == len(children) and children[dead[0]].returncode > 0:
+                return children[dead[0]].returncode  # It has said why, and was the last.
             if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:
