@@ -29,6 +29,8 @@ _MIN_PACE = _MIN_ALARMED = 0.95
 _SOAK_LIMIT_S = 3600
 _EAGER = "alarms.thresholds={empty_grasp: 0.05}"
 """So that an attempt is short, and a minute holds a hundred alarms."""
+_TOLERANT = "alarms.thresholds={no_progress: 1000000}"
+"""So that the replay's attempts outlast the history that the monitor keeps."""
 
 
 def measure_live(
@@ -38,7 +40,7 @@ def measure_live(
     *others, core = sorted(os.sched_getaffinity(0))
     others = others or [core]
     with multiprocessing.get_context("spawn").Pool(1, _stand_back, [others]) as pool:
-        replaying = pool.apply_async(soak, (Settings.load(), soak_s))
+        replaying = pool.apply_async(soak, (Settings.load(None, [_TOLERANT]), soak_s))
         stderr.print(f"feeding the live monitor for {seconds:g} s, then overloading it")
         runs = _over_dds(seconds, overload_s, core, others)
         stderr.print(f"finishing the replay of {soak_s:g} s of data")
