@@ -28,7 +28,7 @@ closest approach to the step's goal:
 8. `rotation_error` for a turn, `incorrect_sequence` for a release, else `trajectory_deviation`.
 
 The residual is the step's goal minus the tool's pose at that time. For a press or a grasp the goal
-is the one that held when the step fell due, since a retry restores the scene.
+is the one that held just before engaging, since a retry restores the scene.
 
 The monitor shares none of this code.
 """
@@ -129,11 +129,11 @@ class _Blamed:
             return Category.CONTACT_INSTABILITY if slipped else Category.INCORRECT_SEQUENCE, lost
         if (engaged := self._engaged()) is None:
             closest = self._closest({index: self._goal(index) for index in self.during})
-            near = _gap(hands[closest].tool, self.step.goal.position) < NEAR_M
+            near = _gap(hands[closest].tool, self._goal(closest).position) < NEAR_M
             return Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION, closest
 
         hand, goal = hands[engaged], self._goal(engaged)
-        tops = self.history[began].tops
+        tops = self.history[self._untouched].tops
         gaps = {name: _gap(hand.tool, top) for name, top in tops.items() if name != GOAL}
         nearest = min(gaps, key=gaps.__getitem__)
         if nearest != self.step.prop and gaps[nearest] < NEAR_M:
@@ -146,10 +146,17 @@ class _Blamed:
             return Category.PREMATURE_CLOSURE, engaged
         return Category.MISALIGNMENT, engaged
 
+    @cached_property
+    def _untouched(self) -> int:
+        """The last instant at which the step was due and the hand had surely moved nothing."""
+        engaged = self._engaged() or len(self.history)
+        return max((index for index in self.during if index < engaged - 1), default=self.during[0])
+
     def _goal(self, index: int) -> Move:
-        """The goal as it stood when the step fell due, seen from the tool at an instant."""
-        turned = self.hands[index].heading - self.hands[self.during[0]].heading
-        return Move(self.step.goal.position, self.step.goal.turn_rad - turned)
+        """The goal as it stood then, seen from the tool at another instant."""
+        goal = self.due[self._untouched].goal
+        turned = self.hands[index].heading - self.hands[self._untouched].heading
+        return Move(goal.position, goal.turn_rad - turned)
 
     def _lost(self) -> int | None:
         name, began, carried = self.step.prop, self.history[self.during[0]], False
