@@ -93,7 +93,7 @@ class Contact:
     def off_centre(self, index: int) -> bool:
         offset = self.hand.path[index] - self.aim
         beside = np.linalg.norm(offset[:2]) > _CENTRED_M
-        return bool(beside or offset[2] > _DEEP_M or abs(self.goal.turn(index)) > _SQUARE_RAD)
+        return bool(beside or abs(offset[2]) > _DEEP_M or abs(self.goal.turn(index)) > _SQUARE_RAD)
 
     def miss(self, attempt: Try) -> Mistake:
         """What was wrong with a try that came to nothing."""
@@ -105,18 +105,17 @@ class Contact:
                 return Mistake(attempt.start, Category.INCORRECT_SEQUENCE, story, goal)
             story = f"went to the {other} instead of the {self.mention}"
             return Mistake(attempt.start, Category.INCORRECT_TARGET, story, goal)
-        offset = self.hand.path[attempt.deepest] - self.aim
-        across, turn = float(np.linalg.norm(offset[:2])), abs(goal.turn(attempt.deepest))
-        # A tool that stopped level with the top has landed on it, before any closing.
-        landed = attempt.grip is None or (attempt.start < attempt.deepest and offset[2] > 0.015)
-        index, did = (attempt.start, "came down") if landed else (attempt.deepest, "closed")
+        index, stopped = self._arrival(attempt)
+        offset = self.hand.path[index] - self.aim
+        across, turn = float(np.linalg.norm(offset[:2])), abs(goal.turn(index))
+        did = "came down" if stopped else "closed"
         category, story = Category.MISALIGNMENT, f"{did} {goal.missed_by(index)}"
         if handled is None:
             category = Category.TRAJECTORY_DEVIATION
         elif turn > _ASKEW_RAD and across < 0.02:
             category = Category.ROTATION_ERROR
             story = f"{did} {np.degrees(turn):.0f} degrees askew of the {self.mention}"
-        elif not landed and offset[2] > max(across, _DEEP_M):
+        elif not stopped and offset[2] > max(0.7 * across, _DEEP_M):
             category = Category.PREMATURE_CLOSURE
         return Mistake(index, category, story, goal)
 
@@ -130,6 +129,22 @@ class Contact:
         near = np.linalg.norm(hand.path[index] - self.aim) < NEAR_M
         category = Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION
         return Mistake(index, category, f"ended its approach {goal.missed_by(index)}", goal)
+
+    def _arrival(self, attempt: Try) -> tuple[int, bool]:
+        """When a try went wrong, and whether that was before the fingers closed.
+
+        It was if the tool landed on something, or sat there with its fingers jammed.
+        """
+        if attempt.grip is None:
+            return attempt.start, True
+        closing = max(attempt.grip.start - 1, 0)
+        heights = self.hand.path[max(attempt.start - 3, 0) : closing + 1, 2]
+        if attempt.start >= closing or len(heights) < 3:
+            return attempt.grip.start, False
+        descents = -np.diff(heights)
+        if descents[-1] > 0.4 * descents.max():
+            return attempt.grip.start, False
+        return closing + 1 - len(heights) + int((heights < heights.min() + 0.004).argmax()), True
 
     @property
     def _others(self) -> list[Landmark]:

@@ -14,10 +14,13 @@ from kite_monitor.diagnosis.events import GRIPPER_KINDS, RATE_HZ, covered, resam
 from kite_monitor.findings import Event, EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
+from roboretry_core.profile import EMPTY_BELOW
 from roboretry_core.sensing import ArmTrack, closest
 
 _LET_GO = 0.85
 """Fingers that open less far than this were prised apart by what they hold."""
+_SETTLED, _SHIFT = 0.01, 0.07
+"""Of the fingers' range: in one sample, and in all."""
 _STILL_M, _STILL_RAD = 0.015, 0.15
 
 
@@ -85,10 +88,30 @@ class Hand:
                 ending = EventKind.EMPTY_CLOSE if held is None else EventKind.DROP
                 grips.append(Grip(index if held is None else held, index, ending))
                 held = None
-            elif held is not None and self.opening[index : index + RATE_HZ].max() > _LET_GO:
+            elif held is not None and self._lets_go(index):
                 grips.append(Grip(held, index, EventKind.OPEN))
                 held = None
-        return grips if held is None else [*grips, Grip(held, self.last, None)]
+        grips += [] if held is None else [Grip(held, self.last, None)]
+        return [self._until_empty(grip) for grip in grips]
+
+    def _lets_go(self, index: int) -> bool:
+        after = self.opening[index - 1 : index + RATE_HZ]
+        cut_short = index + RATE_HZ // 2 > self.last and after[-1] > after[-2] + _SHIFT
+        return bool(after.max() > _LET_GO or cut_short)
+
+    def _until_empty(self, grip: Grip) -> Grip:
+        """Fingers can also creep shut, too slowly to make an event."""
+        empty = np.flatnonzero(self.opening[grip.start : grip.end] < EMPTY_BELOW)
+        return Grip(grip.start, grip.start + int(empty[0]), EventKind.DROP) if len(empty) else grip
+
+    def slip(self, grip: Grip) -> int | None:
+        """When the held thing first shifted between the fingers, once they had settled on it."""
+        widths = self.opening[grip.start : grip.end + (grip.ending is not EventKind.OPEN)]
+        settled = int(np.append(np.abs(np.diff(widths)) < _SETTLED, True).argmax())
+        shifted = np.flatnonzero(np.abs(widths[settled:] - widths[settled : settled + 1]) > _SHIFT)
+        if len(shifted):
+            return grip.start + settled + int(shifted[0])
+        return grip.end if grip.ending is EventKind.DROP else None
 
     def across(self, point: Floats) -> Floats:
         """The level distance from a point, at each sample."""

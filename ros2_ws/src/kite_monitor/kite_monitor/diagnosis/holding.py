@@ -46,32 +46,47 @@ class Holding:
     is_last: bool
 
     def read(self) -> Reading:
-        hand, grip, mention = self.contact.hand, self.grip, self.step.target
-        follow = {"lift": self._lift, "carry": self._carry, "place": self._place}
-        reading = follow.get(self.step.verb, self._turn if self._turns else self._work)()
+        follow = {
+            "lift": self._lift,
+            "carry": self._carry,
+            "place": self._place,
+            "turn": self._turn,
+        }
+        reading = follow.get(self.step.verb, self._work)()
         if reading.outcome is Outcome.SUCCESS:
             return reading
-        stirred = self._travel > _STIRRED_M or abs(self._turned) > _STIRRED_RAD
-        mistake, off_centre = reading.mistake, self.contact.off_centre(grip.start)
-        if not stirred and (grip.ending or off_centre):
-            mistake = self.contact.miss(self.attempt)
-        elif grip.ending is EventKind.DROP:
-            story = f"lost the {mention}, which it had grasped"
-            story += f" {self.contact.goal.missed_by(grip.start)}" * off_centre
-            mistake = Mistake(grip.end, Category.CONTACT_INSTABILITY, story, self.contact.goal)
-        elif off_centre and self.step.verb not in ("carry", "place"):
-            mistake = self.contact.miss(self.attempt)
-        elif grip.ending and self.step.verb in ("lift", "carry"):
-            story = f"let go of the {mention} too soon"
-            mistake = Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, mistake.goal)
-        elif not stirred and hand.last > grip.start:
-            story = f"held the {mention} and went no further"
-            mistake = Mistake(grip.start, Category.NO_ACTION, story, mistake.goal)
-        return replace(reading, mistake=mistake)
+        return replace(reading, mistake=self._cause(reading))
 
-    @property
-    def _turns(self) -> bool:
-        return self.step.verb == "turn"
+    def _cause(self, shortfall: Reading) -> Mistake:
+        """What kept the hand from finishing. Often that lies back in the grasp."""
+        contact, grip, verb = self.contact, self.grip, self.step.verb
+        mention, off_centre = self.step.target, contact.off_centre(grip.start)
+        path, headings = contact.hand.path[grip.span], contact.hand.headings[grip.span]
+        moved = np.linalg.norm(path - path[0], axis=1) > _STIRRED_M
+        moved |= np.abs(headings - headings[0]) > _STIRRED_RAD
+        stirred, slip = grip.start + int(np.append(moved, True).argmax()), contact.hand.slip(grip)
+        if grip.ending is not EventKind.DROP and (verb in ("carry", "place") or not off_centre):
+            slip = None  # A thing that stays in hand was only squaring up.
+        if slip is None and off_centre and verb == "turn" and moved.any():
+            slip = stirred + 1  # Turned about the wrong axis, it twists out of the fingers.
+        if slip is not None and stirred < slip <= grip.end:
+            story = f"lost its hold of the {mention}"
+            story += f", after closing {contact.goal.missed_by(grip.start)}" * off_centre
+            return Mistake(slip, Category.CONTACT_INSTABILITY, story, contact.goal)
+        if slip is not None or (off_centre and not (moved.any() and verb in ("carry", "place"))):
+            return contact.miss(self.attempt)
+        if not moved.any() and grip.ending:
+            return contact.miss(self.attempt)
+        goal = shortfall.mistake.goal
+        if shortfall.outcome is Outcome.FAILURE and goal.position is None:
+            goal = contact.goal
+        if not moved.any():
+            story = f"held the {mention} and went no further"
+            return Mistake(grip.start, Category.NO_ACTION, story, goal)
+        if grip.ending and verb != "place" and shortfall.outcome is Outcome.FAILURE:
+            story = f"let go of the {mention} too soon"
+            return Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, goal)
+        return replace(shortfall.mistake, goal=goal)
 
     @property
     def _travel(self) -> float:
@@ -91,7 +106,9 @@ class Holding:
         goal = Goal(hand, "lift", mention, self.contact.aim + np.array([0, 0, _LIFT_M]))
         story = f"held the {mention} but raised it {risen * 100:.1f} cm"
         mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
-        if risen > lifted_m[0]:
+        if risen > lifted_m[0] and self.contact.off_centre(self.grip.start):
+            mistake = self.contact.miss(self.attempt)
+        elif risen > lifted_m[0]:
             story = f"rose without a firm hold of the {mention}"
             mistake = Mistake(
                 self.grip.start, Category.CONTACT_INSTABILITY, story, self.contact.goal

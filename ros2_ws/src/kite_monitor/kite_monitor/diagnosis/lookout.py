@@ -16,7 +16,7 @@ from kite_monitor.diagnosis.views import View, look
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.sensing import ArmState, Episode, nearest
-from roboretry_vision.detector import EmbeddedDetector
+from roboretry_vision.detector import EmbeddedDetector, Sighting
 from roboretry_vision.vocabulary import Mention
 
 _REACH_M, _CLEARANCE_M = 0.09, 0.03
@@ -78,17 +78,16 @@ class Lookout:
         moved = (replace(each, top=(then @ start.inverse()).apply(each.top)) for each in resting)
         return next(moved, None)
 
-    def lit(self, button: Landmark) -> float | None:
-        """The probability that a button is lit at the end; None if no camera sees it then."""
-        chances, weights = [], []
+    def at_the_end(self, landmark: Landmark) -> list[Sighting]:
+        """The last frames' sightings of a thing in the place where it began."""
+        found = []
         for view in (v for name in self._riders for v in self._look(name, [self._hands[0].last])):
-            point = corrected(view, self._survey.errors).inverse().apply(button.top)
+            point = corrected(view, self._survey.errors).inverse().apply(landmark.top)
             for each in view.sightings:
                 gap = np.linalg.norm(view.ray(each.point) * point[2] - point)
-                if each.kind == button.kind and point[2] > 0 and gap < _SAME_THING_M:
-                    chances.append(each.lit)
-                    weights.append(each.score**2)
-        return float(np.average(chances, weights=weights)) if chances else None
+                if each.kind == landmark.kind and point[2] > 0 and gap < _SAME_THING_M:
+                    found.append(each)
+        return found
 
     def _first_touch(self) -> tuple[Hand, int]:
         """The hand that may first have touched something, and the samples before that."""

@@ -53,7 +53,9 @@ class Story:
             else:
                 reading = self._grasp(step, contact, since, number == len(self.steps) - 1)
             if reading.outcome is Outcome.FAILURE:
-                return reading
+                # A hand that misses a lid or a door can still knock it shut.
+                knocked = step.verb == "close" and not self.lookout.at_the_end(target)
+                return replace(reading, outcome=Outcome.UNKNOWN) if knocked else reading
             doubted = doubted or (reading if reading.outcome is Outcome.UNKNOWN else None)
             since = min(reading.index, hand.last)
         return doubted or reading
@@ -80,8 +82,10 @@ class Story:
         lowest = heights[attempt.start : attempt.end + 1].min()
         if lowest > max(heights.min() + 0.002, _PRESSED_M - 0.002) or lowest == 1:
             return 0.0
-        lit = self.lookout.lit(contact.target)
-        by_light = 0.0 if lit is None else logit(np.clip(lit, 0.01, 0.99))
+        by_light = 0.0
+        if seen := self.lookout.at_the_end(contact.target):
+            lit = np.average([each.lit for each in seen], weights=[each.score**2 for each in seen])
+            by_light = logit(np.clip(lit, 0.01, 0.99))
         return float(expit(np.clip((_PRESSED_M - lowest) / 0.001, -3, 3) + by_light))
 
     def _grasp(self, step: Step, contact: Contact, since: int, is_last: bool) -> Reading:
@@ -128,16 +132,17 @@ class Story:
             elif grip.start <= given.end:
                 story = f"did not keep hold of the {contact.mention}"
                 index = grip.end if grip.ending else given.end
-                mistake = Mistake(index, Category.CONTACT_INSTABILITY, story, contact.goal)
+                mistake = Mistake(index, _lost(grip), story, contact.goal)
                 self._held = contact, grip
                 kept = grip.ending is None
                 return Reading(Outcome.SUCCESS if kept else Outcome.FAILURE, mistake, given.end)
-        if given.ending and not misses:
-            slipped = given.ending is EventKind.DROP
-            category = Category.CONTACT_INSTABILITY if slipped else Category.INCORRECT_SEQUENCE
-            story = f"{'lost' if slipped else 'let go of'} the {giver.mention}"
+        slip = giver.hand.slip(given)
+        index = given.end if slip is None else slip
+        if (given.ending or slip) and not (misses and misses[0].index < index):
+            category = _lost(given) if slip is None else Category.CONTACT_INSTABILITY
+            story = f"{'let go of' if slip is None else 'lost its hold of'} the {giver.mention}"
             story += " before the other had taken it"
-            return Reading(Outcome.FAILURE, Mistake(given.end, category, story, giver.goal), since)
+            return Reading(Outcome.FAILURE, Mistake(index, category, story, giver.goal), since)
         return self._unfinished(contact, since, misses)
 
     @staticmethod
@@ -158,3 +163,9 @@ class Story:
         if self._made_good and hand.last - first.index < 1.5 * _BUSY and self._out_of_time(hand):
             first = self._made_good[0]
         return Reading(Outcome.FAILURE, first, hand.last)
+
+
+def _lost(grip: Grip) -> Category:
+    """For a hold that ended too soon."""
+    opened = grip.ending is EventKind.OPEN
+    return Category.INCORRECT_SEQUENCE if opened else Category.CONTACT_INSTABILITY
