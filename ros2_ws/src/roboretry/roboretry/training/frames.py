@@ -14,7 +14,7 @@ from roboretry_vision.vocabulary import KINDS, QUALITIES
 from sim_bridge.config import SimConfig
 from sim_bridge.labels import image_labels
 
-MAX_LABELS = 9
+MAX_LABELS = 11
 _KEPT = 0.35
 """The share of instants that are rendered: many scenes teach more than many views of one."""
 

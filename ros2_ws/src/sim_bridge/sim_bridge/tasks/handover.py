@@ -1,4 +1,6 @@
-"""One arm lifts the named one of two batons to a marker; the other takes it by its tip."""
+"""One arm lifts the named one of three batons to a marker, where the other takes it by its tip."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,48 +9,60 @@ from sim_bridge.tasks.base import GOAL, SECOND, TARGET, Prop, Step, Task, Truth
 from sim_bridge.tasks.stage import SEEN, STEEL, Stage, box, paint, rod, site
 
 OTHER_ARM = {"left": "right", "right": "left"}
-LONG_M = 0.135
+LONG_M, OPEN_HAND_M, PLAY_M = 0.135, 0.05, (0.002, 0.008)
 
 
 def scene(stage: Stage, giver: str) -> str:
-    colour, lanes = stage.any_colour(), stage.rng.permutation([0.03, 0.17])
-    batons = (TARGET, SECOND, colour), ("other", "other_tip", stage.other_colour(colour))
+    """The batons lie side by side, with just room for an open finger between two."""
+    colour, half, lanes = stage.any_colour(), 0.015 * stage.scale(), stage.rng.permutation(3) - 1
+    pitch, heading = OPEN_HAND_M + half + stage.rng.uniform(*PLAY_M), stage.rng.uniform(-0.3, 0.3)
+    side = 1 if giver == "left" else -1
+    middle = stage.anywhere(0.4) + np.array([-0.06, 0.08 * side])
+    batons = [(TARGET, SECOND, colour)]
+    batons += [(f"other{n}", f"other{n}_tip", stage.other_colour(colour)) for n in range(2)]
     for (grip, tip, painted), lane in zip(batons, lanes, strict=True):
-        half = 0.015 * stage.scale()
         look = f'{paint(painted)} {stage.friction()} mass="0.015"'
-        x, y = stage.anywhere(0.5)
-        spot = np.array([x - 0.06, lane * (1 if giver == "left" else -1) + y / 8])
+        spot = middle + lane * pitch * np.array([-np.sin(heading), np.cos(heading)])
         shape = f"""{box([0, 0, -half], [half] * 3, look)}
           {rod([0, 0, -half], [LONG_M, 0, -half], 0.005, f"{STEEL} {SEEN}")}
           <body name="{tip}" pos="{LONG_M} 0 0">
             {rod([0, 0, -2 * half], [0, 0, 0], half, look)}{site(tip)}</body>"""
         stage.add(
-            props.loose(grip, stage.put(spot, 2 * half, 0), stage.turned(0.3), shape),
+            props.loose(grip, stage.put(spot, 2 * half, 0), f'euler="0 0 {heading}"', shape),
             Prop(grip, "baton", painted, 1.2 * half, 2 * half, oriented=True),
             Prop(tip, "tip", painted, half, 2 * half),
         )
-    props.marker(stage, GOAL, x_m=-0.07, spread=0.3)
+    x, y = stage.anywhere(0.85)
+    props.marker(stage, GOAL, (x - 0.06, y / 2 + 0.04 * side))
     return (
         f"lift the {colour} baton to the target with the {giver} arm, "
         f"then take the {colour} tip with the {OTHER_ARM[giver]} arm"
     )
 
 
+def _off_the_marker_m(truth: Truth) -> float:
+    return float(np.linalg.norm(truth.tops[TARGET] - truth.tops[GOAL]))
+
+
 def succeeded(truth: Truth) -> bool:
     giver, taker = truth.hand(truth.variation), truth.hand(OTHER_ARM[truth.variation])
-    aloft = min(truth.moved[TARGET][2], truth.moved[SECOND][2]) > 0.05
-    return taker.held == SECOND and not giver.touched and not giver.closing and bool(aloft)
+    let_go = not giver.touched and not giver.closing
+    return taker.held == SECOND and let_go and _off_the_marker_m(truth) <= 0.025
 
 
 def expert(truth: Truth) -> Step:
     giver, taker = truth.variation, OTHER_ARM[truth.variation]
+    carry = skills.carry(truth, GOAL, giver)
     if truth.hand(taker).held == SECOND:
-        return skills.release(truth, TARGET, giver)
+        release = skills.release(truth, TARGET, giver)
+        # Once both hold it, a carry that fell short is still due but can no longer be made good.
+        short = _off_the_marker_m(truth) > 0.025
+        return replace(carry, next=release.next, gripper=release.gripper) if short else release
     if truth.hand(giver).held != TARGET:
         return skills.grasp(truth, TARGET, giver)
-    if np.linalg.norm(truth.tops[TARGET] - truth.tops[GOAL]) > 0.06:
-        return skills.carry(truth, GOAL, giver)
-    return skills.grasp(truth, SECOND, taker)
+    set_off = np.linalg.norm((truth.hand(taker).tool - truth.tops[SECOND])[:2]) < 0.06
+    waiting = _off_the_marker_m(truth) > (0.06 if set_off else 0.024)
+    return carry if waiting else skills.grasp(truth, SECOND, taker)
 
 
 SUBGOALS = (

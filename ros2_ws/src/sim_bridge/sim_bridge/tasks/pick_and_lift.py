@@ -11,7 +11,7 @@ def scene(stage: Stage, colour: str) -> str:
     props.block(stage, TARGET, colour)
     for index in range(2):
         props.block(stage, f"other{index}", stage.other_colour(colour))
-    props.marker(stage, GOAL)
+    props.marker(stage, GOAL, stage.anywhere())
     return f"pick up the {colour} block and lift it to the target"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from sim_bridge.tasks.base import Prop
@@ -51,10 +53,10 @@ def clutter(stage: Stage) -> None:
     (cup if stage.rng.random() < 0.3 else block)(stage, "clutter", stage.any_colour(), spread=1.9)
 
 
-def marker(stage: Stage, name: str, x_m: float = 0.0, spread: float = 1.0) -> None:
+def marker(stage: Stage, name: str, over: Iterable[float]) -> None:
     """A ball of light that hangs in the air and touches nothing."""
-    radius, (x, y) = 0.015, stage.anywhere(spread)
-    xml = f"""<body name="{name}" pos="{numbers([x + x_m, y, stage.rng.uniform(0.17, 0.25)])}">
+    radius = 0.015
+    xml = f"""<body name="{name}" pos="{numbers([*over, stage.rng.uniform(0.17, 0.25)])}">
       <geom type="sphere" pos="0 0 {-radius}" size="{radius}" material="glow" {SEEN}/>
       {site(name)}</body>"""
     stage.add(xml, Prop(name, "target", None, radius, 2 * radius))
