@@ -8,6 +8,7 @@ import numpy as np
 
 from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
+from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip
 from kite_monitor.diagnosis.landmarks import Landmark
 from kite_monitor.diagnosis.plan import Step
@@ -17,9 +18,8 @@ from roboretry_core.failure import Category, Outcome
 _STIRRED_M, _STIRRED_RAD = 0.012, 0.2
 _LIFT_M, _LIFTED_M = 0.15, (0.07, 0.08)
 """A lift to ask for; and the rise under which one has failed, and over which it is done."""
-_ARRIVED_M = (0.032, 0.018)
-_ON_THE_WAY_M = 0.06
-"""Near enough to a destination, if another step goes on from there."""
+_ARRIVED_M = (0.028, 0.018)
+_PARKED_M = 0.01
 _WORKED_M = 0.04
 _QUARTER_TURN = np.pi / 2
 
@@ -65,6 +65,8 @@ class Holding:
         moved = np.linalg.norm(path - path[0], axis=1) > _STIRRED_M
         moved |= np.abs(headings - headings[0]) > _STIRRED_RAD
         stirred, slip = grip.start + int(np.append(moved, True).argmax()), contact.hand.slip(grip)
+        if verb == "carry" and self._parked(stirred):
+            return shortfall.mistake
         if grip.ending is not EventKind.DROP and (verb in ("carry", "place") or not off_centre):
             slip = None  # A thing that stays in hand was only squaring up.
         if slip is None and off_centre and verb == "turn" and moved.any():
@@ -87,6 +89,13 @@ class Holding:
             story = f"let go of the {mention} too soon"
             return Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, goal)
         return replace(shortfall.mistake, goal=goal)
+
+    def _parked(self, since: int) -> bool:
+        """Whether the hand, having moved its load, stood still with it for a second."""
+        path = self.contact.hand.path[since : self.grip.end + 1]
+        gone = np.linalg.norm(path[RATE_HZ:] - path[:-RATE_HZ], axis=1)
+        away = np.linalg.norm(path[RATE_HZ:] - path[:1], axis=1) > _WORKED_M
+        return bool(((gone < _PARKED_M) & away).any())
 
     @property
     def _travel(self) -> float:
@@ -125,12 +134,13 @@ class Holding:
         story = f"carried the {self.step.target} {goal.missed_by(index)}"
         mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
         gaps = np.linalg.norm(hand.path[grip.span] - spot, axis=1)
-        if not self.is_last and gaps.min() < _ON_THE_WAY_M:
-            return Reading(Outcome.SUCCESS, mistake, index)
         # The object is as far from the destination as the tool, but for how it sits in the hand.
         seated = (hand.path[grip.start] - self.contact.aim) * [1, 0, 1]
-        gap = float(np.linalg.norm(hand.path[grip.span] - seated - spot, axis=1).min())
-        if gap > _ARRIVED_M[1] > gaps.min() and self.contact.off_centre(grip.start):
+        carried = np.linalg.norm(hand.path[grip.span] - seated - spot, axis=1)
+        # A later step needs it still to be there.
+        moment = slice(None) if self.is_last or carried.min() > _ARRIVED_M[1] else slice(-2, None)
+        gap = float(carried[moment].min()) if grip.ending is EventKind.OPEN else carried.min()
+        if gap > _ARRIVED_M[1] > gaps[moment].min() and self.contact.off_centre(grip.start):
             mistake = self.contact.miss(self.attempt)
         return Reading(_grade(-gap, -_ARRIVED_M[0], -_ARRIVED_M[1]), mistake, index)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kite_monitor.diagnosis.adjust import corrected
 from kite_monitor.diagnosis.events import RATE_HZ
-from kite_monitor.diagnosis.hands import Hand
+from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.landmarks import MARKER, Landmark, candidates
 from kite_monitor.diagnosis.survey import survey
 from kite_monitor.diagnosis.views import View, look
@@ -38,6 +38,7 @@ class Lookout:
         self._first = [view for name in episode.cameras for view in self._look(name, [0])]
         self._riders = {view.camera: self._carrier(view) for view in self._first}
         self._used = list(self._first)
+        self._held: dict[tuple[Mention, Hand, Hand, Grip, int], Landmark | None] = {}
         self._calm = 1
         self._survey = survey(self._used, self._untouched)
 
@@ -55,14 +56,22 @@ class Lookout:
         return self._survey.landmarks
 
     def locate_held(
-        self, wanted: Mention, holder: Hand, taker: Hand, held: slice, due: int
+        self, wanted: Mention, holder: Hand, taker: Hand, held: Grip, due: int
     ) -> Landmark | None:
         """A part of what `holder` has moved, as `taker` found it from the sample `due` on."""
+        key = wanted, holder, taker, held, due
+        if key not in self._held:
+            self._held[key] = self._locate_held(*key)
+        return self._held[key]
+
+    def _locate_held(
+        self, wanted: Mention, holder: Hand, taker: Hand, held: Grip, due: int
+    ) -> Landmark | None:
         start = holder.pose(min(held.start + RATE_HZ // 2, holder.last))
         resting = list(candidates(self._survey.landmarks, wanted))
         guesses = [(holder.pose(due) @ start.inverse()).apply(each.top) for each in resting[:1]]
         near = taker.within((guesses or [holder.path[due]])[0], _REACH_M, _CLEARANCE_M)
-        until = max(due + int(np.append(near[due : held.stop], True).argmax()), due + 1)
+        until = max(due + int(np.append(near[due : held.end + 1], True).argmax()), due + 1)
         then = holder.pose(until - 1)
         views = [replace(view, sightings=()) for view in self._used]
         for view in self._approach(taker, due, until):

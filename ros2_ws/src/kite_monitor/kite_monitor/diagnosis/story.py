@@ -22,6 +22,7 @@ from roboretry_core.failure import Category, Outcome
 _PRESSED_M = 0.0055
 """The tool's height over a button's top at which the fingertips have pushed it in."""
 _ON_BUTTON_M = 0.02
+_LEAST_HOLD = RATE_HZ // 2
 _BUSY = RATE_HZ
 """A hand that moved within this many samples of the end ran out of time."""
 
@@ -55,6 +56,8 @@ class Story:
             if reading.outcome is Outcome.FAILURE:
                 # A hand that misses a lid or a door can still knock it shut.
                 knocked = step.verb == "close" and not self.lookout.at_the_end(target)
+                if doubted and doubted.mistake.goal.subgoal == "carry":
+                    reading = replace(reading, mistake=doubted.mistake)
                 return replace(reading, outcome=Outcome.UNKNOWN) if knocked else reading
             doubted = doubted or (reading if reading.outcome is Outcome.UNKNOWN else None)
             since = min(reading.index, hand.last)
@@ -102,18 +105,20 @@ class Story:
             if reading.outcome is Outcome.SUCCESS:
                 self._made_good += misses
                 return reading
-            if grip.ending is None and not self._out_of_time(contact.hand):
+            parked = (
+                step.verb == "carry" and reading.mistake.category is Category.TRAJECTORY_DEVIATION
+            )
+            if (parked or grip.ending is None) and not self._out_of_time(contact.hand, grip):
                 return reading
             misses.append(reading.mistake)
             if reading.outcome is Outcome.UNKNOWN:
-                best = replace(reading, mistake=misses[0])
+                arrived = reading.mistake.goal.subgoal == "carry"
+                best = reading if arrived else replace(reading, mistake=misses[0])
         return best or self._unfinished(contact, since, misses)
 
     def _take_over(self, contact: Contact, since: int, giver: Contact, given: Grip) -> Reading:
         """One hand takes what another holds, which must then, and only then, let go."""
-        part = self.lookout.locate_held(
-            contact.mention, giver.hand, contact.hand, given.span, since
-        )
+        part = self.lookout.locate_held(contact.mention, giver.hand, contact.hand, given, since)
         contact = replace(contact, target=part or contact.target, out_of_turn=[])
         hand, misses = contact.hand, []
         for attempt in (each for each in contact.tries(since) if each.start <= given.end):
@@ -136,7 +141,7 @@ class Story:
                 self._held = contact, grip
                 kept = grip.ending is None
                 return Reading(Outcome.SUCCESS if kept else Outcome.FAILURE, mistake, given.end)
-        slip = giver.hand.slip(given)
+        slip = giver.hand.slip(replace(given, start=max(given.start, since - _BUSY)))
         index = given.end if slip is None else slip
         if (given.ending or slip) and not (misses and misses[0].index < index):
             category = _lost(given) if slip is None else Category.CONTACT_INSTABILITY
@@ -149,11 +154,14 @@ class Story:
     def _hold(contact: Contact, attempt: Try) -> Grip | None:
         """The try's grip, if it closed on the target."""
         grip = attempt.grip
-        closed_on = grip and grip.ending is not EventKind.EMPTY_CLOSE
+        closed_on = grip and (grip.ending is None or grip.end - grip.start >= _LEAST_HOLD)
         return grip if closed_on and contact.handled(attempt) is contact.target else None
 
     @staticmethod
-    def _out_of_time(hand: Hand) -> bool:
+    def _out_of_time(hand: Hand, grip: Grip | None = None) -> bool:
+        """Whether the hand was still at work at the end; with this grip, if one is given."""
+        if grip and grip.ending:
+            return False
         return hand.last - max([hand.rests_from(), *(grip.start for grip in hand.grips)]) < _BUSY
 
     def _unfinished(self, contact: Contact, since: int, misses: Sequence[Mistake]) -> Reading:
