@@ -106,3 +106,21 @@ def test_every_process_is_installed_under_the_name_that_launch_uses(tmp_path):
         for process in (*sim.nodes, sim.client, *replay.nodes, replay.client):
             setup = Path(__file__).parents[2] / "ros2_ws/src" / process.package / "setup.py"
             assert f'"{process.executable} = {process.module}:main"' in setup.read_text()
+
+
+@pytest.mark.parametrize(
+    ("assignments", "saved", "warned"),
+    [
+        ([], "auto", False),
+        (["retry.budget=1"], "auto", False),
+        ([f"policy.weights={__file__}"], "none", True),
+        (["sim.calibration.front.rotation_deg=0"], "none", True),
+        (["policy.temperature=0", "alarms.calibration=none"], "none", False),
+    ],
+)
+def test_the_shipped_calibration_is_for_the_shipped_policy_and_scenes(
+    tmp_path, capsys, assignments, saved, warned
+):
+    with sim_graph(Settings.load(None, assignments), "push_button", 0, tmp_path, keep_up=False):
+        assert Settings.load(tmp_path / "config.yaml").tree["alarms"]["calibration"] == saved
+    assert ("calibrate --sim" in capsys.readouterr().err) is warned

@@ -22,6 +22,7 @@ from roboretry.graph.definition import Process, isolated
 from roboretry.graph.domain import own_domain
 from roboretry.report.results import attempt_json
 from roboretry.retry import RetryConfig, retry
+from roboretry.shipped import fitted
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
@@ -67,10 +68,10 @@ def probe(domain):
 
 
 @contextmanager
-def lone_node(module, folder, *assignments):
+def lone_node(module, folder, *assignments, arguments=()):
     """One node in its own process and domain, and a probe beside it."""
     Settings.load(None, assignments).save(folder / "config.yaml")
-    process = Process("", "", module, (f"--config={folder / 'config.yaml'}",))
+    process = Process("", "", module, (f"--config={folder / 'config.yaml'}", *arguments))
     with own_domain(None) as domain:
         child = supervisor.start(process, isolated(domain))
         try:
@@ -146,7 +147,7 @@ def in_process(settings, task, seed):
     policy = load_policy(settings.section("policy", PolicyConfig))
     config = settings.section("retry", RetryConfig)
     cell = LocalCell(world, policy, world.profile, task, seed)
-    cell.watcher = Watcher(settings.section("alarms", AlarmsConfig), world.profile)
+    cell.watcher = Watcher(fitted(settings).section("alarms", AlarmsConfig), world.profile)
     cell.stops_for = config.stops_for
     for attempt in retry(cell, config.budget):
         actions = np.hstack([arm.actions.values for arm in cell.episode.arms.values()])

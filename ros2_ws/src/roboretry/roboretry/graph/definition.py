@@ -20,8 +20,9 @@ from kite_monitor.vlm import Topic, VlmConfig
 from roboretry.bank import Bank
 from roboretry.graph.domain import own_domain
 from roboretry.graph.playlist import Request, recorded_profile
-from roboretry.output import output_folder
+from roboretry.output import output_folder, stderr
 from roboretry.retry import RetryConfig
+from roboretry.shipped import fitted, misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.messages.assembler import roles
@@ -99,7 +100,9 @@ def sim_graph(
         folder = output_folder(out, "sim")
         if taken := sorted(folder.glob("bag")) + sorted(folder.glob("config.yaml")):
             raise InputError(f"{taken[0]} already exists; choose another folder for this run")
-        settings.save(folder / "config.yaml")
+        if why := misfit(settings):
+            stderr.print(f"warning: alarms are uncalibrated: {why}")
+        fitted(settings).save(folder / "config.yaml")
         common = f"--config={folder / 'config.yaml'}", f"--profile={robot}", "--lockstep"
         where = f"--out={folder}"
         nodes = (
@@ -134,8 +137,7 @@ def monitor_graph(
 ) -> Iterator[Graph]:
     """The monitor node alone, in real time, on the user's own domain."""
     if calibration:
-        alarms = {**settings.tree["alarms"], "calibration": str(calibration.resolve())}
-        settings = Settings({**settings.tree, "alarms": alarms})
+        settings = with_calibration(settings, str(calibration.resolve()))
     profile = load_profile(robot)
     if not profile.arms and not profile.cameras:
         raise InputError(f"the profile {profile.name} names no arm and no camera to watch")
