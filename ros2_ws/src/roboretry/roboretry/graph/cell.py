@@ -14,6 +14,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from roboretry_msgs.msg import Clearance, Slots
 from roboretry_msgs.srv import Reset
 
+from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.config import AUTO
 from roboretry.graph.deadline import diagnosis_s
 from roboretry.graph.recorder import Recorder
 from roboretry.retry import RetryConfig
@@ -41,6 +43,9 @@ class Wiring:
         self.diagnosis_s = diagnosis_s(given.settings)
         self.retry = given.settings.section("retry", RetryConfig)
         self.lockstep, self.verdict_source = given.lockstep, given.verdict.source
+        shipped = given.settings.section("alarms", AlarmsConfig).calibration == AUTO
+        self.calibration_fits = given.lockstep or not shipped
+        """Outside `sim` the policy may be anyone's, and the shipped calibration knows ours."""
         self.judge = open_judge(endpoint, given.verdict)
         self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
@@ -77,7 +82,8 @@ class RosCell:
             if not self._owns(topic, message):
                 return
             self._latest[topic] = message
-            self._counts[topic] += 1
+            # In real time, scores go on while the attempt is stuck, so they are no progress.
+            self._counts[topic] += topic != topics.SCORES or self._wiring.lockstep
         else:
             if not self._now or (stamp := ours.stamp_of(message)) < self.state.start_ns:
                 return
@@ -198,7 +204,9 @@ class RosCell:
             return
         alarm, watched = self._latest.get(topics.ALARM), self._watched()
         word = Clearance(attempt_id=self.state.attempt_id)
-        if alarm and self._wiring.retry.stops_for(alarm.calibrated):
+        if alarm and self._wiring.retry.stops_for(
+            alarm.calibrated and self._wiring.calibration_fits
+        ):
             time_s = (ours.stamp_of(alarm) - self.state.start_ns) / NS
             self._hold = f"stopped at {time_s:.1f} s by the alarm {alarm.signal}"
             word.header, word.hold, word.reason = alarm.header, True, self._hold
