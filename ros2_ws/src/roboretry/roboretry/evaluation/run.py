@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.alarms.calibration import calibration_file
+from kite_monitor.config import AUTO
 from kite_monitor.vlm import VlmConfig
 from roboretry.evaluation import alarms_figures
 from roboretry.evaluation.conditions import CONDITIONS, EARLY, Condition, choose, expand
@@ -23,6 +25,7 @@ from roboretry.evaluation.speed import speed
 from roboretry.evaluation.statistics import summarise
 from roboretry.evaluation.tables import markdown
 from roboretry.output import output_folder, stderr
+from roboretry.shipped import misfit
 from roboretry.workers import finish_jobs
 from roboretry_core.config import Settings, validate
 from roboretry_core.errors import InputError, unknown
@@ -140,8 +143,17 @@ def choose_method(
     elif vlm.source and not asks:
         stderr.print("warning: none of these conditions asks the VLM")
     watches = alarms and {"monitor", EARLY} & {*conditions}
-    watcher = settings.section("alarms", AlarmsConfig) if watches else None
+    watcher = _watcher(settings) if watches else None
     return Method(sim, policy, tuple(conditions), vlm if asks else None, watcher), skipped
+
+
+def _watcher(settings: Settings) -> AlarmsConfig:
+    config = settings.section("alarms", AlarmsConfig)
+    if why := misfit(settings):
+        stderr.print(f"warning: false alarms may pass their rate: {why}")
+    if config.calibration != AUTO and (file := calibration_file(config)):
+        return config.model_copy(update={"calibration": str(file.absolute())})
+    return config
 
 
 def _summary(
