@@ -16,7 +16,7 @@ from sim_bridge.tasks import TASKS
 from support.scripted import PROFILE, SEED, Scripted, mistaken_for, shifted, turned, world
 
 TWO_BUTTONS = SEED + 1
-BELOW_TOP_M = {"press": 0.004, "grasp": 0.015, "carry": 0.015}
+BELOW_TOP_M = {"press": 0.004, "grasp": 0.015, "carry": 0.015, "place": -0.03}
 
 
 def run(task, mislead=lambda truth: truth, edit=lambda actions, truth: actions, seed=SEED):
@@ -47,10 +47,10 @@ def aim_error(attempt, failure, prop, step=0):
     return np.linalg.norm(then + correction.translation_m - true)
 
 
-def still_from(time_s, arms=slice(None)):
+def still_from(time_s):
     def edit(actions, truth):
         if truth.time_s >= time_s:
-            actions.reshape(len(actions), -1, 7)[:, arms, :6] = 0
+            actions[:, :6] = 0
         return actions
 
     return edit
@@ -195,11 +195,42 @@ def test_a_handover_names_the_arm_at_fault(seed, giver, taker):
     assert aim_error(attempt, found, "target") < 0.005
 
 
+def test_a_carry_that_fell_short_is_blamed_before_the_arm_that_came_next():
+    attempt = run("handover", shifted("goal", [0.04, 0, 0]))
+    found = diagnose(attempt).failure
+    assert (found.category, found.correction.arm) == (Category.TRAJECTORY_DEVIATION, "left")
+    assert aim_error(attempt, found, "goal") < 0.01
+
+
+def test_a_place_belongs_above_its_destination():
+    attempt = made("past the marker")
+    told = f"put the {attempt.labels['target']} on the target"
+    found = diagnose(attempt, instruction=told).failure
+    assert (found.correction.subgoal, found.correction.target) == ("place", "target")
+    assert aim_error(attempt, found, "goal") < 0.008
+
+
+def test_a_door_that_stops_half_way_has_a_subgoal_but_no_residual():
+    found = diagnose(run("close_microwave", edit=still_from(4))).failure
+    assert (found.category, found.correction.subgoal) == (Category.TRAJECTORY_DEVIATION, "close")
+    assert found.time_s == pytest.approx(4, abs=0.3)
+    assert found.correction.translation_m is None
+
+
+@pytest.mark.parametrize("duration_s", [0, 0.1, 1.5])
+def test_an_attempt_that_was_stopped_early_still_gets_its_target(duration_s):
+    attempt = made("beside the button")
+    found = diagnose(attempt, duration_s=duration_s).failure
+    assert found.time_s <= duration_s
+    assert aim_error(attempt, found, "target") < 0.008
+
+
 @pytest.mark.parametrize(
     ("task", "seed", "outcome"),
     [
         ("push_buttons", TWO_BUTTONS, Outcome.SUCCESS),
         ("take_lid_off_saucepan", SEED, Outcome.SUCCESS),
+        ("handover", SEED, Outcome.SUCCESS),
         ("close_box", SEED, Outcome.UNKNOWN),
         ("turn_tap", SEED, Outcome.UNKNOWN),
     ],

@@ -18,7 +18,7 @@ from roboretry_core.geometry import Pose
 # Standard deviations: of a camera's calibration, then of one measurement.
 _CAMERA = np.repeat([0.012, 0.04], 3)
 _FINGER_RAD, _LEVEL_RAD = 0.005, 0.002
-_HEIGHT_M, _HEIGHT_SHARE = 0.001, 0.004
+_HEIGHT_M, _HEIGHT_SHARE = 0.0007, 0.001
 _TOP_M = 0.3
 _OUTLIERS = (100, 10, 4, 2, 2, 2)
 """For each round, the standard deviations at which a measurement's weight has halved."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import islice, product, takewhile
 from math import prod
 
 import numpy as np
@@ -33,12 +33,15 @@ def by_geometry(
     frame: str,
     known: Outcome | None,
 ) -> tuple[Outcome, Failure | None] | None:
-    """None unless every step's object is located. Told of a failure, it always explains it.
+    """None if it gets to a step whose object was not located. Else it explains a known failure.
 
     Look-alikes give several readings. In hindsight, one in which all went well is unlikely.
     """
     wanted = [step.target for step in steps if step.arm == steps[0].arm]
     scene = lookout.locate(wanted + [step.destination for step in steps if step.destination])
+    asked, steps = steps, list(takewhile(lambda step: candidates(scene, step.target), steps))
+    if not steps:
+        return None
     options = [list(candidates(scene, step.target).items())[:3] for step in steps]
     doers = [_doer(step, hands) for step in steps]
     readings = []
@@ -52,6 +55,8 @@ def by_geometry(
     if not readings:
         return None
     odds, best = max(readings, key=lambda each: each[0])
+    if len(steps) < len(asked) and best.outcome is Outcome.SUCCESS:
+        return None
     failure = best.mistake.failure(frame, name_arm=len(hands) > 1)
     if known:
         return Outcome.FAILURE, failure

@@ -104,6 +104,11 @@ class Hand:
         empty = np.flatnonzero(self.opening[grip.start : grip.end] < EMPTY_BELOW)
         return Grip(grip.start, grip.start + int(empty[0]), EventKind.DROP) if len(empty) else grip
 
+    def seized(self, grip: Grip) -> int:
+        """The sample at which the fingers had closed as far as they then mostly stayed."""
+        widths = self.opening[grip.span]
+        return grip.start + int((widths <= np.median(widths) + _SHIFT).argmax())
+
     def slip(self, grip: Grip) -> int | None:
         """When the held thing first shifted between the fingers, once they had settled on it."""
         widths = self.opening[grip.start : grip.end + (grip.ending is not EventKind.OPEN)]

@@ -64,6 +64,7 @@ class Holding:
         path, headings = contact.hand.path[grip.span], contact.hand.headings[grip.span]
         moved = np.linalg.norm(path - path[0], axis=1) > _STIRRED_M
         moved |= np.abs(headings - headings[0]) > _STIRRED_RAD
+        moved[-1] &= grip.ending is not EventKind.OPEN  # By then it has let go.
         stirred, slip = grip.start + int(np.append(moved, True).argmax()), contact.hand.slip(grip)
         if verb == "carry" and self._parked(stirred):
             return shortfall.mistake
@@ -135,7 +136,7 @@ class Holding:
         mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
         gaps = np.linalg.norm(hand.path[grip.span] - spot, axis=1)
         # The object is as far from the destination as the tool, but for how it sits in the hand.
-        seated = (hand.path[grip.start] - self.contact.aim) * [1, 0, 1]
+        seated = (hand.path[max(hand.seized(grip) - 1, grip.start)] - self.contact.aim) * [1, 0, 1]
         carried = np.linalg.norm(hand.path[grip.span] - seated - spot, axis=1)
         # A later step needs it still to be there.
         moment = slice(None) if self.is_last or carried.min() > _ARRIVED_M[1] else slice(-2, None)
@@ -152,7 +153,7 @@ class Holding:
         goal = Goal(hand, "place", self.step.destination, spot)
         index = grip.end if grip.ending else hand.closest(spot, grip.start)
         across, above = hand.across(spot)[index], hand.path[index, 2] - spot[2]
-        there = across < NEAR_M and above < NEAR_M
+        there = across < NEAR_M / 2 and above < NEAR_M
         if there and grip.ending is None:
             story = f"brought the {mention} to the {goal.target} but kept hold of it"
             goal = Goal(hand, "release", mention, spot)
