@@ -90,6 +90,9 @@ def test_the_audit_counts_as_the_paper_does(tmp_path):
         ],
     }
     assert "vlm earlier by more 50.0%" in " ".join(bank_text("audit", path).split())
+    drawn = cv2.imread(bank_json("plot", path, "--out", tmp_path / "out")["audit"])[..., ::-1]
+    earlier, later = ((drawn == it).all(2).sum(1).max() for it in ((230, 159, 0), (204, 121, 167)))
+    assert earlier / later == pytest.approx(2, rel=0.05)
     assert "no frame gap" in bank_text("audit", write(tmp_path / "empty.db", []))
 
 
@@ -106,7 +109,7 @@ def test_two_banks_share_a_map_on_which_their_behaviours_lie_apart(tmp_path):
     told = bank_json("plot", *banks, "--out", tmp_path / "out")
     assert [it["shares"]["misalignment"] for it in told["banks"]] == [0.75, 0]
     assert told["warnings"] == ["a t-SNE needs 5 different failures of one task; reach has 1"]
-    assert all(cv2.imread(told[it]).std() > 10 for it in ("categories", "tsne"))
+    assert all(cv2.imread(told[it]).std() > 10 for it in ("categories", "tsne", "audit"))
     (points,) = json.loads(Path(told["data"]).read_text())["tsne"].values()
     xy, sides = (np.array([it[key] for it in points]) for key in ("xy", "bank"))
     neighbours = np.linalg.norm(xy - xy[:, None], axis=2).argsort()[:, :5]

@@ -1,4 +1,4 @@
-"""Draws the category shares and the behavioural maps, after the paper's figures 2 and 4."""
+"""Draws the category shares, behavioural maps and audit: the paper's figures 2, 4 and Table 8."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from roboretry.bank.audit import NEAR_FRAMES, Audit
 from roboretry.bank.behaviour import MIN_POINTS, Group
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import needs_extra
@@ -26,6 +27,7 @@ with needs_extra("plots"):
 _SIDES = (("#2f6db5", "o"), ("#c8423b", "^"))
 _OKABE_ITO = "#0072b2 #e69f00 #009e73 #cc79a7 #d55e00 #56b4e9 #d9c81e #333333"
 _COLOURS = dict(zip(Category, _OKABE_ITO.split(), strict=True))
+_GAPS = {"earlier": "#e69f00", f"within {NEAR_FRAMES} frames": "#0072b2", "later": "#cc79a7"}
 _COLUMNS = 4
 _DPI = 150
 _LABEL = 60
@@ -73,6 +75,39 @@ def draw_maps(file: Path, names: Sequence[str], maps: Sequence[tuple[Group, Floa
     patches = [Patch(color=_COLOURS[it], label=_words(it)) for it in Category if it in shown]
     figure.legend(handles=[*keys, *patches], loc="outside right upper", frameon=False)
     figure.savefig(file, dpi=_DPI)
+
+
+@rc_context({"text.parse_math": False})
+def draw_audits(file: Path, audits: Mapping[str, Audit]) -> None:
+    """A row for each bank, by its name."""
+    figure = Figure((11, 0.5 + 2.6 * len(audits)), layout="constrained")
+    grid = figure.subplots(len(audits), 2, squeeze=False)
+    for (advice, gaps), (name, audit) in zip(grid, audits.items(), strict=True):
+        shares = [it.advice_with_magnitude for it in audit.sources.values()]
+        sources = [f"{source}, n = {it.records}" for source, it in audit.sources.items()]
+        bars = advice.barh(sources, shares, 0.6, color=_SIDES[0][0])
+        advice.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3, fontsize=8)
+        advice.set(title=one_line(name, _LABEL), xlabel="Advice with a metric magnitude")
+        _draw_gaps(gaps, audit)
+        for axes in (advice, gaps):
+            axes.set_xlim(0, 1)
+            axes.invert_yaxis()
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.spines[["top", "right"]].set_visible(False)
+    keys = [Patch(color=colour, label=label) for label, colour in _GAPS.items()]
+    figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
+    figure.savefig(file, dpi=_DPI)
+
+
+def _draw_gaps(axes: Axes, audit: Audit) -> None:
+    for it in audit.pairs:
+        name = f"{it.source} against {it.against}\nmedian gap {it.median_gap_frames:g}"
+        shares = np.array([it.earlier, it.within_10_frames, it.later])
+        axes.barh(name, shares, 0.6, shares.cumsum() - shares, color=list(_GAPS.values()))
+    axes.set_xlabel("Gap between failure frames")
+    if not audit.pairs:
+        axes.set_yticks([])
+        axes.text(0.5, 0.5, "No record has two sources", ha="center", transform=axes.transAxes)
 
 
 def _draw_map(axes: Axes, group: Group, points: Floats, banks: int) -> None:

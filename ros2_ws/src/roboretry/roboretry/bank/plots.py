@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from roboretry.bank import behaviour, figures
+from roboretry.bank.audit import Audit, audit
 from roboretry.bank.behaviour import MIN_POINTS, Group, Sample
-from roboretry.bank.records import Source
+from roboretry.bank.records import Record, Source
 from roboretry.bank.store import Bank
 from roboretry.output import output_folder, stderr
 from roboretry_core.errors import InputError, unknown
@@ -46,6 +47,7 @@ def plot(
         stderr.print(f"t-SNE {number}/{len(groups)}: {one_line(group.title)}")
         maps.append((group, behaviour.embed(group, seed)))
     figures.draw_categories(bars, names, counts)
+    figures.draw_audits(audited := folder / "audit.png", _audits(sides, tasks))
     if maps:
         figures.draw_maps(tsne, names, maps)
     else:
@@ -68,7 +70,7 @@ def plot(
     stored = {"version": VERSION, "seed": seed, "banks": banks, "tsne": points}
     data.write_text(json.dumps(stored, allow_nan=False), encoding="utf-8")
     files = {"categories": str(bars), "tsne": str(tsne) if maps else None, "data": str(data)}
-    return {**files, "banks": banks, "warnings": warnings}
+    return {**files, "audit": str(audited), "banks": banks, "warnings": warnings}
 
 
 def _samples(sides: Sequence[Side], tasks: Collection[str]) -> list[Sample]:
@@ -76,7 +78,7 @@ def _samples(sides: Sequence[Side], tasks: Collection[str]) -> list[Sample]:
     for side, (path, source) in enumerate(sides):
         with Bank(path, create=False) as bank:
             samples += [
-                Sample(side, record.id, record.task or record.instruction or "no task", said)
+                Sample(side, record.id, _task(record), said)
                 for record in bank.records()
                 if (said := record.description(source))
             ]
@@ -90,6 +92,19 @@ def _samples(sides: Sequence[Side], tasks: Collection[str]) -> list[Sample]:
             which = f"{' from ' + source.value if source else ''}{' of those tasks' * bool(tasks)}"
             raise InputError(f"{path} has no description{which}, so there is nothing to plot")
     return samples
+
+
+def _task(record: Record) -> str:
+    return record.task or record.instruction or "no task"
+
+
+def _audits(sides: Sequence[Side], tasks: Collection[str]) -> dict[str, Audit]:
+    """Of each bank once, with all its sources."""
+    whole, audits = list(dict.fromkeys(Side(it.path, None) for it in sides)), {}
+    for name, (path, _) in zip(_names(whole), whole, strict=True):
+        with Bank(path, create=False) as bank:
+            audits[name] = audit(it for it in bank.records() if not tasks or _task(it) in tasks)
+    return audits
 
 
 def _names(sides: Sequence[Side]) -> list[str]:

@@ -117,7 +117,7 @@ def plot(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Plot the categories' shares and each task's behavioural t-SNE."""
+    """Plot the categories' shares, each task's behavioural t-SNE and the audit."""
     from roboretry.bank import Source, plots
     from roboretry.output import stderr
 
@@ -130,7 +130,7 @@ def plot(
     result = plots.plot(sides, [it.strip() for it in tasks.split(",") if it.strip()], seed, out)
     for warning in result["warnings"]:
         stderr.print(f"warning: {warning}")
-    files = {key: result[key] for key in ("categories", "tsne", "data") if result[key]}
+    files = {key: result[key] for key in ("categories", "tsne", "audit", "data") if result[key]}
     _tell(result if as_json else files, as_json)
 
 
