@@ -16,14 +16,14 @@ def drawn(rng):
     """A success of one of two tasks, with scores far from their defaults, and random features."""
     task = int(rng.integers(2))
     curves = {
-        name: Curve(threshold=0.1, spread=spread, moments=[5], scores=[score])
+        name: Curve(usual=0.1, spread=spread, moments=[5], scores=[score])
         for name, spread, score in [
             ("light", 0.2, rng.lognormal(task, 0.2)),
             ("heavy", 2.0, rng.lognormal(0, 2)),
         ]
     }
     rows = rng.normal(0, 50, (2, 2)).tolist()
-    curves["far"] = Curve(threshold=0.1, spread=0.5, moments=[0, 5], features=rows)
+    curves["far"] = Curve(usual=0.1, spread=0.5, moments=[0, 5], features=rows)
     return Trace(robot="r", task=str(task), curves=curves)
 
 

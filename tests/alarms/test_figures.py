@@ -3,7 +3,6 @@ import json
 import pytest
 from rich.console import Console
 
-from alarms.made_up import config
 from roboretry.evaluation import alarms_figures
 from roboretry.evaluation.alarms_baselines import BASELINES
 
@@ -14,7 +13,7 @@ def said(time_s, category="misalignment", x_m=0.0):
 
 def record(task="pick_up_cup", succeeded_s=None, alarm_s=None, score=0.0, **diagnoses):
     alarm = alarm_s and {"time_s": alarm_s, "signal": "stall", "calibrated": True}
-    curve = {"threshold": 1, "spread": 1, "moments": [40], "scores": [score]}
+    curve = {"usual": 1, "spread": 1, "moments": [40], "scores": [score]}
     watched = {
         "duration_s": 10,
         "succeeded_s": succeeded_s,
@@ -36,7 +35,7 @@ def test_the_figures_of_a_case_worked_by_hand():
         record(oracle=said(5, "no_action")),
         record(unalarmed=said(2, x_m=0.02)),
     ]
-    summary = alarms_figures.summarise(records, config())
+    summary = alarms_figures.summarise(records)
     blind = summary.pop("alarms")
     assert summary == pytest.approx(
         {"balanced_accuracy": 0.65, "false_alarm_rate": 0.2, "time_saved": 0.3}
@@ -52,7 +51,7 @@ def test_the_figures_of_a_case_worked_by_hand():
 def test_left_out_tasks_are_recalibrated_from_their_stored_traces():
     records = [record("lamp_on", 4, score=1 + n / 100) for n in range(40)]
     records += [record("lamp_on", score=9), record("lamp_on", score=1), record("open_drawer", 4)]
-    summary = json.loads(json.dumps(alarms_figures.summarise(records, config()), allow_nan=False))
+    summary = json.loads(json.dumps(alarms_figures.summarise(records), allow_nan=False))
     spread = summary["alarms"]["recalibrated"]
     assert spread["open_drawer"] is None
     false = spread["lamp_on"]["false_alarm_rate"]
@@ -61,4 +60,4 @@ def test_left_out_tasks_are_recalibrated_from_their_stored_traces():
     console = Console(width=80, markup=False, record=True)
     for table in alarms_figures.tables(summary):
         table.print(console)
-    assert "0.50 [0.50, 0.50]" in console.export_text()
+    assert "0.500 [0.50, 0.50]" in console.export_text()

@@ -11,7 +11,7 @@ from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig, Chunk, Watcher
 from kite_monitor.alarms.calibration import FILE, Calibration
-from kite_monitor.alarms.conformal import needed
+from kite_monitor.alarms.conformal import grouped, needed
 from kite_monitor.alarms.offline import trace
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.trace import Trace
@@ -22,7 +22,7 @@ from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, BadMessage
-from roboretry_core.profile import Camera, Profile
+from roboretry_core.profile import SIM_PROFILES, Camera, Profile
 from roboretry_core.recordings import Selection, Source, find_recordings, open_recording
 from roboretry_core.recordings.storage.files import BagFiles
 
@@ -72,13 +72,18 @@ def from_recordings(
     if copies := len(successes) - len({each.model_dump_json() for each in successes}):
         warnings.append(f"{copies} successes repeat another exactly; the rate needs separate ones")
     warnings += [f"skipped {why}" for why in skipped]
-    return publish(Calibration.fit(successes, rate), config, out, warnings)
+    return publish(successes, rate, config, out, warnings)
 
 
 def publish(
-    calibration: Calibration, config: AlarmsConfig, out: Path | None, warnings: Sequence[str] = ()
+    successes: Sequence[Trace],
+    rate: float,
+    config: AlarmsConfig,
+    out: Path | None,
+    warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Write the file, and describe it as `--json` does."""
+    calibration = Calibration.fit(successes, rate)
     file = output_folder(out, "calibrate") / FILE
     calibration.save(file)
     tasks = [
@@ -90,22 +95,24 @@ def publish(
     return {
         "calibration": str(file),
         "false_alarm_rate": calibration.rate,
-        "successes": sum(len(it.successes) for it in calibration.tasks),
+        "successes": len(successes),
         "tasks": tasks,
         "uncalibrated": [name for name in find_signals(config.signals) if name not in covered],
-        "warnings": [*warnings, *_cautions(calibration)],
+        "warnings": [*warnings, *_cautions(successes)],
     }
 
 
-def _cautions(calibration: Calibration) -> Iterator[str]:
-    if len(calibration.robots) > 1 and any("#" in robot for robot in calibration.robots):
-        yield f"the recordings have different sensors ({'; '.join(calibration.robots)})"
-    if few := [it.task for it in calibration.tasks if len(it.successes) < _FEW]:
+def _cautions(successes: Sequence[Trace]) -> Iterator[str]:
+    groups = grouped(successes)
+    robots = {robot for robot, _ in groups}
+    if len(robots) > 1 and not robots <= {*SIM_PROFILES}:
+        yield f"the recordings have different sensors ({'; '.join(sorted(robots))})"
+    if few := [task for (_, task), group in groups.items() if len(group) < _FEW]:
         yield (
-            f"{len(few)} task(s), such as {few[0]!r}, have under {_FEW} successes, which raises "
-            "every threshold; record more, or give one --instruction if they are the same task"
+            f"{len(few)} task(s), such as {few[0]!r}, have under {_FEW} successes: so few may "
+            "raise every threshold, and one alone leaves its task uncalibrated"
         )
-    if any(not it.task for it in calibration.tasks):
+    if any(not task for _, task in groups):
         yield (
             "recordings with no instruction calibrate only attempts with none; "
             "pass --instruction if the monitor will be given one"

@@ -137,4 +137,4 @@ class Aligner:
         gone |= {
             kind for kind, name in self._streams if kind != CAMERAS and name not in found[kind]
         }
-        return Moment(index, joints, arms, chunks, frozenset(gone), found[CAMERAS])
+        return Moment(index, joints, arms, chunks, frozenset(gone), loaders=found[CAMERAS])

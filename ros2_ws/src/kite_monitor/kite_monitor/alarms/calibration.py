@@ -49,7 +49,10 @@ class Calibration(Section):
                 robot=robot, task=task, thresholds=conformal.thresholds(it, level), successes=it
             )
             for (robot, task), it in conformal.grouped(successes).items()
+            if len(it) > 1
         ]
+        if not tasks:
+            raise InputError("no two successes have the same task and sensors; pass --instruction")
         return cls(rate=rate, level=level, tasks=tasks)
 
     @staticmethod

@@ -8,7 +8,8 @@ threshold is the score that has that strangeness.
 No success scores itself: each is left out of its own references, and counts as zero towards its
 own `usual`. Either can only raise its strangeness above what full conformal prediction would give
 it with the new attempt among the references. So a new success that is exchangeable with these
-passes the level with probability at most k / (n + 1), which is at most `rate`.
+passes the level with probability at most k / (n + 1), which is at most `rate`. A task with
+one success has nothing to compare it with, and gets no thresholds.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from kite_monitor.alarms.references import References
 from kite_monitor.alarms.trace import Curve, Trace
 from roboretry_core.errors import InputError
 
-_USUAL_QUANTILE = 0.8
+_USUAL_QUANTILE = 0.9
 _LEAST_LEVEL = -3.0
 """Keeps thresholds off zero when successes score nothing. Raising a level is always safe."""
 
@@ -53,7 +54,7 @@ def find_level(successes: Sequence[Trace], rate: float) -> float:
     if len(successes) < needed(rate):
         raise InputError(f"a rate of {rate:g} needs {needed(rate)} successes, not {len(successes)}")
     strangeness = [
-        _left_out(trace, [*group[:at], *group[at + 1 :]])
+        _left_out(trace, [*group[:at], *group[at + 1 :]]) if len(group) > 1 else _LEAST_LEVEL
         for group in grouped(successes).values()
         for at, trace in enumerate(group)
     ]
@@ -82,7 +83,8 @@ def _left_out(trace: Trace, others: Sequence[Trace]) -> float:
 
 
 def _usual(name: str, curve: Curve, group: Sequence[Trace], size: int) -> float:
-    """A high quantile of the group's maxima, which zeros fill up to `size`."""
-    peaks = [max(other.scores, default=0.0) for other in curves_of(group, name)]
-    peaks += [0.0] * (size - len(peaks))
-    return max(curve.threshold, float(np.quantile(peaks, _USUAL_QUANTILE)))
+    """A high quantile of the group's maxima, which zeros fill up to `size`, or else a floor."""
+    others = curves_of(group, name)
+    peaks = [max(other.scores, default=0.0) for other in others] + [0.0] * (size - len(others))
+    lengths = [other.lasted_s or 0.0 for other in others]
+    return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)), *lengths)

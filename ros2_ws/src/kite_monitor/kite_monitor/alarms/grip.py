@@ -27,13 +27,17 @@ class Grip:
     def __init__(self, gripper: Gripper) -> None:
         self._empty_below = gripper.empty_below
         self._command: float | None = None
-        self._forget()
+        self._last: float | None = None
+        self.state, self._extreme = Hold.OPEN, 0.0
+        """With the widest opening since it opened, or the narrowest since it closed."""
+        self._age = self._resting = 0
 
     def update(self, arm: ArmMoment) -> Hold:
         if arm.actions:
             self._command = float(arm.actions[-1][6])
         if (opening := arm.opening) is None:
-            self._forget()
+            self._last, self._resting = None, 0
+            self._enter(Hold.OPEN, 0.0)
             return self.state
         if self._last is None:
             self._last = self._extreme = opening
@@ -63,8 +67,3 @@ class Grip:
 
     def _enter(self, state: Hold, opening: float) -> None:
         self.state, self._extreme, self._age = state, opening, 0
-
-    def _forget(self) -> None:
-        self._last: float | None = None
-        self._resting = 0
-        self._enter(Hold.OPEN, 0.0)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from kite_monitor.alarms.sight import Seen, sight
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.sensing import Frame
@@ -29,6 +30,25 @@ class Chunk(NamedTuple):
     actions: Floats
     """[steps, `ACTION_WIDTH` * arms]."""
     period_s: float
+
+
+class Standing(NamedTuple):
+    """How the task stands, as far as its instruction can be followed."""
+
+    left_s: float | None = None
+    """About how long the rest should take; zero once it is done."""
+    doubt: float | None = None
+    """The log odds that the latest thing grasped or pressed was not the one asked for."""
+    arm: str = ""
+    """The one that did so."""
+    lacks: str = ""
+    """Why it cannot be followed."""
+    lost: bool = False
+    """Whether a sensor's silence broke the thread, so that it may be done by now."""
+
+    @property
+    def may_be_done(self) -> bool:
+        return self.left_s == 0 or self.lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +73,11 @@ class Moment:
     """Those that came since the last moment."""
     silent: frozenset[str] = frozenset()
     """Which of "joints", "tools" and "cameras" have a stream that has stopped."""
+    task: Standing = field(default_factory=Standing)
+    """Filled in only if a signal `follows_task`."""
     loaders: Mapping[str, Load] = field(default_factory=dict)
     _frames: dict[str, Frame | None] = field(default_factory=dict)
+    _seen: dict[str, list[Seen]] = field(default_factory=dict)
 
     @property
     def time_s(self) -> float:
@@ -72,6 +95,13 @@ class Moment:
             self._frames[camera] = load() if load else None
         return self._frames[camera]
 
+    def seen(self, camera: str) -> list[Seen]:
+        """By the embedded detector, which knows only the simulator's objects."""
+        if camera not in self._seen:
+            frame = self.frame(camera)
+            self._seen[camera] = sight(frame) if frame else []
+        return self._seen[camera]
+
     def thumbnail(self, camera: str, width: int, height: int) -> Floats | None:
         """[height, width] brightness from 0 to 1."""
         if (frame := self.frame(camera)) is None:
@@ -79,4 +109,4 @@ class Moment:
         stride = max(1, frame.rgb.shape[1] // 160)
         grey = cv2.cvtColor(np.ascontiguousarray(frame.rgb[::stride, ::stride]), cv2.COLOR_RGB2GRAY)
         small = cv2.resize(grey.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-        return np.asarray(small, float) / 255
+        return np.asarray(small / 255, float)

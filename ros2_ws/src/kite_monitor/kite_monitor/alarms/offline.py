@@ -37,10 +37,12 @@ def trace(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> T
     curves: dict[str, dict[str, Any]] = {}
 
     def listen(index: int, signal: Signal, answer: Reading | Features) -> None:
-        fresh = {"threshold": signal.threshold, "spread": signal.spread}
+        fresh = {"usual": signal.usual or signal.threshold, "spread": signal.spread}
         curve = curves.setdefault(
             signal.name, {**fresh, "moments": [], "scores": [], "features": []}
         )
+        if signal.is_time:
+            curve["lasted_s"] = episode.duration_s
         if isinstance(answer, Features):
             if curve["features"][-1:] == [row := answer.vector.tolist()]:
                 return

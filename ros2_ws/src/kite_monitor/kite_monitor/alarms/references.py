@@ -10,7 +10,7 @@ from kite_monitor.alarms.moment import RATE_HZ
 from kite_monitor.alarms.trace import Curve
 from roboretry_core.arrays import Floats
 
-FAR = 1.0
+FAR = 1.1
 """The largest distance, which is also that from no success at all."""
 _SLACK_S, _SLACK_SHARE = 1.0, 0.25
 """A success may be this much earlier or later: seconds, plus a share of the time so far."""

@@ -9,16 +9,18 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 from kite_monitor.alarms.aligner import TOOLS, joint_names, streams_of
 from roboretry_core.config import Section
 from roboretry_core.profile import SIM_PROFILES, Profile
-from roboretry_vision.vocabulary import COLOURS, words
+from roboretry_vision.vocabulary import QUALITIES, words
 
 _ARTICLES = ("a", "an", "the", "please")
 
 
 class Curve(Section):
-    """One signal over one attempt, with its class's `threshold` and `spread`."""
+    """One signal over one attempt, with its class's `usual` and `spread`."""
 
-    threshold: PositiveFloat
+    usual: PositiveFloat
     spread: PositiveFloat
+    lasted_s: NonNegativeFloat | None = None
+    """The attempt's length, if the signal `is_time`."""
     moments: list[NonNegativeInt] = Field(min_length=1)
     scores: list[NonNegativeFloat] = Field(default_factory=list)
     """Its running maximum, at the moments when that rose. Empty if it gave features."""
@@ -50,5 +52,5 @@ def robot_key(profile: Profile) -> str:
 
 
 def task_key(instruction: str) -> str:
-    """Instructions that differ only in colours are one task."""
-    return " ".join(word for word in words(instruction) if word not in (*COLOURS, *_ARTICLES))
+    """Instructions that differ only in which look-alike they name are one task."""
+    return " ".join(word for word in words(instruction) if word not in (*QUALITIES, *_ARTICLES))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from kite_monitor.alarms.aligner import CAMERAS, JOINTS, TOOLS, Aligner, Key, st
 from kite_monitor.alarms.calibration import Calibration, calibration_file
 from kite_monitor.alarms.clock import Clock
 from kite_monitor.alarms.config import AlarmsConfig
-from kite_monitor.alarms.moment import Chunk, Load, Moment
+from kite_monitor.alarms.moment import Chunk, Load, Moment, Standing
+from kite_monitor.alarms.progress import Progress
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key, task_key
@@ -140,6 +141,8 @@ class Watcher:
         self.missing: dict[str, str] = {}
         """What each signal that has no score lacks."""
         self._aligner = Aligner(self.profile, self._config.silence_s)
+        followed = any(kind.follows_task for kind in self._kinds.values())
+        self._progress = Progress(self.profile, self.instruction) if followed else None
         self._crashes: dict[str, str] = {}
         self._running: dict[str, Signal] = {}
         for name, kind in self._kinds.items():
@@ -165,11 +168,21 @@ class Watcher:
     def _advance(self) -> Alarm | None:
         before = self.alarm
         for now in self._aligner.moments():
+            now = self._follow(now)
             self.time_s = self._clock.origin_s + now.time_s
             for name, signal in list(self._running.items()):
                 if (answer := self._ask(name, signal, now)) is not None:
                     self._judge(name, signal, now, answer)
         return None if before else self.alarm
+
+    def _follow(self, now: Moment) -> Moment:
+        if self._progress is None:
+            return now
+        try:
+            return replace(now, task=self._progress.update(now))
+        except Exception as error:
+            self._crash("that follows the steps", error)
+            return replace(now, task=Standing(lacks="the task's steps", lost=True))
 
     def _ask(self, name: str, signal: Signal, now: Moment) -> Reading | Features | Lacks | None:
         """Answers are rounded as traces store them. A signal's crash leaves the others running."""

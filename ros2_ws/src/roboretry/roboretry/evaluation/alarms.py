@@ -20,9 +20,6 @@ from roboretry_core.failure import Failure, Outcome, make_slot
 from roboretry_core.profile import load_profile
 from roboretry_core.sensing import Episode, Footage, Frame, Series
 
-EARLY = "monitor-early"
-"""The condition in which every attempt stops at its alarm."""
-
 
 @dataclass(frozen=True)
 class Watched:
@@ -30,7 +27,7 @@ class Watched:
     """As JSON."""
     config: AlarmsConfig
     first: Attempt | None
-    """The first attempt as it would have ended under `EARLY`, if that was asked for."""
+    """The first attempt as it would have ended under monitor-early, if that was asked for."""
 
 
 def method(config: AlarmsConfig) -> dict[str, Any]:
@@ -75,7 +72,7 @@ def watch(cell: LocalCell, config: AlarmsConfig, early: bool = False) -> Watched
 
 
 def retry_early(cell: LocalCell, watched: Watched, budget: int) -> list[Attempt]:
-    """The whole history under `EARLY`."""
+    """The whole history under monitor-early."""
     assert watched.first is not None, "watch(early=True) gives the first attempt"
     history, before = [watched.first], (cell.watcher, cell.explain)
     cell.watcher, cell.explain = Watcher(watched.config, cell.profile), explain_by_monitor

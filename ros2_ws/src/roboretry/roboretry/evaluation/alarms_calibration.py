@@ -47,7 +47,7 @@ def from_simulator(
     successes = [each for each in run_jobs(work, jobs, workers, "simulating") if each]
     if len(successes) < least:
         raise InputError(f"{need}, and {len(successes)} of {len(jobs)} succeeded; raise --sim")
-    result = publish(Calibration.fit([it[MONITOR] for it in successes], rate), config, folder)
+    result = publish([it[MONITOR] for it in successes], rate, config, folder)
     for name in BASELINES:
         file = baseline_file(Path(result["calibration"]), name)
         file.parent.mkdir(exist_ok=True)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.trace import Trace
 from roboretry.evaluation.alarms_baselines import BASELINES, MONITOR
@@ -20,13 +19,19 @@ NEW_USER_SUCCESSES, NEW_USER_RATE = 20, 0.05
 _DRAWS = 100
 _LEAST_HELD_OUT = 5
 _HEADLINE = ("balanced_accuracy", "false_alarm_rate", "time_saved")
-_SPREAD = (*_HEADLINE, "detection_rate", "within_1s", "category_accuracy")
+_SPREAD = (
+    *_HEADLINE,
+    "detection_rate",
+    "within_1s",
+    "category_accuracy",
+    "median_residual_error_m",
+)
 
 Record = Mapping[str, Any]
 Figures = dict[str, Any]
 
 
-def summarise(records: Sequence[Record], config: AlarmsConfig) -> Figures:
+def summarise(records: Sequence[Record]) -> Figures:
     """What `eval` adds to its "monitor". Attempts are pooled, so each counts the same."""
     attempts = [{**it["alarms"], "task": it["task"]} for it in records if "alarms" in it]
     names = dict.fromkeys(it["task"] for it in attempts)
@@ -195,15 +200,18 @@ def _diagnosis_row(name: str, it: Record) -> list[str]:
 
 
 def _recalibrated_table(tasks: Mapping[str, Record | None]) -> Table:
+    def label(key: str) -> str:
+        return "residual error (m)" if key.endswith("_m") else key.replace("_", " ")
+
     def cell(task: Record | None, key: str) -> str:
         return (
-            "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**task[key]) if task and task[key] else "-"
+            "{mean:.3f} [{low:.2f}, {high:.2f}]".format(**task[key]) if task and task[key] else "-"
         )
 
     return Table(
         f"Left-out tasks, each calibrated on {NEW_USER_SUCCESSES} of its own successes",
         ["", *tasks],
-        [[key.replace("_", " "), *(cell(it, key) for it in tasks.values())] for key in _SPREAD],
+        [[label(key), *(cell(it, key) for it in tasks.values())] for key in _SPREAD],
         f"The mean and the 5th and 95th percentiles of {_DRAWS} calibrations at "
         f"{NEW_USER_RATE:.0%}, each tested on the task's other attempts. A task needs "
         f"{NEW_USER_SUCCESSES + _LEAST_HELD_OUT} successes to be shown.",

@@ -12,14 +12,14 @@ from kite_monitor.alarms.signals.commands import ChunkDisagreement, Tracking
 from kite_monitor.alarms.signals.gripper import Drop, EmptyGrasp
 from kite_monitor.alarms.signals.novelty import Novelty
 from kite_monitor.alarms.signals.stall import Stall
-from kite_monitor.alarms.signals.task import NoProgress, WrongTarget
+from kite_monitor.alarms.signals.task import NoProgress, Overdue, WrongTarget
 from roboretry_core.errors import InputError, unknown
 
 BUILT_IN: dict[str, type[Signal]] = {
     kind.name: kind
     for kind in (
         *(EmptyGrasp, Drop, Stall, Tracking),
-        *(NoProgress, WrongTarget, ChunkDisagreement, Novelty),
+        *(NoProgress, Overdue, WrongTarget, ChunkDisagreement, Novelty),
     )
 }
 
@@ -45,6 +45,7 @@ def _import(listed: str) -> type[Signal]:
         raise InputError(f"alarms.signals: {listed!r} must subclass Signal and define score")
     texts = [getattr(kind, key, None) for key in ("name", "description")]
     numbers = [getattr(kind, key, None) for key in ("threshold", "spread")]
+    numbers += [] if kind.usual is None else [kind.usual]
     if not all(isinstance(text, str) and text for text in texts) or not all(
         isinstance(number, int | float) and 0 < number < math.inf for number in numbers
     ):

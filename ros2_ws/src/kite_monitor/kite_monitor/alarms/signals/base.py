@@ -35,11 +35,17 @@ class Signal(ABC):
     description: str
     """What its alarm says, as a sentence."""
     threshold: float
-    """Used without a calibration. It is also the least that successes are taken to score."""
+    """Used without a calibration."""
+    usual: float | None = None
+    """The least that a calibration takes successes to score, if that is not `threshold`."""
     spread: float = 1.0
     """How widely the worst scores of successes vary, as a standard deviation of logarithms."""
     needs_calibration: bool = False
     """True if no threshold could suit every robot, so that it raises no uncalibrated alarm."""
+    is_time: bool = False
+    """True if it scores a time in the attempt, so that successes' whole length is usual."""
+    follows_task: bool = False
+    """True if it reads `Moment.task`, which may need pictures."""
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         self.profile, self.instruction = profile, instruction

@@ -8,9 +8,7 @@ from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
 from roboretry_core.profile import Profile
 from roboretry_vision.vocabulary import words
 
-_PUSHES = frozenset(
-    ["push", "press", "tap", "poke", "touch", "slide", "switch", "click", "lamp", "light"]
-)
+_PUSHES = frozenset(["push", "press", "tap", "poke", "touch", "slide", "switch", "click"])
 """Robots do such things with a closed, empty gripper."""
 
 
@@ -19,6 +17,7 @@ class _SinceMishap(Signal):
 
     mishap: Hold
     spread = 2.0
+    follows_task = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
@@ -34,9 +33,9 @@ class _SinceMishap(Signal):
             return Lacks("a gripper's joint and range in the profile")
         for name, grip in self._grips.items():
             state = grip.update(now.arms[name])
-            if state is self.mishap:
+            if state is self.mishap and now.task.left_s != 0:
                 self._since.setdefault(name, now.time_s)
-            elif state is Hold.HOLDING or now.arms[name].opening is None:
+            elif state is Hold.HOLDING or now.arms[name].opening is None or now.task.left_s == 0:
                 self._since.pop(name, None)
         if all(now.arms[name].opening is None for name in self._grips):
             return Lacks("the gripper's joint state")
@@ -49,7 +48,7 @@ class _SinceMishap(Signal):
 class EmptyGrasp(_SinceMishap):
     name = "empty_grasp"
     description = "The gripper closed on nothing."
-    threshold = 0.5
+    threshold, usual = 0.5, 1.9
     mishap = Hold.EMPTY
 
     def __init__(self, profile: Profile, instruction: str) -> None:
@@ -63,5 +62,5 @@ class EmptyGrasp(_SinceMishap):
 class Drop(_SinceMishap):
     name = "drop"
     description = "What the gripper held has slipped out of it."
-    threshold = 0.3
+    threshold, usual = 0.3, 1.0
     mishap = Hold.DROPPED

@@ -10,8 +10,7 @@ from kite_monitor.alarms.signals.base import Features, Lacks, Signal
 class Novelty(Signal):
     name = "novelty"
     description = "No known success was like this at this time."
-    threshold = 0.5
-    spread = 0.5
+    threshold = 0.9
 
     def score(self, now: Moment) -> Features | Lacks | None:
         if not now.looking:

@@ -46,3 +46,10 @@ class Stall(StallTimer):
     """The timer, which stops once the task is seen to be done."""
 
     name = "stall"
+    usual = 2.0
+    follows_task = True
+
+    def score(self, now: Moment) -> Reading | Lacks | None:
+        if now.task.lost:
+            return Lacks(now.task.lacks)
+        return Reading(0.0) if now.task.may_be_done else super().score(now)

@@ -22,8 +22,9 @@ class NoProgress(Signal):
 
     name = "no_progress"
     description = "The robot keeps moving, but is getting no further."
-    threshold = 5.0
+    threshold, usual = 5.0, 3.5
     spread = 0.5
+    follows_task = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
@@ -32,6 +33,8 @@ class NoProgress(Signal):
         self._circling_s = 0.0
 
     def score(self, now: Moment) -> Reading | Lacks | None:
+        if now.task.may_be_done:
+            return Lacks(now.task.lacks) if now.task.lost else Reading(0.0)
         if not now.looking:
             return None
         body = has_body(self.profile)
@@ -47,10 +50,28 @@ class NoProgress(Signal):
         return Reading(self._circling_s)
 
 
+class Overdue(Signal):
+    """When the task would be done if all went well from here, in seconds from its start."""
+
+    name = "overdue"
+    description = "Too much of the task is left to finish in the time that successes take."
+    threshold = 1.0
+    spread = 0.15
+    needs_calibration = is_time = follows_task = True
+
+    def score(self, now: Moment) -> Reading | Lacks:
+        if (left_s := now.task.left_s) is None:
+            return Lacks(now.task.lacks)
+        return Reading(now.time_s + left_s if left_s else 0.0)
+
+
 class WrongTarget(Signal):
     name = "wrong_target"
     description = "The gripper went for something other than what was asked."
-    threshold = 3.0
+    threshold, usual = 4.0, 3.0
+    follows_task = True
 
-    def score(self, now: Moment) -> Lacks:
-        return Lacks("a detector for this robot's objects")
+    def score(self, now: Moment) -> Reading | Lacks:
+        if now.task.doubt is None:
+            return Lacks(now.task.lacks or "tool poses, and a detector for this robot's objects")
+        return Reading(now.task.doubt, now.task.arm)
