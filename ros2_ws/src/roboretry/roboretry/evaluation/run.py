@@ -27,7 +27,7 @@ from roboretry.evaluation.tables import markdown
 from roboretry.output import output_folder, stderr
 from roboretry.shipped import misfit
 from roboretry.workers import finish_jobs
-from roboretry_core.config import Settings, validate
+from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
 from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
@@ -168,8 +168,7 @@ def _summary(
     )
     summary = summarise(ordered, conditions)
     if watched := [record for record in ordered if ALARMS in record and not record["errors"]]:
-        config = validate(AlarmsConfig, described[ALARMS]["config"], ALARMS)
-        summary["monitor"] |= alarms_figures.summarise(watched, config)
+        summary["monitor"] |= alarms_figures.summarise(watched)
     asks = any(CONDITIONS[name].needs_vlm for name in conditions)
     vlm = described["vlm"]["model"] if asks else None
     return {**summary, "incomplete": 0, "not_measured": dict(skipped), "vlm": vlm}
