@@ -25,7 +25,7 @@ demo: setup
 
 test: setup
 	@tools/system.sh browser || [ "$$CI" != true ]
-	$(WITH_ROS) $(BIN)/pytest -m "not models"
+	$(WITH_ROS) $(BIN)/pytest -m "not models" -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ from support.scripted import SEED, mistaken_for, scripted_attempt, shifted, turn
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_expert_solves_each_variation_and_the_instruction_names_its_target(task):
+def test_the_expert_solves_three_scenes_and_the_instruction_names_its_target(task):
     for seed in range(SEED, SEED + 3):
         cell, outcome = scripted_attempt(task, seed=seed)
         assert outcome is Outcome.SUCCESS

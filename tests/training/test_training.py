@@ -39,6 +39,10 @@ def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypa
     recipe.rebuild(tmp_path, Settings.load(), workers=1)
     assert written == {each: each.stat().st_mtime_ns for each in written}
 
+    (tmp_path / "bank.sqlite").rename(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="--bank"):
+        train("policy", tmp_path, 1, Settings.load())
+
     instruction = world().reset("push_button", SEED).instruction
     policy = EmbeddedPolicy(PolicyConfig(weights=file, temperature=1))
     chunk = policy.infer(Observation.of(world().sense(), instruction), (), NoiseKey(0, 0, 0))

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from roboretry.training import shards
+from roboretry.training.recipe import rebuild
 from roboretry.training.train import train
 from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
 from roboretry_core.failure import Correction, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_policy.config import PolicyConfig
@@ -40,6 +42,11 @@ def test_its_policy_trains_on_with_the_slots_in_its_shards(tmp_path):
     trained = PolicyWeights.load(train("policy", folder, 2, Settings.load()))
     assert trained.model.plain
     assert trained.reads_slots
+
+
+def test_the_recipe_does_not_take_it_for_its_own(tmp_path):
+    with pytest.raises(InputError, match="use a new --out"):
+        rebuild(shutil.copytree(SAMPLE, tmp_path / "old"), Settings.load(), workers=1)
 
 
 def test_its_frames_have_the_arrays_of_new_ones():

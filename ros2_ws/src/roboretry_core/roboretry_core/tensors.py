@@ -40,7 +40,8 @@ def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
                 raise InputError(f"{file} is not a roboretry {kind} file")
             if notes["version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"{file} has format version {notes['version']}; this release reads up to {VERSION}"
+                    f"{file} has format version {notes['version']}; this release reads 1 to "
+                    f"{VERSION}"
                 )
             names = stored.keys()
             return {name: stored.get_tensor(name) for name in names}, notes

@@ -20,7 +20,5 @@ class PolicyConfig(Section):
         """One of `BASELINES`, whose file lies beside this policy's."""
         file = (self.weights or SHIPPED).with_name(f"{name}.safetensors")
         if not file.is_file():
-            raise InputError(
-                f"{file} is missing; run: roboretry train {name} --out {file.parent}"
-            )
+            raise InputError(f"{file} is missing; run: roboretry train {name} --out {file.parent}")
         return self.model_copy(update={"weights": file})

@@ -77,7 +77,8 @@ class MujocoWorld:
     def sense(self, *, cameras: bool = True) -> Snapshot:
         """With `cameras` off nothing is rendered; `footage` can still show the instant later."""
         time_s = self.history[-1].time_s
-        joints, arms = {}, {}
+        joints: dict[str, float] = {}
+        arms = {}
         for name, arm in self.profile.arms.items():
             assert arm.gripper is not None
             parts = self.scene.arms[name]

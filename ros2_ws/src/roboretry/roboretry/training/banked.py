@@ -59,6 +59,8 @@ def read_bank(
 
 def _restores(bank: Bank, record: Record, task: str, seed: int, sim: SimConfig) -> bool:
     """Whether the expert would be shown the scene in which the attempt failed."""
+    if record.initial_image is None:
+        return False
     world = world_for(task, sim)
     world.reset(task, seed)
     then, now = bank.image(record.initial_image), next(iter(world.sense().frames.values())).rgb

@@ -9,6 +9,8 @@ from roboretry.training import shards
 from roboretry.training.collect import collect
 from roboretry.training.train import train
 from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
+from roboretry_core.tensors import VERSION, load_tensors
 from roboretry_policy.config import BASELINES
 from roboretry_policy.weights import PolicyWeights
 
@@ -25,12 +27,17 @@ STAGES = (
 
 def rebuild(folder: Path, settings: Settings, workers: int) -> Path:
     """Goes on from wherever the folder has got to. Returns the policy's file."""
+    detector = shards.weights_file(folder, "detector")
+    made = [(detector, "detector")] if detector.exists() else []
+    made += [(file, "frames") for file in shards.shard_files(folder, "frames")[:1]]
+    if any(load_tensors(*each)[1]["version"] < VERSION for each in made):
+        raise InputError(f"{folder} is from a release with other tasks; use a new --out")
     for number, (name, amount) in enumerate(STAGES, 1):
         stderr.print(f"stage {number} of {len(STAGES)}: {name}")
         if name in shards.KINDS:
             collect(name, folder, amount, settings, workers)
         elif name == "detector":
-            if not shards.weights_file(folder, name).exists():
+            if not detector.exists():
                 train(name, folder, amount, settings)
         elif (steps := amount - _steps_done(folder, name)) > 0:
             train(name, folder, steps, settings)

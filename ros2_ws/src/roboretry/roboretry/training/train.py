@@ -72,9 +72,8 @@ def _train_policy(
         model = SlotTransformer(tokenizer, plain=plain)
 
     retrieved = _set_aside(demos) if name == "success-knn" else None
-    failures = (
-        shards.read_shards(folder, "failures") if shards.shard_files(folder, "failures") else {}
-    )
+    tried = bool(shards.shard_files(folder, "failures"))
+    failures = shards.read_shards(folder, "failures") if tried else {}
     slots = _own_slots(failures)
     examples = join([demos, failures])
     if name not in ("policy", "cross-episode"):
@@ -88,9 +87,10 @@ def _train_policy(
         batches: Batches = NeighbourBatches(examples, Neighbours(retrieved), model.tokenizer)
     elif slots:
         batches = SlotBatches(examples, slots, model.tokenizer, cross=name == "cross-episode")
-    elif name == "cross-episode":
+    elif name == "cross-episode" or (name == "policy" and (tried or bank)):
         raise InputError(
-            f"{folder} has no failures; run: roboretry collect failures --out {folder}"
+            f"{bank or shards.bank_file(folder)} has no failures to train on; name the bank that "
+            f"has them with --bank, or run: roboretry collect failures --out {folder}"
         )
     else:
         batches = Batches(examples, model.tokenizer)
