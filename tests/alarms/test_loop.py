@@ -7,11 +7,14 @@ import pytest
 
 from alarms.made_up import config
 from kite_monitor.alarms import Watcher, replay
-from roboretry.evaluation import alarms
-from roboretry.local import LocalCell
+from roboretry.evaluation import alarms, alarms_calibration
+from roboretry.evaluation.alarms_baselines import BASELINES
+from roboretry.local import LocalCell, world_for
 from roboretry.retry import RetryConfig, retry
 from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
+from sim_bridge.config import SimConfig
 from support.episodes import assert_same_episode
 from support.scripted import SEED, Scripted, shifted, world
 
@@ -91,3 +94,19 @@ def test_an_evaluation_cuts_its_shared_attempt_as_the_live_loop_would():
     history = alarms.retry_early(cell, watched, 3)
     assert [it.outcome for it in history] == [Outcome.FAILURE, Outcome.SUCCESS]
     assert cell.watcher is None
+
+
+def test_simulated_successes_calibrate_the_monitor_and_its_baselines(monkeypatch, tmp_path):
+    settings = Settings.load()
+    expert = Scripted(world_for("push_button", settings.section("sim", SimConfig)), lambda it: it)
+    monkeypatch.setattr(alarms_calibration, "load_policy", lambda config: expert)
+    with pytest.raises(InputError, match="at least 19 successes"):
+        alarms_calibration.from_simulator(["push_button"], 4, 0.05, settings, 1, tmp_path)
+    result = alarms_calibration.from_simulator(["push_button"], 4, 0.2, settings, 1, tmp_path)
+    assert result["successes"] == 4
+    assert {it.stem for it in (tmp_path / "baselines").iterdir()} == {*BASELINES}
+    cell = cell_with(Scripted(world(), MISSES), "push_button", full_length=True)
+    cell.attempt(0, ())
+    raised = alarms.watch(cell, config(f"alarms.calibration={tmp_path}")).record["alarms"]
+    assert raised["monitor"]["calibrated"]
+    assert raised["no-joints"]["calibrated"]

@@ -61,6 +61,8 @@ def test_a_push_with_a_closed_gripper_is_no_empty_grasp():
     watching = watcher()
     assert replay(watching, attempt(opening=MISS, instruction="Press the doorbell")) is None
     assert "grasp" in watching.missing["empty_grasp"]
+    turning = attempt(opening=MISS, instruction="turn the left tap")
+    assert replay(watching, turning).signal == "empty_grasp"
 
 
 def test_letting_go_is_no_drop():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from kite_monitor.alarms.grip import Grip, Hold
 from kite_monitor.alarms.moment import Moment
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
+from kite_monitor.diagnosis.plan import plan
 from roboretry_core.profile import Profile
 from roboretry_vision.vocabulary import words
 
@@ -53,7 +54,8 @@ class EmptyGrasp(_SinceMishap):
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
-        self._pushes = not _PUSHES.isdisjoint(words(instruction))
+        verbs = [step.verb for step in plan(instruction)] or words(instruction)
+        self._pushes = not _PUSHES.isdisjoint(verbs)
 
     def score(self, now: Moment) -> Reading | Lacks:
         return Lacks("a task that grasps") if self._pushes else super().score(now)
