@@ -104,7 +104,7 @@ def test_the_success_reference_gets_the_two_nearest_steps_with_the_nearest_last(
 
 def test_training_seeds_are_apart_from_published_and_development_ones():
     firsts = [shards.shard_scenes(kind, 0)[0][1] for kind in shards.KINDS]
-    assert firsts == [2_000_000, 3_000_000, 4_000_000]
+    assert firsts == [2_000_000, 3_000_000, 4_000_000, 6_000_000]
 
 
 def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):

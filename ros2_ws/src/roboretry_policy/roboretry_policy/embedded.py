@@ -39,7 +39,10 @@ class EmbeddedPolicy:
         self._neighbours = Neighbours(weights.demonstrations) if weights.demonstrations else None
         self._temperature = config.temperature
         self.reads_slots = weights.reads_slots
-        self._weights = jax.device_put({"params": weights.transformer})
+        self._weights = {
+            1: jax.device_put({"params": weights.transformer}),
+            2: jax.device_put({"params": weights.two_arms or weights.transformer}),
+        }
 
         def score(variables: Batch, inputs: Batch, step: int) -> jax.Array:
             batch = jax.tree.map(lambda array: array[None], inputs)
@@ -52,7 +55,7 @@ class EmbeddedPolicy:
         images = dict.fromkeys(CAMERAS, np.zeros((8, 8, 3), np.uint8))
         (query,) = self.encode(Observation(images, np.zeros(STATE_WIDTH), ""))
         for said in ([], [0] * self._usual_tokens):
-            self._next_scores(self._inputs(query, ()), said)
+            self._next_scores(self._inputs(query, ()), said, 1)
 
     def infer(
         self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey
@@ -79,7 +82,9 @@ class EmbeddedPolicy:
         rng = np.random.default_rng(noise)
         return np.hstack(
             [
-                self._sample(self._inputs(query, [slot[arm] for slot in encoded]), rng)
+                self._sample(
+                    self._inputs(query, [slot[arm] for slot in encoded]), rng, len(queries)
+                )
                 for arm, query in enumerate(queries)
             ]
         )
@@ -103,11 +108,11 @@ class EmbeddedPolicy:
             slots = [self._neighbours.slot(row) for row in rows]
         return query | lay_out_slots(slots, self._tokenizer)
 
-    def _sample(self, inputs: Batch, rng: np.random.Generator) -> Floats:
+    def _sample(self, inputs: Batch, rng: np.random.Generator, arms: int) -> Floats:
         tokens: list[int] = []
         remaining = self._tokenizer.coefficients
         while remaining:
-            scores = self._next_scores(inputs, tokens)
+            scores = self._next_scores(inputs, tokens, arms)
             if not np.isfinite(scores).all():
                 raise RoboretryError("the policy's output is not a number")
             scores = scores + self._temperature * rng.gumbel(size=len(scores))
@@ -115,8 +120,8 @@ class EmbeddedPolicy:
             remaining -= self._lengths[tokens[-1]]
         return self._tokenizer.decode(tokens)
 
-    def _next_scores(self, inputs: Batch, tokens: Sequence[int]) -> Floats:
+    def _next_scores(self, inputs: Batch, tokens: Sequence[int], arms: int) -> Floats:
         usual = self._usual_tokens
         room = usual if len(tokens) < usual else self._tokenizer.coefficients
         said = {**inputs, "tokens": padded(tokens, room)}
-        return np.asarray(self._score(self._weights, said, len(tokens)))
+        return np.asarray(self._score(self._weights[arms], said, len(tokens)))

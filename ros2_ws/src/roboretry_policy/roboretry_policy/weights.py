@@ -24,10 +24,13 @@ class PolicyWeights:
     """Of training, in all."""
     demonstrations: Tensors | None = None
     """The steps that a success-demonstration policy takes its context from."""
+    two_arms: Any = None
+    """A copy of `transformer` that was trained on with two arms alone, and drives those."""
 
     def save(self, file: Path) -> None:
         tree = {"transformer": self.transformer, "detector": self.detector}
         tree["demonstrations"] = self.demonstrations or {}
+        tree["two_arms"] = self.two_arms or {}
         notes = {
             "tokenizer": asdict(self.model.tokenizer),
             "shape": {
@@ -46,4 +49,4 @@ class PolicyWeights:
         tokenizer = FastTokenizer(fast["horizon"], tuple(fast["resolution"]), merges)
         model = SlotTransformer(tokenizer, **{"plain": notes["version"] == 1, **notes["shape"]})
         trained = notes["reads_slots"], notes.get("steps", 0), tree.get("demonstrations")
-        return cls(model, tree["transformer"], tree["detector"], *trained)
+        return cls(model, tree["transformer"], tree["detector"], *trained, tree.get("two_arms"))

@@ -15,10 +15,11 @@ def chunk_to(step: Step, truth: Truth, horizon: int) -> Floats:
     actions = []
     for hand in truth.hands.values():
         action = np.array([0, 0, 0, 0, 0, 0, float(not hand.closing)])
-        if hand is truth.hand(step.arm):
-            travel = step.next.position - hand.tool
-            travel *= min(1.0, MAX_TRAVEL_M / max(float(np.linalg.norm(travel)), 1e-9))
-            turn = np.clip(step.next.turn_rad, -MAX_TURN_RAD, MAX_TURN_RAD)
-            action[:3], action[5], action[6] = travel / horizon, turn / horizon, step.gripper
+        for own in (step, step.meanwhile):
+            if own and hand is truth.hand(own.arm):
+                travel = own.next.position - hand.tool
+                travel *= min(1.0, MAX_TRAVEL_M / max(float(np.linalg.norm(travel)), 1e-9))
+                turn = np.clip(own.next.turn_rad, -MAX_TURN_RAD, MAX_TURN_RAD)
+                action[:3], action[5], action[6] = travel / horizon, turn / horizon, own.gripper
         actions.append(action)
     return np.tile(np.concatenate(actions), (horizon, 1))

@@ -65,7 +65,8 @@ def label_failure(task: Task, layout: Layout, history: Sequence[Truth], frame: s
     blamed = _blame(history, [task.expert(truth) for truth in history])
     category, index, goal = blamed.classify()
     step, hand = blamed.step, blamed.hands[index]
-    target = next(prop.label for prop in layout.props if prop.name == step.prop)
+    prop = next(prop for prop in layout.props if prop.name == step.prop)
+    target = prop.label if prop.label in layout.instruction else prop.kind
     correction = Correction(
         step.arm or next(iter(history[0].hands)),
         target,

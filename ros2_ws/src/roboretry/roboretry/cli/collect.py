@@ -15,7 +15,8 @@ def collect(
     kind: Annotated[
         str,
         typer.Argument(
-            help="frames (for the detector), demos (the expert's) or failures (the policy's own)."
+            help="frames (for the detector), demos (the expert's), failures (the policy's own) "
+            "or handovers (its failures with two arms)."
         ),
     ],
     scenes: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many in all.")] = 3000,

@@ -23,13 +23,18 @@ _ORACLE_SHARE = 0.3
 
 
 def read_bank(
-    file: Path, examples: Tensors, detector: EmbeddedDetector, sim: SimConfig
+    file: Path,
+    examples: Tensors,
+    detector: EmbeddedDetector,
+    sim: SimConfig,
+    robot: str | None = None,
 ) -> tuple[Tensors, Tensors]:
     """Every usable description as an encoded slot, and demonstrations in scenes that had none."""
     shown = set(map(tuple, examples["scene"].tolist()))
     slots, demos, unused = [], [], 0
     with Bank(file, create=False) as bank:
-        for record in progress(bank.records(), "reading the bank", len(bank)):
+        records = list(bank.records(robot=robot))
+        for record in progress(records, "reading the bank", len(records)):
             task, seed = record.task or "", record.seed or 0
             if task not in TASKS or seed < FIRST_TRAINING_SEED:
                 unused += 1

@@ -19,7 +19,7 @@ from roboretry_policy.config import PolicyConfig
 from roboretry_vision.detector import EmbeddedDetector
 from sim_bridge.config import SimConfig
 
-_NEEDS = {"demos": "detector", "failures": "policy"}
+_NEEDS = {"demos": "detector", "failures": "policy", "handovers": "policy"}
 
 
 def collect(
@@ -32,7 +32,7 @@ def collect(
         raise InputError(
             f"{folder} has no {network}; run: roboretry train {network} --out {folder}"
         )
-    if bank and kind != "failures":
+    if bank and _NEEDS.get(kind) != "policy":
         raise InputError(f"--bank takes failures, not {kind}")
     if bank:
         Bank(bank).close()

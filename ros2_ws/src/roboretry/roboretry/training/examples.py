@@ -55,8 +55,8 @@ def collect_failures(sim: SimConfig, policy: EmbeddedPolicy, bank: Bank, scenes:
         world = world_for(task, sim)
         cell = LocalCell(world, _Pupil(policy, world, examples), world.profile, task, seed)
         cell.explain = partial(explain_by_monitor, detector=policy.detector)
-        # A blind second try teaches less than a new scene, so only some scenes get one.
-        for attempt in retry(cell, MAX_SLOTS if policy.reads_slots or seed % 3 == 0 else 1):
+        # A second try teaches less than a new scene, so only some scenes get one.
+        for attempt in retry(cell, MAX_SLOTS if seed % 3 == 0 else 1):
             if attempt.error:
                 raise RoboretryError(f"{task}, seed {seed}: {attempt.error}")
             if attempt.outcome is Outcome.FAILURE:

@@ -19,8 +19,10 @@ STAGES = (
     ("detector", 18_000),
     ("demos", 3900),
     ("policy", 9000),
-    ("failures", 6500),
-    *((name, 23_000) for name in ("policy", *BASELINES)),
+    ("failures", 5040),
+    *((name, 19_000) for name in ("policy", *BASELINES)),
+    ("handovers", 480),
+    ("two-arms", 2500),
 )
 """A kind of data and its scenes, or a network and its steps: each in all, so far."""
 
@@ -38,6 +40,9 @@ def rebuild(folder: Path, settings: Settings, workers: int) -> Path:
             collect(name, folder, amount, settings, workers)
         elif name == "detector":
             if not detector.exists():
+                train(name, folder, amount, settings)
+        elif name == "two-arms":
+            if not PolicyWeights.load(shards.weights_file(folder, "policy")).two_arms:
                 train(name, folder, amount, settings)
         elif (steps := amount - _steps_done(folder, name)) > 0:
             train(name, folder, steps, settings)

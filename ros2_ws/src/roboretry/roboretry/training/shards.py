@@ -6,17 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from roboretry.training.teaching import FIRST_TRAINING_SEED
 from roboretry.training.upgrade import upgrade
 from roboretry_core.errors import InputError
 from roboretry_core.tensors import Tensors, load_tensors
-from sim_bridge.tasks import TASKS
+from sim_bridge.tasks import TASKS, TWO_ARM_TASKS
 
 SCENES_PER_SHARD = 60
-SEEDS_PER_KIND = 1_000_000
-KINDS = ("frames", "demos", "failures")
-"""Each has its own million seeds, after the first million from `FIRST_TRAINING_SEED`, which is
-left for development."""
+KINDS = {"frames": 2_000_000, "demos": 3_000_000, "failures": 4_000_000, "handovers": 6_000_000}
+"""With the first seed of each. `handovers` are failures of the two-arm tasks alone."""
 START = "start"
 """The policy as it was before it met a failure. The baselines go on from there."""
 
@@ -41,9 +38,9 @@ def shard_file(folder: Path, kind: str, index: int) -> Path:
 
 def shard_scenes(kind: str, index: int) -> list[tuple[str, int]]:
     """The (task, seed) pairs of a shard."""
-    tasks, first = list(TASKS), FIRST_TRAINING_SEED + (1 + KINDS.index(kind)) * SEEDS_PER_KIND
+    tasks = [name for name in TASKS if kind != "handovers" or name in TWO_ARM_TASKS]
     numbers = range(index * SCENES_PER_SHARD, (index + 1) * SCENES_PER_SHARD)
-    return [(tasks[number % len(tasks)], first + number // len(tasks)) for number in numbers]
+    return [(tasks[number % len(tasks)], KINDS[kind] + number // len(tasks)) for number in numbers]
 
 
 def shard_files(folder: Path, kind: str) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from roboretry_vision.loss import detector_loss
 from roboretry_vision.network import initial_weights
 from sim_bridge.config import SimConfig
 
-NETWORKS = ("detector", "policy", *BASELINES)
+NETWORKS = ("detector", "policy", "two-arms", *BASELINES)
 _RESOLUTION = (0.0025, 0.0025, 0.0025, 0.04, 0.04, 0.04, 2.5)
 """A chunk's end is set to 2.5 mm and 0.04 rad, and its gripper command to a quarter."""
 _MERGES = 24
@@ -47,6 +48,11 @@ def train(
         draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
         weights = initial_weights(np.random.default_rng(0))
         save_tensors(file, "detector", fit(weights, detector_loss, draw, steps, 0.01, checkpoint))
+    elif network == "two-arms":
+        file = shards.weights_file(folder, "policy")
+        _train_two_arms(folder, steps, checkpoint, settings.section("sim", SimConfig), bank).save(
+            file
+        )
     else:
         sim = settings.section("sim", SimConfig)
         trained = _train_policy(network, folder, steps, checkpoint, sim, bank)
@@ -101,6 +107,23 @@ def _train_policy(
     loss, draw = partial(action_loss, model), partial(batches.draw, _BATCH)
     weights = fit(weights, loss, draw, steps, 0.004, checkpoint)
     return PolicyWeights(model, weights, detector, bool(slots), done + steps, retrieved)
+
+
+def _train_two_arms(
+    folder: Path, steps: int, checkpoint: Path, sim: SimConfig, bank: Path | None
+) -> PolicyWeights:
+    """The folder's policy, with a transformer for two arms. One arm's actions do not change."""
+    examples = shards.read_shards(folder, "handovers")
+    policy = PolicyWeights.load(shards.weights_file(folder, "policy"))
+    eyes, bank = EmbeddedDetector(policy.detector), bank or shards.bank_file(folder)
+    slots, more = read_bank(bank, examples, eyes, sim, robot="sim_dual")
+    if not (slots and policy.reads_slots):
+        raise InputError(
+            f"two-arms needs a policy that reads slots, and two-arm failures in {bank}"
+        )
+    draw = partial(SlotBatches(join([examples, more]), slots, policy.model.tokenizer).draw, _BATCH)
+    loss, start = partial(action_loss, policy.model), policy.two_arms or policy.transformer
+    return replace(policy, two_arms=fit(start, loss, draw, steps, 0.002, checkpoint))
 
 
 def _set_aside(demos: Tensors) -> Tensors:

@@ -16,6 +16,7 @@ LEFT_OUT = ("open_drawer", "lamp_on", "meat_on_grill")
 TASKS: dict[str, Task] = {
     name: import_module(f"{__name__}.{name}").TASK for name in (*PAPER_TASKS, "handover")
 }
+TWO_ARM_TASKS = tuple(name for name, task in TASKS.items() if task.profile == "sim_dual")
 
 
 def get_task(name: str) -> Task:

@@ -116,7 +116,7 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The subgoal that is due, and the expert's next chunk towards it. Other arms hold still."""
+    """The subgoal that is due, and the expert's next chunk towards it."""
 
     verb: str
     prop: str
@@ -127,6 +127,8 @@ class Step:
     slack_m: float
     """How far off a demonstration may end the chunk and still carry on."""
     arm: str | None = None
+    meanwhile: Step | None = None
+    """What another arm does in the same chunk. Otherwise it holds still."""
 
 
 @dataclass(frozen=True)

@@ -51,18 +51,20 @@ def succeeded(truth: Truth) -> bool:
 
 
 def expert(truth: Truth) -> Step:
+    """Each arm's move rests on what it can see. The carry is due until the marker is reached."""
     giver, taker = truth.variation, OTHER_ARM[truth.variation]
-    carry = skills.carry(truth, GOAL, giver)
+    carry, short = skills.carry(truth, GOAL, giver), _off_the_marker_m(truth) > 0.025
+    release = skills.release(truth, TARGET, giver)
     if truth.hand(taker).held == SECOND:
-        release = skills.release(truth, TARGET, giver)
-        # Once both hold it, a carry that fell short is still due but can no longer be made good.
-        short = _off_the_marker_m(truth) > 0.025
         return replace(carry, next=release.next, gripper=release.gripper) if short else release
     if truth.hand(giver).held != TARGET:
         return skills.grasp(truth, TARGET, giver)
-    set_off = np.linalg.norm((truth.hand(taker).tool - truth.tops[SECOND])[:2]) < 0.06
-    waiting = _off_the_marker_m(truth) > (0.06 if set_off else 0.024)
-    return carry if waiting else skills.grasp(truth, SECOND, taker)
+    if truth.moved[TARGET][2] < 0.05:
+        return carry
+    if np.linalg.norm((truth.hand(taker).tool - truth.tops[SECOND])[:2]) < 0.03:
+        carry = replace(carry, next=release.next, slack_m=0.0)  # Still, for the other to take it.
+    take = skills.grasp(truth, SECOND, taker)
+    return replace(carry, meanwhile=take) if short else replace(take, meanwhile=carry)
 
 
 SUBGOALS = (
