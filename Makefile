@@ -1,6 +1,6 @@
 # The demo's scene was picked because the first attempt fails in it.
 DEMO_TASK = push_button
-DEMO_SEED = 6
+DEMO_SEED = 7
 
 PYTHON ?= python3
 export PYTHON

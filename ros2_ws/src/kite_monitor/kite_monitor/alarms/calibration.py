@@ -94,7 +94,7 @@ def calibration_file(config: AlarmsConfig) -> Path | None:
     if config.calibration is None or config.calibration == NONE:
         return None
     if config.calibration == AUTO:
-        return SHIPPED if SHIPPED.exists() else None
+        return SHIPPED
     path = Path(config.calibration).expanduser()
     return path / FILE if path.is_dir() else path
 

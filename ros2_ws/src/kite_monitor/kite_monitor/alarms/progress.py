@@ -93,7 +93,8 @@ class Progress:
         if self._due < len(self._steps) and self._takes_over(self._steps[self._due]):
             undone = all(hand.state is not Hold.HOLDING for hand in self._hands.values())
         else:
-            undone = state is Hold.DROPPED and self._steps[self._due - 1].verb != "close"
+            # A part on a joint stays where it was left.
+            undone = state is Hold.DROPPED and self._steps[self._due - 1].verb in ("lift", "carry")
         if undone:
             self._due, self._due_since_s = self._due - 1, now.time_s
 

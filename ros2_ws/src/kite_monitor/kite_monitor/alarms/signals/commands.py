@@ -21,7 +21,7 @@ class Tracking(Signal):
 
     name = "tracking"
     description = "The tool is not following its commands; it may have hit something."
-    threshold, usual = 0.06, 0.045
+    threshold = 0.06
     spread = 0.5
 
     def __init__(self, profile: Profile, instruction: str) -> None:

@@ -46,7 +46,6 @@ class Stall(StallTimer):
     """The timer, which stops once the task is seen to be done."""
 
     name = "stall"
-    usual = 2.0
     follows_task = True
 
     def score(self, now: Moment) -> Reading | Lacks | None:

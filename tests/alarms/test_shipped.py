@@ -1,0 +1,24 @@
+import pytest
+
+from alarms.made_up import config
+from kite_monitor.alarms import Watcher
+from kite_monitor.alarms.calibration import SHIPPED, Calibration
+from roboretry.evaluation.alarms_baselines import BASELINES, baseline_file
+from sim_bridge.tasks import TASKS
+from support.scripted import SEED, world
+
+
+@pytest.mark.parametrize("file", [SHIPPED, *(baseline_file(SHIPPED, it) for it in BASELINES)])
+def test_the_shipped_calibrations_rest_on_two_hundred_successes(file):
+    calibration = Calibration.load(file)
+    successes = [each for task in calibration.tasks for each in task.successes]
+    assert calibration.rate == 0.025
+    assert len(successes) >= 200
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_is_calibrated(task):
+    scene = world(robot=TASKS[task].profile)
+    watcher = Watcher(config(), scene.profile)
+    watcher.start(scene.reset(task, SEED).instruction)
+    assert watcher.calibrated
