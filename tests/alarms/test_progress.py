@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from alarms.made_up import JOINTS_ONLY, MISS, attempt, config, through, watcher
+from alarms.made_up import JOINTS_ONLY, MISS, SLIP, attempt, config, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.offline import trace
 from roboretry.local import LocalCell
@@ -82,3 +82,15 @@ def test_a_grasp_after_a_press_is_no_handover():
     instruction = f"{cell.episode.instruction}, then pick up the cup with the arm arm"
     assert replay(watching, replace(cell.episode, instruction=instruction)).signal == "stall"
     assert not watching.faults
+
+
+@pytest.mark.parametrize(
+    ("instruction", "undone"),
+    [("pick up the cup", True), ("close the door", False), ("open the door", False)],
+)
+def test_a_slip_undoes_a_lift_but_leaves_a_jointed_part_where_it_is(instruction, undone):
+    episode = attempt(opening=SLIP, instruction=instruction, seconds=6)
+    poses = episode.arms["arm"].tool.values
+    poses[:, 2] = 2 * poses[:, 0]
+    scores = trace(watcher(), episode).trace.curves["overdue"].scores
+    assert (max(scores) > 6) == undone

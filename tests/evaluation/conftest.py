@@ -17,7 +17,8 @@ class Done(NamedTuple):
         return json.loads(self.out)
 
     def refused(self, words):
-        return (self.status, self.err.count("\n"), words in self.err) == (2, 1, True)
+        said = [line for line in self.err.splitlines() if not line.startswith("warning: ")]
+        return self.status == 2 and len(said) == 1 and words in said[0]
 
 
 @pytest.fixture

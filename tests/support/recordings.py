@@ -8,6 +8,7 @@ Messages are rosbags' objects, with our types read from `msg/`.
 """
 
 import dataclasses
+import os
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -261,4 +262,6 @@ def write_video(path, pictures, times=None, codec="libx264", keyframes_every=10,
             frame.time_base = Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    # As root, SVT-AV1 leaves this thread at real-time priority, which later tests would inherit.
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
