@@ -24,7 +24,10 @@ def recorded(paths: Sequence[Path], settings: Settings) -> Iterator[Episode]:
 
 
 def simulated(settings: Settings) -> Iterator[Episode]:
-    """The scripted expert at three tasks, so that the footage does not change with the policy."""
+    """The scripted expert at three tasks, so that the footage does not change with the policy.
+
+    Each chunk eases from rest to rest. At one speed, motion would have no peaks to agree on.
+    """
     with needs_extra("sim"):
         from sim_bridge.config import SimConfig
         from sim_bridge.expert import chunk_to
@@ -33,13 +36,16 @@ def simulated(settings: Settings) -> Iterator[Episode]:
     profile = load_profile()
     camera = next(iter(profile.cameras))
     world = MujocoWorld(settings.section("sim", SimConfig), profile)
+    ease = 1 - np.cos(2 * np.pi * (np.arange(profile.horizon) + 0.5) / profile.horizon)
     for seed in SEEDS:
         for task in TASKS:
             briefing = world.reset(task, seed)
             snapshots = [world.sense(cameras=False)]
             while len(snapshots) <= briefing.max_steps and not world.succeeded():
                 truth = world.history[-1]
-                for action in chunk_to(world.task.expert(truth), truth, profile.horizon):
+                actions = chunk_to(world.task.expert(truth), truth, profile.horizon)
+                actions[:, :6] *= ease[:, None]
+                for action in actions:
                     world.step(action)
                     snapshots.append(world.sense(cameras=False))
             views = world.footage(camera).read(range(len(snapshots)))
