@@ -1,3 +1,6 @@
+import shutil
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from roboretry.training.train import train
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.interfaces import NoiseKey, Observation
-from roboretry_policy.config import PolicyConfig
+from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.encoding import VIEW_SHAPE
 from roboretry_policy.fast import FastTokenizer
@@ -47,6 +50,17 @@ def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypa
     policy = EmbeddedPolicy(PolicyConfig(weights=file, temperature=1))
     chunk = policy.infer(Observation.of(world().sense(), instruction), (), NoiseKey(0, 0, 0))
     assert chunk.shape == (PROFILE.horizon, 7)
+
+
+def test_training_two_arms_leaves_one_arms_transformer_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 1)
+    shutil.copy(SHIPPED, tmp_path / "policy.safetensors")
+    too_hot_to_succeed = Settings.load(None, ["policy.temperature=3"])
+    collect("handovers", tmp_path, 1, too_hot_to_succeed, workers=1)
+    before = PolicyWeights.load(SHIPPED)
+    after = PolicyWeights.load(train("two-arms", tmp_path, 2, Settings.load()))
+    assert jax.tree.all(jax.tree.map(np.array_equal, before.transformer, after.transformer))
+    assert not jax.tree.all(jax.tree.map(np.array_equal, before.two_arms, after.two_arms))
 
 
 def test_a_missing_stage_is_named(tmp_path):

@@ -44,17 +44,15 @@ def train(
     if network not in NETWORKS:
         raise unknown("network", network, (*NETWORKS, "all"))
     file, checkpoint = shards.weights_file(folder, network), folder / f"{network}.checkpoint"
+    sim = settings.section("sim", SimConfig)
     if network == "detector":
         draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
         weights = initial_weights(np.random.default_rng(0))
         save_tensors(file, "detector", fit(weights, detector_loss, draw, steps, 0.01, checkpoint))
     elif network == "two-arms":
         file = shards.weights_file(folder, "policy")
-        _train_two_arms(folder, steps, checkpoint, settings.section("sim", SimConfig), bank).save(
-            file
-        )
+        _train_two_arms(folder, steps, checkpoint, sim, bank).save(file)
     else:
-        sim = settings.section("sim", SimConfig)
         trained = _train_policy(network, folder, steps, checkpoint, sim, bank)
         if network == "policy" and not trained.reads_slots:
             trained.save(shards.weights_file(folder, shards.START))
