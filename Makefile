@@ -35,7 +35,7 @@ lint: setup
 
 # Keeps each locked version that still fits. lark-parser is lark's old name, and overwrites it.
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra sim --extra ros --extra plots \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra sim --extra ros --extra plots --extra console \
 		--group build --group dev --universal --python-version 3.10 --no-emit-package lark-parser --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
 
@@ -55,7 +55,7 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
 	@touch $@
 
-.venv/ros-built: .venv/installed tools/build-ros.sh $(wildcard msg/* overlay/*/msg/* \
+.venv/ros-built: .venv/installed tools/build-ros.sh $(wildcard msg/* overlay/*/*/* \
 		ros2_ws/src/*/CMakeLists.txt $(if $(filter sourced,$(ROS)),ros2_ws/src/*/setup.py launch/*.py))
 	@echo "Building our ROS packages; the first time takes a minute or two."
 	@tools/build-ros.sh $(ROS) >.venv/ros-build.log 2>&1 || { tail -n 40 .venv/ros-build.log; exit 1; }

@@ -3,6 +3,8 @@
 # Per arm: tool translation (m) and rotation vector (rad) in the frame of the header, then the
 # gripper command from 0 (closed) to 1 (open).
 string TOOL_DELTA="tool_delta"
+# Per arm: where each joint is to be (rad), in the profile's order, then the gripper command.
+string JOINT_POSITION="joint_position"
 
 # The stamp is that of the observation, at which the first action is due. The frame is the base.
 std_msgs/Header header

@@ -35,4 +35,4 @@ grep -rlZ /opt/python/cp "$venv"/share/*/cmake | xargs -0r sed -i -E \
 
 # Installed beside the wheels, our libraries are found as theirs are, with nothing sourced.
 export AMENT_PREFIX_PATH="$venv" CMAKE_PREFIX_PATH="$venv"
-build --base-paths ros2_ws/src/roboretry_msgs overlay/tf2_msgs --install-base "$venv" --merge-install
+build --base-paths ros2_ws/src/roboretry_msgs overlay/*/ --install-base "$venv" --merge-install
