@@ -58,7 +58,18 @@ class Snapshot:
     time_s: float
     frames: Mapping[str, Frame]
     joints: Mapping[str, float]
+    """By name. A name that two topics share has its topic's namespace before it: `left/waist`."""
     arms: Mapping[str, ArmState]
+    """Those whose tool pose is known."""
+    postures: Mapping[str, Floats] = field(default_factory=dict)
+    """Of a `joint_position` robot only: each arm's joints in order (rad), then its gripper."""
+
+    @property
+    def state(self) -> Floats:
+        """What the policy is given, [`Profile.state_width`]."""
+        if self.postures:
+            return np.concatenate(list(self.postures.values()))
+        return state_vector(self.arms.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +136,26 @@ class ArmTrack:
     gripper_calibrated: bool = True
     """False if no profile gave the gripper's range, so 0 and 1 are only the extremes seen."""
     actions: Series | None = None
-    """[n, `ACTION_WIDTH`] as executed, each stamped with the time at which it began."""
+    """[n, `ACTION_WIDTH`] as executed, each stamped with the time at which it began.
+
+    Always tool deltas: a `joint_position` robot has `joint_actions` instead.
+    """
+    joint_actions: Series | None = None
+    """[n, joints + 1] as executed and stamped likewise: targets (rad), then the gripper command."""
+    joints: Series | None = None
+    """[n, joints], measured (rad), in the profile's order."""
+    opening_at_start: float | None = None
+    """Of a gripper that reports no position: its opening until the first action."""
+
+    @property
+    def executed(self) -> Series | None:
+        """The actions in the robot's own space, whichever that is."""
+        return self.actions or self.joint_actions
+
+    @property
+    def gripper_commands(self) -> Series | None:
+        """[n], in either space."""
+        return Series(sent.times, sent.values[:, -1]) if (sent := self.executed) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,10 @@ import numpy as np
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import Category, Correction, Failure, FailureSlot, Outcome, Vector
 from roboretry_core.messages.standard import nanoseconds
+from roboretry_core.profile import TOOL_DELTA as TOOL_DELTA
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import ACTION_WIDTH
 
-TOOL_DELTA = "tool_delta"
-"""The action space that `ACTION_WIDTH` describes."""
 _ENDED = 2
 
 
@@ -72,18 +72,16 @@ def read_attempts(messages: Iterable[Any]) -> list[AttemptState]:
     return list({message.attempt_id: read_attempt_state(message) for message in messages}.values())
 
 
-def read_executed_action(message: Any) -> dict[str, Floats]:
-    """Each arm's action, [`ACTION_WIDTH`]."""
-    _check_space(message)
-    rows = np.array(message.action, float).reshape(len(message.arms), ACTION_WIDTH)
-    return dict(zip(message.arms, rows, strict=True))
+def read_executed_action(message: Any, profile: Profile | None = None) -> dict[str, Floats]:
+    """Each arm's action in the profile's space. With no profile, only tool deltas are taken."""
+    widths = _widths(message, profile)
+    row = np.array(message.action, float).reshape(sum(widths))
+    return dict(zip(message.arms, np.split(row, np.cumsum(widths, dtype=int))[:-1], strict=True))
 
 
-def read_action_chunk(message: Any) -> Floats:
-    """[steps, `ACTION_WIDTH` for each of the message's arms]."""
-    _check_space(message)
-    width = len(message.arms) * ACTION_WIDTH
-    return np.array(message.actions, float).reshape(message.steps, width)
+def read_action_chunk(message: Any, profile: Profile | None = None) -> Floats:
+    """[steps, the widths of the message's arms]. The space is as for `read_executed_action`."""
+    return np.array(message.actions, float).reshape(message.steps, sum(_widths(message, profile)))
 
 
 def read_failure(optional: Any) -> Failure | None:
@@ -117,9 +115,16 @@ def read_slots(message: Any) -> tuple[FailureSlot, ...]:
     return tuple(map(read_slot, message.slots))
 
 
-def _check_space(message: Any) -> None:
-    if message.space != TOOL_DELTA:
-        raise ValueError(f"the action space is {message.space!r}, not {TOOL_DELTA!r}")
+def _widths(message: Any, profile: Profile | None) -> list[int]:
+    space = profile.action_space if profile else TOOL_DELTA
+    if message.space != space:
+        raise ValueError(f"the action space is {message.space!r}, not {space!r}")
+    if profile is None or space == TOOL_DELTA:
+        return [ACTION_WIDTH] * len(message.arms)
+    widths = profile.action_widths
+    if strangers := [arm for arm in message.arms if arm not in widths]:
+        raise ValueError(f"the profile has no arm {strangers[0]!r}")
+    return [widths[arm] for arm in message.arms]
 
 
 def _correction(optional: Any) -> Correction | None:
