@@ -31,6 +31,10 @@ EDIT_ADVICE = "/roboretry/edit_advice"
 """A service, roboretry_msgs/srv/EditAdvice."""
 QUESTION = "/roboretry/question"
 """roboretry_msgs/Question."""
+MARK_ATTEMPT = "/roboretry/mark_attempt"
+"""A service, roboretry_msgs/srv/MarkAttempt."""
+ADVICE = "/roboretry/advice"
+"""roboretry_msgs/Diagnosis: a failure and its slot in the operator's words."""
 
 SAFETY = "/roboretry/safety"
 """roboretry_msgs/SafetyState."""
@@ -41,6 +45,8 @@ CONFIRM_RESET = "/roboretry/confirm_reset"
 """A robot bridge's services, std_srvs/srv/Trigger."""
 RESET_OVERLAY = "/roboretry/annotated/reset"
 """sensor_msgs/Image: the main camera, blended with the first attempt's opening frame."""
+PULSE = "/roboretry/pulse/"
+"""std_msgs/Empty, under each node's name. A robot's bridge holds when one stays away."""
 
 CLOCK = "/clock"
 TF = "/tf"
@@ -57,5 +63,6 @@ TYPES = {
     ALARM: "roboretry_msgs/msg/Alarm",
     DIAGNOSIS: "roboretry_msgs/msg/Diagnosis",
     CLEARANCE: "roboretry_msgs/msg/Clearance",
+    ADVICE: "roboretry_msgs/msg/Diagnosis",
 }
 """The message type on each topic that carries one of our own messages."""

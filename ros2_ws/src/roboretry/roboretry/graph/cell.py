@@ -29,7 +29,7 @@ from roboretry_core.ros.endpoint import Arguments, Endpoint
 from roboretry_core.ros.peers import Peers
 from roboretry_core.ros.verdicts import Answer, Judge, open_judge
 
-_SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE)
+_SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE, topics.ADVICE)
 HEARD = tuple(topic for topic in topics.TYPES if topic not in _SENT)
 """Our topics that other nodes publish."""
 CANCELLED = "cancelled"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -18,9 +19,10 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
+from std_msgs.msg import Empty
 
 from roboretry_core import topics
 from roboretry_core.config import Settings
@@ -32,7 +34,10 @@ from roboretry_core.ros.config import LAUNCHER, RosConfig, VerdictConfig
 HISTORY = 100
 """Messages that a publisher keeps, so that a subscriber which joins late or lags loses none."""
 STATUS_PREFIX = "roboretry/"
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For what only counts while it is fresh. Publishing it never blocks."""
 _BEAT_S = 0.5
+_PULSE_S = 0.03
 
 
 def kept(depth: int = HISTORY) -> Any:
@@ -68,6 +73,9 @@ class Endpoint:
 
     `clock` is monotonic seconds, less the time for which this process was not listening: a peer
     is never blamed for our own stall.
+
+    The heartbeat is too slow to guard a moving arm, so a node that is ready also sends a pulse,
+    for as long as a robot's bridge listens to it.
     """
 
     def __init__(self, name: str) -> None:
@@ -91,31 +99,34 @@ class Endpoint:
         self._executor.add_node(self.node)
         self._status = DiagnosticStatus.WARN, "starting"
         self._beats = self.node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, kept(1))
+        self._pulses = self.node.create_publisher(Empty, topics.PULSE + name, NEWEST)
         self._closed = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
         self._heart.start()
 
     def publisher(self, topic: str) -> Any:
         """For one of our own topics."""
-        depth = 1 if topic in (topics.SLOTS, topics.DIAGNOSIS) else HISTORY  # These hold images.
+        with_images = topics.SLOTS, topics.DIAGNOSIS, topics.ADVICE
+        depth = 1 if topic in with_images else HISTORY
         return self.node.create_publisher(message_class(topics.TYPES[topic]), topic, kept(depth))
 
     def subscribe(self, topic: str, callback: Callable[[Message], None]) -> None:
         """To one of our own topics."""
         self.node.create_subscription(message_class(topics.TYPES[topic]), topic, callback, kept())
 
-    def spin(self) -> None:
+    def spin(self, wait_s: float = 0.2) -> None:
         """Run one callback, or wait briefly for one."""
         began = time.monotonic()
-        self._executor.spin_once(timeout_sec=0.2)
+        self._executor.spin_once(timeout_sec=wait_s)
         self.clock += min(time.monotonic() - began, _BEAT_S)
 
-    def serve(self, work: Callable[[], None]) -> None:
+    def serve(self, work: Callable[[], None], wait_s: float = 0.2) -> None:
         """Report that this node is ready, then take turns at callbacks and `work` until stopped."""
+        gc.freeze()  # A full collection would walk every library's objects, and delay the pulse.
         self._status = DiagnosticStatus.OK, "ready"
         self._beat()
         while not self.stopping:
-            self.spin()
+            self.spin(wait_s)
             work()
 
     def warn(self, text: str) -> None:
@@ -157,8 +168,14 @@ class Endpoint:
         self._beats.publish(beat)
 
     def _keep_beating(self) -> None:
-        while not self._closed.wait(_BEAT_S):
-            self._beat()
+        pulsing, beaten_at = False, time.monotonic()
+        while not self._closed.wait(_PULSE_S if pulsing else _BEAT_S):
+            ready = self._status[0] == DiagnosticStatus.OK
+            if pulsing := ready and self._pulses.get_subscription_count() > 0:
+                self._pulses.publish(Empty())
+            if time.monotonic() - beaten_at > _BEAT_S - _PULSE_S:
+                beaten_at = time.monotonic()
+                self._beat()
             if os.environ.get(LAUNCHER) not in (None, str(os.getppid())):
                 os.kill(os.getpid(), signal.SIGTERM)
 
