@@ -2,14 +2,19 @@
 
 # The last question was answered, or its time ran out.
 string NONE=""
-# Did the attempt succeed?
+# The attempt is running, and MarkAttempt may end it.
+string MARK="mark"
+# The attempt has ended. Did it succeed? Answer with MarkAttempt.
 string VERDICT="verdict"
-# Should the next attempt get this advice, or other words?
+# Should the next attempt get this advice, or other words? Answer with EditAdvice.
 string ADVICE="advice"
 
+# The stamp is on the manager's wall clock.
 std_msgs/Header header
 string attempt_id
 string kind
-# With ADVICE: the monitor's account of the failure.
+# How long after the stamp the question lapses; 0 with NONE and MARK.
+float64 limit_s
+# With ADVICE: the monitor's account of the failure, empty if it has none.
 string description
 string advice

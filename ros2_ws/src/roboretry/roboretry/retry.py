@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from pydantic import Field
@@ -48,13 +48,21 @@ class Attempt:
     error: str | None = None
 
 
-def retry(cell: Cell, budget: int, earlier: Sequence[Attempt] = ()) -> Iterator[Attempt]:
+def retry(
+    cell: Cell,
+    budget: int,
+    earlier: Sequence[Attempt] = (),
+    review: Callable[[Attempt], FailureSlot | None] | None = None,
+) -> Iterator[Attempt]:
     """Attempt until something other than a failure comes, or the budget is spent.
 
-    `earlier` attempts count against the budget and lend their slots, but are not yielded.
+    `earlier` attempts count against the budget and lend their slots, but are not yielded. Before
+    each retry, `review` gives the slot that the last failure lends from then on.
     """
     done = list(earlier)
     while len(done) < budget and (not done or done[-1].outcome is Outcome.FAILURE):
+        if done and review:
+            done[-1] = replace(done[-1], slot=review(done[-1]))
         slots = tuple(attempt.slot for attempt in done if attempt.slot)[-MAX_SLOTS:]
         done.append(_run(cell, len(done), slots))
         yield done[-1]

@@ -81,9 +81,11 @@ class _Service(Judge):
         return _said(reply.success, f"by {self.name}{f': {said}' if said else ''}")
 
 
-class _Operator(Judge):
-    def __init__(self, endpoint: Endpoint, config: VerdictConfig) -> None:
+class OperatorJudge(Judge):
+    def __init__(self, endpoint: Endpoint, config: VerdictConfig, *, quiet: bool = False) -> None:
+        """`quiet` leaves the asking to another process, unless this one has the terminal."""
         super().__init__(endpoint, "the operator", config.operator_s)
+        self._quiet = quiet
         self._answer: Answer | None = None
         endpoint.node.create_service(SetBool, topics.OPERATOR_VERDICT, self._on_call)
 
@@ -98,6 +100,8 @@ class _Operator(Judge):
         ways = f"call {topics.OPERATOR_VERDICT}"
         if os.isatty(_STDIN):
             ways = f"type y, n or u (unknown) and Enter, or {ways}"
+        elif self._quiet:
+            return
         print(f"Did the attempt succeed? To answer, {ways}.", file=sys.stderr, flush=True)
 
     def _listen(self) -> Answer | None:
@@ -125,4 +129,4 @@ def open_judge(endpoint: Endpoint, config: VerdictConfig) -> Judge | None:
     """None unless the verdict is to come from a service or the operator."""
     if config.source == "service":
         return _Service(endpoint, config)
-    return _Operator(endpoint, config) if config.source == "operator" else None
+    return OperatorJudge(endpoint, config) if config.source == "operator" else None

@@ -1,0 +1,7 @@
+# Ask the operator before each retry whether to reword the advice. With null, `robot` asks and `sim`
+# does not.
+edit_advice: null
+# Seconds on the monotonic clock. With no answer by then, the retry takes the monitor's advice.
+advice_s: 300
+# The page's port on 127.0.0.1. With 0 the system picks one.
+port: 8750

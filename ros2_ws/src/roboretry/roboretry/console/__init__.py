@@ -1,0 +1,1 @@
+"""A person in charge: terminal prompts, the live page and the annotation tool. No ROS is here."""
