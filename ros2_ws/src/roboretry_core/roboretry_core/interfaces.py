@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import FailureSlot
-from roboretry_core.sensing import Snapshot, state_vector
+from roboretry_core.sensing import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +18,13 @@ class Observation:
     images: Mapping[str, Image]
     state: Floats
     instruction: str
+    joints: Mapping[str, float] = field(default_factory=dict)
+    """As `Snapshot.joints`, for a policy whose state is made of them."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, instruction: str) -> Observation:
         images = {name: frame.rgb for name, frame in snapshot.frames.items()}
-        return cls(images, state_vector(snapshot.arms.values()), instruction)
+        return cls(images, snapshot.state, instruction, snapshot.joints)
 
 
 class NoiseKey(NamedTuple):
@@ -46,17 +48,33 @@ class Briefing:
 
     instruction: str
     max_steps: int
+    scene_changed: bool = False
+    """The scene differs from the first that this task and seed were given."""
+
+
+class ActionFailedError(Exception):
+    """An action that loses the attempt, such as an unreachable target. It is the policy's failure.
+
+    Its control period has passed, and `executed` is what the robot did in it.
+    """
+
+    def __init__(self, reason: str, executed: Floats) -> None:
+        super().__init__(reason)
+        self.executed = executed
 
 
 class World(Protocol):
     def reset(self, task: str, seed: int) -> Briefing:
-        """Restore the scene of this seed exactly, with the attempt's time at zero."""
+        """Restore the scene of this seed, with the attempt's time at zero."""
 
     def sense(self) -> Snapshot:
         """Read every sensor, without advancing time."""
 
     def step(self, action: Floats) -> Floats:
-        """Act for one control period. Returns the action as executed, after limits."""
+        """Act for one control period. Returns the action as executed, after limits.
+
+        May raise `ActionFailedError`.
+        """
 
     def succeeded(self) -> bool:
         """The task's success check."""

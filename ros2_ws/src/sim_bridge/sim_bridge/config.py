@@ -1,8 +1,8 @@
-"""The `sim` section: how scenes vary. `config/sim.yaml` explains each key."""
+"""The `world` section, and `sim`, which says how MuJoCo's scenes vary. See their files."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, FilePath
 
 from roboretry_core.config import Section
 
@@ -49,3 +49,20 @@ class SimConfig(Section):
     light: Light
     calibration: dict[str, CalibrationError]
     """By camera name."""
+
+
+class RlbenchConfig(Section):
+    python: FilePath | None
+    variations: Literal["paper", "all"]
+    arm_mode: Literal["ik", "planning"]
+    max_steps: int = Field(ge=1, le=2000)
+    image_size: int = Field(ge=16, le=1024)
+    headless: bool
+    tolerance_m: float = Field(gt=0)
+    tolerance_deg: float = Field(gt=0)
+    reply_s: float = Field(gt=0, le=86_400)
+
+
+class WorldConfig(Section):
+    backend: Literal["mujoco", "rlbench"]
+    rlbench: RlbenchConfig

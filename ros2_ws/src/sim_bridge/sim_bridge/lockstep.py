@@ -8,9 +8,8 @@ import numpy as np
 
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Outcome
-from roboretry_core.interfaces import World
+from roboretry_core.interfaces import ActionFailedError, World
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import ACTION_WIDTH
 
 
 class Lockstep:
@@ -47,7 +46,7 @@ class Lockstep:
 
     def accept(self, actions: Floats) -> None:
         """Queue a chunk whole, or raise ValueError and queue none of it."""
-        most, width = self._profile.horizon, ACTION_WIDTH * len(self._profile.arms)
+        most, width = self._profile.horizon, self._profile.action_width
         if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
             raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
         if not np.isfinite(actions).all():
@@ -60,8 +59,12 @@ class Lockstep:
         self.chunk += 1
         self._refusals += 1
         if self._refusals > self._retries:
-            self.outcome = Outcome.ERROR
-            self.reason = f"the policy sent {self._refusals} bad chunk(s) in a row; the last: {why}"
+            self.abort(f"the policy sent {self._refusals} bad chunk(s) in a row; the last: {why}")
+
+    def abort(self, reason: str) -> None:
+        """End now, as an error."""
+        self.outcome, self.reason = Outcome.ERROR, reason
+        self._queue.clear()
 
     def stop(self, reason: str = "") -> None:
         """End now, as a failure for this reason unless a success or another end came first."""
@@ -73,12 +76,16 @@ class Lockstep:
     def step(self) -> tuple[int, int, Floats]:
         """Execute the next action. Returns its chunk, its row, and the action as executed."""
         chunk, (row, action) = self.chunk, self._queue.popleft()
-        executed = self._world.step(action)
+        try:
+            executed, lost = self._world.step(action), ""
+        except ActionFailedError as error:
+            executed, lost = error.executed, str(error)
         self.steps += 1
         if self.succeeded_at is None and self._world.succeeded():
             self.succeeded_at = self.steps
-        if self.steps >= self.briefing.max_steps or (self.succeeded_at and not self._full_length):
-            self.stop()
+        out_of_time = self.steps >= self.briefing.max_steps
+        if lost or out_of_time or (self.succeeded_at and not self._full_length):
+            self.stop(lost)
         elif not self._queue:
             self.chunk += 1
         return chunk, row, executed

@@ -15,11 +15,9 @@ from roboretry_core.messages.standard import NS, Message
 from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
-from sim_bridge.config import SimConfig
+from sim_bridge.backends import open_world, profile_name
 from sim_bridge.lockstep import Lockstep
-from sim_bridge.mujoco_world import MujocoWorld
 from sim_bridge.ros_drivers import Drivers
-from sim_bridge.tasks import get_task
 
 
 class BridgeNode:
@@ -28,6 +26,7 @@ class BridgeNode:
     def __init__(self, endpoint: Endpoint, world: World, given: Arguments) -> None:
         self._endpoint, self._world = endpoint, world
         self._profile, self._config, self._paced = given.profile, given.ros, given.lockstep
+        self._settings = given.settings
         self._full_length = given.more["length"] == "full"
         self._cleared = True
         """False while the present instant waits for the manager's clearance."""
@@ -51,13 +50,18 @@ class BridgeNode:
         attempt = self._running
         if attempt is None or attempt.waiting or not self._cleared:
             return
-        chunk, row, action = attempt.step()
+        try:
+            chunk, row, action = attempt.step()
+        except RoboretryError as error:
+            attempt.abort(str(error))
+            self._go_on(attempt)
+            return
         executed = ExecutedAction(
             header=writers.header(self._now, self._profile.base_frame),
             attempt_id=self._attempt_id,
             chunk=chunk,
             step=row,
-            space=ours.TOOL_DELTA,
+            space=self._profile.action_space,
             arms=list(self._profile.arms),
             action=writers.floats(action),
         )
@@ -76,6 +80,7 @@ class BridgeNode:
                 self._world, self._profile, *scene, retries, self._full_length
             )
             response.instruction = self._prepared.briefing.instruction
+            response.scene_changed = self._prepared.briefing.scene_changed
         except RoboretryError as error:
             response.code = (
                 response.BAD_REQUEST if isinstance(error, InputError) else response.FAULT
@@ -84,7 +89,7 @@ class BridgeNode:
         return response
 
     def _check_robot(self, task: str) -> None:
-        needed = load_profile(get_task(task).profile)
+        needed = load_profile(profile_name(task, self._settings))
         if len(needed.arms) != len(self._profile.arms):
             raise InputError(
                 f"{task} is a task for the robot {needed.name}, and this one is "
@@ -158,7 +163,7 @@ class BridgeNode:
 def main() -> None:
     with process("bridge") as endpoint:
         given = Arguments(length="until-success")
-        world = MujocoWorld(given.settings.section("sim", SimConfig), given.profile)
+        world = open_world(given.settings, given.profile)
         endpoint.serve(BridgeNode(endpoint, world, given).work)
 
 

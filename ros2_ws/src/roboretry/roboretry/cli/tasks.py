@@ -12,6 +12,11 @@ from roboretry.output import progress
 from roboretry_core.config import Settings
 from roboretry_core.errors import needs_extra
 
+Backend = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The simulator: mujoco (default) or rlbench."),
+]
+
 
 def tasks(
     chosen: Annotated[str, typer.Option("--tasks", metavar="A,B", help="Default: all.")] = "",

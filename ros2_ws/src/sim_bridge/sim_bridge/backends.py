@@ -1,0 +1,99 @@
+"""The simulators that `world.backend` chooses between. Each is imported only when it is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from roboretry_core.config import Settings
+from roboretry_core.errors import unknown
+from roboretry_core.failure import Failure
+from roboretry_core.interfaces import World
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Footage, Snapshot
+from sim_bridge.config import SimConfig, WorldConfig
+from sim_bridge.rlbench import suite
+
+MUJOCO, RLBENCH = BACKENDS = ("mujoco", "rlbench")
+
+
+class Simulator(World, Protocol):
+    """A world that can look back on its attempt, as a cell in one process needs."""
+
+    profile: Profile
+
+    @property
+    def variation(self) -> str:
+        """Of the scene that was last restored."""
+
+    def sense(self, *, cameras: bool = True) -> Snapshot:
+        """With `cameras` off there are no frames; `footage` can still show the instant later."""
+
+    def footage(self, camera: str) -> Footage:
+        """The attempt so far. It stays readable after a reset."""
+
+    def oracle(self) -> Failure | None:
+        """The sim oracle's label for the attempt so far; None if it succeeded or there is none."""
+
+
+def with_backend(settings: Settings, name: str | None) -> Settings:
+    """None or an empty name changes nothing."""
+    if not (name := (name or "").strip().lower()):
+        return settings
+    if name not in BACKENDS:
+        raise unknown("back end", name, BACKENDS)
+    return Settings({**settings.tree, "world": {**settings.tree["world"], "backend": name}})
+
+
+def backend(settings: Settings) -> str:
+    return settings.section("world", WorldConfig).backend
+
+
+def task_names(settings: Settings) -> Sequence[str]:
+    if backend(settings) == RLBENCH:
+        return tuple(suite.TASKS)
+    from sim_bridge.tasks import TASKS
+
+    return tuple(TASKS)
+
+
+def profile_name(task: str, settings: Settings) -> str:
+    """The shipped profile of the robot that does this task. Refuses an unknown task."""
+    world = settings.section("world", WorldConfig)
+    if world.backend == RLBENCH:
+        suite.variations(task, world.rlbench)
+        return suite.PROFILE
+    from sim_bridge.tasks import get_task
+
+    return get_task(task).profile
+
+
+def variation(task: str, seed: int, settings: Settings, profile: Profile) -> str:
+    """What `Simulator.variation` would be, without starting CoppeliaSim."""
+    world = settings.section("world", WorldConfig)
+    if world.backend == RLBENCH:
+        return str(suite.variation_of(task, seed, world.rlbench))
+    simulator = open_world(settings, profile)
+    simulator.reset(task, seed)
+    return simulator.variation
+
+
+def check_world(settings: Settings) -> None:
+    """Refuse bad settings or a simulator that is not installed, before anything starts."""
+    settings.section("sim", SimConfig)
+    world = settings.section("world", WorldConfig)
+    if world.backend == RLBENCH:
+        from sim_bridge.rlbench.link import check_installed
+
+        check_installed(world.rlbench)
+
+
+def open_world(settings: Settings, profile: Profile) -> Simulator:
+    world = settings.section("world", WorldConfig)
+    if world.backend == RLBENCH:
+        from sim_bridge.rlbench.world import RlbenchWorld
+
+        return RlbenchWorld(world.rlbench, profile)
+    from sim_bridge.mujoco_world import MujocoWorld
+
+    return MujocoWorld(settings.section("sim", SimConfig), profile)
