@@ -124,6 +124,8 @@ class MonitorNode:
 
 
 class ManagedNode(MonitorNode):
+    """With `--frames=fresh`, for a real robot, it sheds old frames rather than fall behind."""
+
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         super().__init__(endpoint)
         kind = InLockstep if given.lockstep else Managed
@@ -138,7 +140,8 @@ class ManagedNode(MonitorNode):
         endpoint.subscribe(topics.ATTEMPT, on_state)
         for topic in COMMANDS:
             endpoint.subscribe(topic, partial(self._hear, topic))
-        Sensors(endpoint, [*session.sensors, topics.CLOCK], self._hear)
+        sensors = FreshSensors if given.more["frames"] == "fresh" else Sensors
+        sensors(endpoint, [*session.sensors, topics.CLOCK], self._hear)
 
 
 class LoneNode(MonitorNode):
@@ -241,9 +244,11 @@ def _diagnosis(event: events.Diagnosed) -> Message:
 
 def main() -> None:
     with process("monitor") as endpoint:
-        given = Arguments(attempts="managed", instruction="")
+        given = Arguments(attempts="managed", frames="all", instruction="")
         if (attempts := given.more["attempts"]) not in (ways := ("managed", "marked", "motion")):
             raise unknown("--attempts value", attempts, ways)
+        if given.more["frames"] not in (kinds := ("all", "fresh")):
+            raise unknown("--frames value", given.more["frames"], kinds)
         node = (
             ManagedNode(endpoint, given)
             if attempts == "managed"

@@ -9,8 +9,7 @@ from enum import Enum
 import numpy as np
 
 from roboretry_core.arrays import Floats, Image
-from roboretry_core.geometry import Pose
-from roboretry_core.sensing import ArmState, Episode, Series, frame_at, state_vector
+from roboretry_core.sensing import Episode, Series, frame_at
 
 MAX_SLOTS = 2
 
@@ -85,23 +84,15 @@ def slot_times(actions: Series, time_s: float, horizon: int) -> Floats:
 
 
 def make_slot(episode: Episode, failure: Failure, horizon: int) -> FailureSlot | None:
-    """The slot for a failure, or None unless every arm has its pose, gripper and actions."""
-    tracks = [
-        (arm.tool, arm.gripper, arm.actions)
-        for arm in episode.arms.values()
-        if arm.tool and arm.gripper and arm.actions
-    ]
-    if not tracks or len(tracks) < len(episode.arms):
+    """The slot for a failure, or None unless every arm has its state and its actions."""
+    arms = list(episode.arms.values())
+    executed = [sent for arm in arms if (sent := arm.executed) and arm.state_at(0) is not None]
+    if not executed or len(executed) < len(arms):
         return None
-    times = slot_times(tracks[0][2], failure.time_s, horizon)
-    states = [
-        state_vector(
-            ArmState(Pose.from_vector(tool.at(time)), float(gripper.at(time)))
-            for tool, gripper, _ in tracks
-        )
-        for time in times
-    ]
-    actions = [np.concatenate([sent.at(time) for _, _, sent in tracks]) for time in times]
+    times = slot_times(executed[0], failure.time_s, horizon)
+    parts = [[arm.state_at(time) for arm in arms] for time in times]
+    states = [np.concatenate([part for part in row if part is not None]) for row in parts]
+    actions = [np.concatenate([sent.at(time) for sent in executed]) for time in times]
     padding = ((0, horizon - len(times)), (0, 0))
     return FailureSlot(
         images={name: frame_at(view, times[0]).rgb for name, view in episode.cameras.items()},

@@ -143,7 +143,7 @@ class ArmTrack:
     joint_actions: Series | None = None
     """[n, joints + 1] as executed and stamped likewise: targets (rad), then the gripper command."""
     joints: Series | None = None
-    """[n, joints], measured (rad), in the profile's order."""
+    """[n, joints], measured (rad), in the profile's order. Of a `joint_position` robot only."""
     opening_at_start: float | None = None
     """Of a gripper that reports no position: its opening until the first action."""
 
@@ -156,6 +156,20 @@ class ArmTrack:
     def gripper_commands(self) -> Series | None:
         """[n], in either space."""
         return Series(sent.times, sent.values[:, -1]) if (sent := self.executed) else None
+
+    def state_at(self, time_s: float) -> Floats | None:
+        """This arm's part of what the policy was given then; None if a sensor for it is missing."""
+        if self.gripper:
+            opening = float(self.gripper.at(time_s))
+        elif self.opening_at_start is not None and (told := self.gripper_commands):
+            opening = [self.opening_at_start, *told.values[told.times < time_s][-1:]][-1]
+        else:
+            return None
+        if self.joint_actions:
+            return np.append(self.joints.at(time_s), opening) if self.joints else None
+        if self.tool is None:
+            return None
+        return state_vector([ArmState(Pose.from_vector(self.tool.at(time_s)), opening)])
 
 
 @dataclass(frozen=True, eq=False)

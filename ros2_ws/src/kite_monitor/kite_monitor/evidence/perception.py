@@ -9,7 +9,7 @@ from kite_monitor.evidence.boxes import suppress
 from kite_monitor.evidence.models import DepthModel, OpenVocabularyDetector
 from kite_monitor.evidence.scene import mask_far
 from roboretry_core.detection import Detection, Detector
-from roboretry_core.profile import SIM_PROFILES, Profile
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import Frame
 
 MAX_DETECTIONS = 5
@@ -48,7 +48,7 @@ def choose_models(config: MonitorConfig, profile: Profile | None) -> tuple[str, 
     """The names of the detector and of the depth model."""
     detector, depth = config.detector, config.depth_model
     if detector == AUTO:
-        simulated = profile is not None and profile.name in SIM_PROFILES
+        simulated = profile is not None and profile.uses_embedded_detector
         detector = config.recipe.detector or (EMBEDDED if simulated else NONE)
     if depth == AUTO:
         depth = NONE if detector == EMBEDDED else config.recipe.depth_model

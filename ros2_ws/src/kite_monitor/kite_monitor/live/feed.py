@@ -20,7 +20,7 @@ from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, BadMessage, Message, frame_name
 from roboretry_core.messages.timeline import DEPTH_SKEW
 from roboretry_core.messages.transforms import Chain, Link
-from roboretry_core.profile import Camera, Profile
+from roboretry_core.profile import TOOL_DELTA, Camera, Profile
 from roboretry_core.sensing import Frame
 
 _TOOL_PERIOD = NS // 60
@@ -33,7 +33,7 @@ _NOW = np.zeros(1, np.int64)
 class Feed:
     def __init__(self, watcher: Watcher, profile: Profile, notes: Notes) -> None:
         self._watcher, self._profile, self._notes = watcher, profile, notes
-        self._roles = roles(profile)
+        self._roles, self._labels = roles(profile), profile.joint_labels
         self._cameras = {camera.topic: name for name, camera in profile.cameras.items()}
         self._links: dict[str, Link] = {}
         """The newest pose of each frame."""
@@ -63,7 +63,8 @@ class Feed:
         time_s, watcher = (stamp - self._start) / NS, self._watcher
         try:
             if role == "joints":
-                watcher.joints(time_s, standard.joint_positions(message))
+                positions = standard.joint_positions(message).items()
+                watcher.joints(time_s, {self._label(topic, it): at for it, at in positions})
             elif role == "tf":
                 self._move_tools(self._link(message))
             elif role == "depth":
@@ -75,6 +76,8 @@ class Feed:
                 watcher.frame(time_s, name, load)
                 if name == next(iter(self._profile.cameras)):
                     self.view = partial(self._frame, Camera(topic=topic), message, time_s, {})
+            elif self._profile.action_space != TOOL_DELTA:
+                return  # The watcher's signals read commands as tool deltas.
             elif role == "actions":
                 for arm, action in ours.read_executed_action(message).items():
                     if arm in self._profile.arms:
@@ -83,6 +86,9 @@ class Feed:
                 watcher.chunk(time_s, self._chunk(message), message.period_s)
         except (BadMessage, ValueError) as error:
             self._notes.say(f"{topic}: a message was not watched: {error}", ("watch", topic))
+
+    def _label(self, topic: str, joint: str) -> str:
+        return self._labels.get((topic, joint), joint)
 
     def _chunk(self, message: Message) -> Floats:
         actions = ours.read_action_chunk(message)
@@ -123,7 +129,7 @@ class Feed:
 
         depth = min(self._depths.get(camera.depth_topic or "", ()), key=skew, default=None)
         paired = depth is not None and skew(depth) <= DEPTH_SKEW
-        chain = self._chain(links, colour.header.frame_id)
+        chain = Chain.to_camera(links, self._profile.base_frame, camera, colour.header.frame_id)
         footage = MessageFootage(
             camera,
             np.array([time_s]),

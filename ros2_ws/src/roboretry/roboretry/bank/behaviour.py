@@ -1,4 +1,7 @@
-"""The paper's behavioural t-SNE: each failure's H x (8 + 7) values per arm, projected by task."""
+"""The paper's behavioural t-SNE: each failure's H x (8 + 7) values per arm, projected by task.
+
+A robot that acts in joint space has its joints and their targets in their place.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +25,7 @@ _ANGLES = slice(3, 6)
 _MOTION = slice(STATE_WIDTH, STATE_WIDTH + 6)
 _LEAST_SPREAD = np.array([0.01] * 3 + [0.1] * 5 + [0.001] * 3 + [0.01] * 3 + [0.1])
 """For each value of a step, in its own unit, so that scaling never magnifies mere noise."""
+_LEAST_JOINT_SPREAD = 0.02
 
 
 class Sample(NamedTuple):
@@ -36,12 +40,12 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Group:
-    """Samples that can share a map: one task, one number of arms, one horizon."""
+    """Samples that can share a map: one task, one kind of robot, one horizon."""
 
     title: str
     samples: list[Sample]
     features: Floats
-    """[samples, horizon x 15 x arms]."""
+    """[samples, horizon x the values of a step]."""
 
     @property
     def distinct(self) -> int:
@@ -50,19 +54,21 @@ class Group:
 
 def groups(samples: Sequence[Sample], seed: int) -> list[Group]:
     """Those without a slot are left out."""
-    found: dict[tuple[str, int, int], list[tuple[Sample, Floats]]] = defaultdict(list)
+    found: dict[tuple[str, int, bool, int], list[tuple[Sample, Floats]]] = defaultdict(list)
     for sample in samples:
-        if (steps := _steps(sample.description.keyframe)) is not None:
-            found[sample.task, len(steps), steps.shape[1]].append((sample, steps))
+        if (keyframe := sample.description.keyframe) and (steps := _steps(keyframe)) is not None:
+            kind = keyframe.in_joint_space, steps.shape[1]
+            found[(sample.task, len(steps), *kind)].append((sample, steps))
     made = []
-    for (task, horizon, arms), members in sorted(found.items()):
+    for (task, horizon, by_joint, parts), members in sorted(found.items()):
         sides = np.array([sample.side for sample, _ in members])
         rng = np.random.default_rng(seed)
         drawn = (rng.permutation(np.flatnonzero(sides == it))[:MAX_POINTS] for it in set(sides))
         kept = [members[at] for at in np.sort(np.concatenate(list(drawn)))]
         mixed = sum(key[0] == task for key in found) > 1
-        title = f"{task} (H = {horizon}, arms: {arms})" if mixed else task
-        features = _scaled(np.array([steps for _, steps in kept]))
+        robot = f"{'joints' if by_joint else 'arms'}: {parts}"
+        title = f"{task} (H = {horizon}, {robot})" if mixed else task
+        features = _scaled(np.array([steps for _, steps in kept]), by_joint)
         made.append(Group(title, [sample for sample, _ in kept], features))
     return made
 
@@ -76,11 +82,17 @@ def embed(group: Group, seed: int) -> Floats:
     return np.asarray(TSNE(perplexity=perplexity, random_state=seed).fit_transform(group.features))
 
 
-def _steps(keyframe: Keyframe | None) -> Floats | None:
-    """[horizon, arms, 15]. Past the last valid step the arm holds still, where a slot has zeros."""
-    if keyframe is None or keyframe.states is None or keyframe.actions is None:
+def _steps(keyframe: Keyframe) -> Floats | None:
+    """[horizon, arms, 15], or [horizon, joints, 2].
+
+    Past the last valid step the arm holds still, where a slot has zeros.
+    """
+    if keyframe.states is None or keyframe.actions is None:
         return None
     horizon, valid = len(keyframe.states), keyframe.valid_steps
+    if keyframe.in_joint_space:
+        held = np.minimum(np.arange(horizon), valid - 1)
+        return np.stack([keyframe.states, keyframe.actions], axis=2)[held]
     states = keyframe.states.reshape(horizon, -1, STATE_WIDTH)
     steps = np.concatenate([states, keyframe.actions.reshape(horizon, -1, ACTION_WIDTH)], axis=2)
     steps[valid:] = steps[valid - 1]
@@ -88,9 +100,10 @@ def _steps(keyframe: Keyframe | None) -> Floats | None:
     return steps
 
 
-def _scaled(steps: Floats) -> Floats:
+def _scaled(steps: Floats, by_joint: bool) -> Floats:
     """Metres, radians and openings on one scale. A tool that points down rolls about +-pi."""
-    turns = np.exp(1j * steps[..., _ANGLES])
-    steps[..., _ANGLES] = np.angle(turns * turns.mean(axis=(0, 1)).conj())
-    spread = np.maximum(steps.std(axis=(0, 1)), _LEAST_SPREAD)
+    if not by_joint:
+        turns = np.exp(1j * steps[..., _ANGLES])
+        steps[..., _ANGLES] = np.angle(turns * turns.mean(axis=(0, 1)).conj())
+    spread = np.maximum(steps.std(axis=(0, 1)), _LEAST_JOINT_SPREAD if by_joint else _LEAST_SPREAD)
     return np.asarray((steps - steps.mean(axis=(0, 1))) / spread).reshape(len(steps), -1)

@@ -14,7 +14,7 @@ def cut_keyframe(episode: Episode, failure: Failure, horizon: int, album: Album)
     """The failure's slot, or only its images if the episode cannot give one."""
     main = next(iter(episode.cameras.values()))
     slot = make_slot(episode, failure, horizon)
-    sent = next((arm.actions for arm in episode.arms.values()), None)
+    sent = next((arm.executed for arm in episode.arms.values()), None)
     if slot and sent and np.isfinite(slot.states).all() and np.isfinite(slot.actions).all():
         time_s = float(slot_times(sent, failure.time_s, horizon)[0])
         images = {name: album.add(rgb) for name, rgb in slot.images.items()}
@@ -29,6 +29,6 @@ def cut_keyframe(episode: Episode, failure: Failure, horizon: int, album: Album)
 def identify(episode: Episode, *labels: object) -> str:
     """An id that depends on what the robot did, and not on where or when that was read."""
     main = next(iter(episode.cameras.values()))
-    done = [packed(arm.actions.values) or b"" for arm in episode.arms.values() if arm.actions]
+    done = [packed(arm.executed.values) or b"" for arm in episode.arms.values() if arm.executed]
     done = done or [frame_at(main, main.times[-1]).rgb.tobytes()]
     return digest([*labels, round(episode.duration_s, 3)], *done)

@@ -13,6 +13,7 @@ from typing import TextIO
 from roboretry.bank.records import Keyframe, Record
 from roboretry.bank.store import Bank
 from roboretry_core.errors import InputError
+from roboretry_core.profile import JOINT_POSITION
 
 VERSION = 1
 MANIFEST, RECORDS, DESCRIPTIONS = "bank.json", "records.jsonl", "descriptions.jsonl"
@@ -75,6 +76,7 @@ def _keyframe_line(keyframe: Keyframe) -> dict[str, object]:
         "frame": keyframe.frame,
         "images": {camera: _image_file(image) for camera, image in keyframe.images.items()},
         "valid_steps": keyframe.valid_steps,
+        **({"space": JOINT_POSITION} if keyframe.in_joint_space else {}),
         "states": None if keyframe.states is None else keyframe.states.tolist(),
         "actions": None if keyframe.actions is None else keyframe.actions.tolist(),
     }

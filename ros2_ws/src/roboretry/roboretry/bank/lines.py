@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from roboretry.bank.records import Source
 from roboretry_core.config import Section
 from roboretry_core.failure import Category
+from roboretry_core.profile import TOOL_DELTA
 from roboretry_core.sensing import ACTION_WIDTH, STATE_WIDTH
 
 
@@ -36,11 +37,19 @@ class Manifest(_Line):
     version: int
 
 
+def _check_tool_widths(states: list[list[float]], actions: list[list[float]]) -> None:
+    arms = max(1, len(states[0]) // STATE_WIDTH) if states else 0
+    for name, rows, width in (("states", states, STATE_WIDTH), ("actions", actions, ACTION_WIDTH)):
+        if any(len(row) != arms * width for row in rows):
+            raise ValueError(f"every row of {name} must have {width} values for each arm")
+
+
 class KeyframeLine(_Line):
     time_s: _Seconds
     frame: _Count | None = None
     images: dict[_Name, _Name] = Field(default_factory=dict)
     valid_steps: _Count | None = None
+    space: Literal["tool_delta", "joint_position"] = TOOL_DELTA
     states: list[list[_Value]] | None = None
     actions: list[list[_Value]] | None = None
 
@@ -49,13 +58,10 @@ class KeyframeLine(_Line):
         states, actions = self.states or [], self.actions or []
         if len(states) != len(actions):
             raise ValueError(f"has {len(states)} rows of states but {len(actions)} of actions")
-        arms = max(1, len(states[0]) // STATE_WIDTH) if states else 0
-        for name, rows, width in (
-            ("states", states, STATE_WIDTH),
-            ("actions", actions, ACTION_WIDTH),
-        ):
-            if any(len(row) != arms * width for row in rows):
-                raise ValueError(f"every row of {name} must have {width} values for each arm")
+        if self.space == TOOL_DELTA:
+            _check_tool_widths(states, actions)
+        elif any(not row or len(row) != len(states[0]) for row in states + actions):
+            raise ValueError("every row of states and of actions must have the same joints")
         if not bool(states) <= self.steps <= len(states):
             raise ValueError(f"valid_steps is {self.steps}, but there are {len(states)} rows")
         if any(any(row) for row in states[self.steps :] + actions[self.steps :]):

@@ -12,6 +12,8 @@ from dataclasses import asdict, dataclass
 from enum import Enum
 from functools import cached_property
 
+import numpy as np
+
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Failure
 
@@ -35,10 +37,15 @@ class Keyframe:
     images: Mapping[str, str]
     """Image ids by camera, the main one first."""
     states: Floats | None = None
-    """[horizon, 8 per arm]; rows past `valid_steps` are zero."""
+    """[horizon, state width]; rows past `valid_steps` are zero."""
     actions: Floats | None = None
-    """[horizon, 7 per arm], likewise."""
+    """[horizon, action width], likewise."""
     valid_steps: int = 0
+
+    @property
+    def in_joint_space(self) -> bool:
+        """Only there are states and actions equally wide: tool deltas have 8 and 7 an arm."""
+        return self.states is not None and np.shape(self.actions) == self.states.shape
 
     @cached_property
     def id(self) -> str:

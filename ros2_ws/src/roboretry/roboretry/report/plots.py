@@ -38,8 +38,8 @@ def plots(episode: Episode, image_motion: Series | None) -> list[Plot]:
         whose = f"{name} " if len(episode.arms) > 1 else ""
         if arm.gripper:
             gripper[f"{whose}measured"] = arm.gripper
-        if arm.actions:
-            gripper[f"{whose}commanded"] = _held(arm.actions.times, arm.actions.values[:, -1])
+        if told := arm.gripper_commands:
+            gripper[f"{whose}commanded"] = _held(told.times, told.values)
         if arm.tool:
             centimetres = 100 * arm.tool.values[:, :3]
             speed[f"{whose}tool"] = _speed(arm.tool.times, centimetres)

@@ -96,7 +96,7 @@ class Assembler:
                 self._append(_Key(role, topic), nanoseconds(message.clock), arrival, ())
             elif role == "actions":
                 stamp = nanoseconds(message.header.stamp)
-                for arm, action in read_executed_action(message).items():
+                for arm, action in read_executed_action(message, self.profile).items():
                     self._append(_Key(role, topic, (arm,)), stamp, arrival, action.tolist())
             elif role == "joints":
                 if pairs := sorted(standard.joint_positions(message).items()):
@@ -125,11 +125,17 @@ class Assembler:
         return self.timelines()[-1].episode(instruction, start, end)
 
     def forget(self, before: int | None = None) -> None:
-        """Drop samples stamped before this time, or all. Calibration and static frames stay."""
+        """Drop samples stamped before this time, or all. Calibration and static frames stay.
+
+        So does the action in force at this time, if it is all that tells a gripper's opening.
+        """
         self._periods.clear()
+        unmeasured = {(name,) for name, arm in self.profile.arms.items() if arm.gripper is None}
         for key, stream in list(self._streams.items()):
-            stamps = stream.samples().stamps
-            self._keep(key, np.flatnonzero(stamps >= (np.inf if before is None else before)))
+            stamps, first = stream.samples().stamps, np.inf if before is None else before
+            if before is not None and key.role == "actions" and key.names in unmeasured:
+                first = max(stamps[stamps < before], default=before)
+            self._keep(key, np.flatnonzero(stamps >= first))
 
     def timelines(self) -> list[Timeline]:
         """One for each stretch between the times when the clock jumped back."""

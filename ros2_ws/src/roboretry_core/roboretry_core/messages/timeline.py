@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,8 @@ from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, Message, frame_name
 from roboretry_core.messages.transforms import Chain, Link
-from roboretry_core.profile import Arm, Camera, Profile
+from roboretry_core.profile import TOOL_DELTA, Arm, Camera, Profile
+from roboretry_core.profile.robot import qualified
 from roboretry_core.sensing import ArmState, ArmTrack, Episode, Series, Snapshot, closest
 
 _SILENCE_S = 2.0
@@ -60,23 +61,25 @@ class Timeline:
 
     @cached_property
     def named_joints(self) -> dict[str, Track]:
-        """A name that two topics share gets its topic's namespace before it."""
-        topics = defaultdict(list)
-        for topic, name in self.joints:
-            topics[name].append(topic)
+        """A name that two topics share, here or in the profile, gets its topic's namespace."""
+        labels = self.profile.joint_labels
+        shared = {name for (_, name), label in labels.items() if label != name}
+        shared |= {name for name, uses in Counter(it for _, it in self.joints).items() if uses > 1}
         named = {
-            name if len(topics[name]) == 1 else f"{_namespace(topic)}/{name}": track
+            qualified(topic, name) if name in shared else name: track
             for (topic, name), track in self.joints.items()
         }
-        listed = [name for arm in self.profile.arms.values() for name in _joint_names(arm)]
-        return {name: named[name] for name in (*listed, *sorted(named)) if name in named}
+        return {name: named[name] for name in (*labels.values(), *sorted(named)) if name in named}
 
-    def joint(self, arm: Arm, name: str) -> Track:
-        """From the topic that the profile gives, or else from the only one that has the name."""
-        return self.joints.get((_topic(arm, name), name)) or self.named_joints.get(name, NOTHING)
+    def joint(self, topic: str, name: str) -> Track:
+        """From this topic, or else from the only one that has the name. Never another arm's."""
+        return self.joints.get((topic, name)) or self.named_joints.get(name, NOTHING)
 
-    def missing(self, start: int, end: int) -> list[str]:
-        """The profile's topics, joints and frames that have no sample in this time."""
+    def missing(self, start: int, end: int, *, optional: bool = False) -> list[str]:
+        """The profile's topics, joints and frames that have no sample in this time.
+
+        The tool poses of a robot that acts in joint space are `optional`.
+        """
 
         def silent(times: Ints) -> bool:
             return bool(times.searchsorted(start) == times.searchsorted(end, "right"))
@@ -92,11 +95,12 @@ class Timeline:
                 names.append(camera.info_topic)
         for arm in self.profile.arms.values():
             lost = defaultdict(list)
-            for name in _joint_names(arm):
-                if silent(self.joint(arm, name).times):
-                    lost[_topic(arm, name)].append(name)
+            for topic, name in arm.sources:
+                if silent(self.joint(topic, name).times):
+                    lost[topic].append(name)
             names += [f"{', '.join(joints)} on {topic}" for topic, joints in lost.items()]
-            if arm.tool_frame and stale(self._chain(arm.tool_frame)):
+            wanted = optional or self.profile.action_space == TOOL_DELTA
+            if wanted and arm.tool_frame and stale(self._chain(arm.tool_frame)):
                 names.append(f"{arm.tool_frame} in {self.profile.base_frame} on /tf")
         return names
 
@@ -109,15 +113,18 @@ class Timeline:
         for name, camera in self.profile.cameras.items():
             if footage := self._footage(camera, start, stamp, origin):
                 (frames[name],) = footage.read([len(footage.times) - 1])
-        arms = {}
+        arms, postures = {}, {}
         for name, arm in self.profile.arms.items():
-            chain, gripper = self._chain(arm.tool_frame), self._gripper(arm, start, stamp)
-            if chain and gripper:
-                tool = self._tool(arm, start, stamp)
-                pose = Pose.from_vector((tool.values if tool else chain.at(np.array([stamp])))[-1])
-                arms[name] = ArmState(pose, float(gripper.values[-1]))
+            if (opening := self._opening(name, start, stamp, origin)) is None:
+                continue
+            if tool := self._tool(arm, start, stamp):
+                arms[name] = ArmState(Pose.from_vector(tool.values[-1]), opening)
+            elif (chain := self._chain(arm.tool_frame)) and not chain.clocks:
+                arms[name] = ArmState(Pose.from_vector(chain.at(np.array([stamp]))[0]), opening)
+            if angles := self._angles(arm, start, stamp):
+                postures[name] = np.append(angles.values[-1], opening)
         joints = {name: float(it.values[-1]) for name, it in self._joints(start, stamp).items()}
-        return Snapshot((stamp - origin) / NS, frames, joints, arms)
+        return Snapshot((stamp - origin) / NS, frames, joints, arms, postures)
 
     def episode(self, instruction: str, start: int, end: int, quiet: bool = False) -> Episode:
         """Whatever was sensed from `start` to `end`, both included. Silence is noted."""
@@ -126,28 +133,33 @@ class Timeline:
             for name, camera in self.profile.cameras.items()
             if (footage := self._footage(camera, start, end, start))
         }
-        arms = {
-            name: ArmTrack(
-                tool=self._tool(arm, start, end),
-                gripper=self._gripper(arm, start, end),
-                gripper_calibrated=arm.gripper.calibrated if arm.gripper else True,
-                actions=self.actions.get(name, NOTHING).series(start, end),
-            )
-            for name, arm in self.profile.arms.items()
-        }
+        arms = {name: self._track(name, start, end) for name in self.profile.arms}
         episode = Episode(instruction, (end - start) / NS, cameras, arms, self._joints(start, end))
         if not quiet:
             self._note_silence(episode, start, end)
         return episode
 
+    def _track(self, name: str, start: int, end: int) -> ArmTrack:
+        arm, deltas = self.profile.arms[name], self.profile.action_space == TOOL_DELTA
+        sent = self.actions.get(name, NOTHING).series(start, end)
+        return ArmTrack(
+            tool=self._tool(arm, start, end),
+            gripper=self._gripper(arm, start, end),
+            gripper_calibrated=arm.gripper.calibrated if arm.gripper else True,
+            actions=sent if deltas else None,
+            joint_actions=None if deltas else sent,
+            joints=self._angles(arm, start, end),
+            opening_at_start=self.profile.assumed_opening(arm),
+        )
+
     def _note_silence(self, episode: Episode, start: int, end: int) -> None:
-        for name in self.missing(start, end):
+        for name in self.missing(start, end, optional=True):
             self.notes.say(f"nothing was received for {name}")
         clocks = {
             self.profile.cameras[name].topic: it.times for name, it in episode.cameras.items()
         }
         for arm in self.profile.arms.values():
-            if arm.joints and (first := self.joint(arm, arm.joints[0]).series(start, end)):
+            if arm.joints and (first := self.joint(*arm.sources[0]).series(start, end)):
                 clocks[arm.joint_topic] = first.times
         for topic, times in clocks.items():
             gaps = np.diff(times, prepend=0, append=episode.duration_s)
@@ -172,9 +184,29 @@ class Timeline:
         return Series((times - start) / NS, chain.at(times)) if len(times) else None
 
     def _gripper(self, arm: Arm, start: int, end: int) -> Series | None:
-        if arm.gripper and (raw := self.joint(arm, arm.gripper.joint).series(start, end)):
+        if arm.gripper and (raw := self.joint(*arm.sources[-1]).series(start, end)):
             return Series(raw.times, np.array([arm.gripper.opening(it) for it in raw.values]))
         return None
+
+    def _opening(self, name: str, start: int, stamp: int, origin: int) -> float | None:
+        """As last measured, or else as last commanded in this attempt."""
+        arm = self.profile.arms[name]
+        if (assumed := self.profile.assumed_opening(arm)) is None:
+            measured = self._gripper(arm, start, stamp)
+            return float(measured.values[-1]) if measured else None
+        sent = self.actions.get(name, NOTHING).series(origin, stamp - 1)
+        return float(sent.values[-1, -1]) if sent else assumed
+
+    def _angles(self, arm: Arm, start: int, end: int) -> Series | None:
+        """Of a robot that acts in joint space, on the clock of the joint that spoke last."""
+        if self.profile.action_space == TOOL_DELTA:
+            return None
+        cuts = [self.joint(arm.joint_topic, name).series(start, end) for name in arm.joints]
+        if len(joints := [it for it in cuts if it]) < len(cuts):
+            return None
+        times = max((it.times for it in joints), key=lambda times: times[-1])
+        columns = [it.values[closest(it.times, times)] for it in joints]
+        return Series(times, np.column_stack(columns))
 
     def _footage(self, camera: Camera, start: int, end: int, origin: int) -> MessageFootage | None:
         colour = self.pictures.get(camera.topic, NOTHING)
@@ -187,7 +219,8 @@ class Timeline:
             near = closest(depth.times, times)
             paired = abs(depth.times[near] - times) <= DEPTH_SKEW
             depths[paired] = depth.values[near[paired]]
-        chain = self._chain(self.frame_ids.get(camera.topic))
+        frame = self.frame_ids.get(camera.topic)
+        chain = Chain.to_camera(self.links, self.profile.base_frame, camera, frame)
         return MessageFootage(
             camera,
             (times - origin) / NS,
@@ -198,16 +231,3 @@ class Timeline:
             self.fetch,
             self.notes,
         )
-
-
-def _joint_names(arm: Arm) -> tuple[str, ...]:
-    return (*arm.joints, arm.gripper.joint) if arm.gripper else arm.joints
-
-
-def _topic(arm: Arm, joint: str) -> str:
-    own = arm.gripper.topic if arm.gripper and joint == arm.gripper.joint else None
-    return own or arm.joint_topic
-
-
-def _namespace(topic: str) -> str:
-    return topic.removesuffix("/joint_states").strip("/")

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roboretry_core.arrays import Floats, Ints
+from roboretry_core.messages.standard import frame_name
+from roboretry_core.profile import Camera
 from roboretry_core.sensing import closest
 
 
@@ -37,6 +39,19 @@ class Chain(NamedTuple):
             [links[name] for name in above_frame[: above_frame.index(shared)]],
             [links[name] for name in above_base[: above_base.index(shared)]],
         )
+
+    @classmethod
+    def to_camera(
+        cls, links: Mapping[str, Link], base: str, camera: Camera, frame: str | None
+    ) -> Chain | None:
+        """By the profile's mount, or else by `frame`, which is the one that its images name."""
+        base, mount = frame_name(base), camera.mount
+        if mount is None:
+            return cls.find(links, base, frame_name(frame)) if frame else None
+        parent = frame_name(mount.parent or base)
+        if (above := cls.find(links, base, parent)) is None:
+            return None
+        return cls([Link(parent, None, mount.pose.vector[None]), *above.to_frame], above.to_base)
 
     @property
     def clocks(self) -> list[Ints]:

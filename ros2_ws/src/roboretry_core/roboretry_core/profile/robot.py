@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Final, Literal
 
@@ -82,6 +83,26 @@ class Profile(Section):
             return self.action_width
         return STATE_WIDTH * len(self.arms)
 
+    @property
+    def joint_labels(self) -> dict[tuple[str, str], str]:
+        """What each of the arms' `sources` is called in a `Snapshot` or an `Episode`."""
+        sources = dict.fromkeys(source for arm in self.arms.values() for source in arm.sources)
+        uses = Counter(name for _, name in sources)
+        return {
+            (topic, name): name if uses[name] == 1 else qualified(topic, name)
+            for topic, name in sources
+        }
+
+    def assumed_opening(self, arm: Arm) -> float | None:
+        """Until its first action, of a gripper that is commanded but reports no position."""
+        commanded = arm.driver is not None or self.action_space == JOINT_POSITION
+        return arm.home_opening if commanded and arm.gripper is None else None
+
+
+def qualified(topic: str, joint: str) -> str:
+    """For a joint whose name another topic has too: `follower_left/waist`."""
+    return f"{topic.removesuffix('/joint_states').strip('/')}/{joint}"
+
 
 def shipped_profiles() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DEFAULTS / "robots").glob("*.yaml"))}
@@ -91,7 +112,7 @@ def load_profile(name_or_path: str | Path = SIM_PROFILE) -> Profile:
     """A shipped profile by name, or a YAML file."""
     shipped = shipped_profiles()
     file = shipped.get(str(name_or_path), Path(name_or_path))
-    if not file.exists():
+    if not os.path.exists(file):  # noqa: PTH110 (pathlib's raises on a name that is too long)
         raise unknown("profile", name_or_path, [*shipped, "the path of a YAML file"])
     profile = validate(Profile, read_yaml(file), file.name)
     arms = {name: _anchored(arm, file.absolute().parent) for name, arm in profile.arms.items()}

@@ -18,7 +18,7 @@ from roboretry_core.messages import ours
 from roboretry_core.messages.assembler import Assembler, Role
 from roboretry_core.messages.standard import NS, BadMessage, Message
 from roboretry_core.messages.timeline import Timeline
-from roboretry_core.profile import Profile
+from roboretry_core.profile import Profile, load_profile
 from roboretry_core.recordings import arms, splitting
 from roboretry_core.recordings.choosing import choose
 from roboretry_core.recordings.storage.base import Record
@@ -35,6 +35,8 @@ from roboretry_core.recordings.types import (
 
 T = TypeVar("T")
 
+RUN_PROFILE = "profile.yaml"
+"""In a run's or a bag's folder: the robot, unless the user names another."""
 _OURS = {topics.ATTEMPT: "attempts", topics.SLOTS: "slots", topics.DIAGNOSIS: "diagnoses"}
 
 
@@ -76,6 +78,8 @@ class _Contents:
 class BagRecording(Recording):
     def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
         super().__init__(source)
+        if selection.profile is None and (saved := source.path / RUN_PROFILE).is_file():
+            selection = replace(selection, profile=load_profile(saved))
         self._config, self._selection = config, selection
         self._bag = BagFiles(source.files)
         try:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from roboretry_core import topics
-from roboretry_core.config import DEFAULTS
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.messages.assembler import Role, roles
-from roboretry_core.profile import Arm, Camera, Profile, load_profile
+from roboretry_core.profile import (
+    SIM_PROFILES,
+    Arm,
+    Camera,
+    Profile,
+    load_profile,
+    shipped_profiles,
+)
 from roboretry_core.recordings.storage.files import CLOCK_TYPE, TF_TYPE
 from roboretry_core.recordings.survey import Survey
 from roboretry_core.recordings.types import Selection
@@ -88,18 +95,17 @@ def _find(name: str, present: Collection[str], kind: str) -> str:
 
 
 def _recognise(survey: Survey) -> Profile | None:
-    for file in sorted((DEFAULTS / "robots").glob("*.yaml")):
-        profile = _adapt(load_profile(file), survey)
+    """The simulator's come first, since others may stand for the same arms."""
+    for name in sorted(shipped_profiles(), key=lambda name: name not in SIM_PROFILES):
+        profile = _adapt(shipped := load_profile(name), survey)
         seen = any(camera.topic in survey.pictures for camera in profile.cameras.values())
         if seen and all(_has_arm(survey, arm) for arm in profile.arms.values()):
-            return load_profile(file)
+            return shipped
     return None
 
 
 def _has_arm(survey: Survey, arm: Arm) -> bool:
-    wanted = [(arm.joint_topic, name) for name in arm.joints]
-    if arm.gripper:
-        wanted.append((arm.gripper.topic or arm.joint_topic, arm.gripper.joint))
+    wanted = arm.sources
     return bool(wanted) and all(name in survey.joints.get(topic, ()) for topic, name in wanted)
 
 
@@ -111,8 +117,9 @@ def _adapt(profile: Profile, survey: Survey) -> Profile:
         for key in part:
             if key.endswith("topic"):
                 part[key] = _spelling(part[key], survey.types) or part[key]
+    uses = Counter(gripper["joint"] for gripper in grippers)
     for arm in tree["arms"].values():
-        if (gripper := arm["gripper"]) and not gripper["topic"]:
+        if (gripper := arm["gripper"]) and not gripper["topic"] and uses[gripper["joint"]] == 1:
             carriers = [it for it in _measured(survey) if gripper["joint"] in survey.joints[it]]
             if len(carriers) == 1 and carriers != [arm["joint_topic"]]:
                 gripper["topic"] = carriers[0]
