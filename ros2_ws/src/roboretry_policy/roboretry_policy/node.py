@@ -3,87 +3,138 @@
 from __future__ import annotations
 
 import time
+from contextlib import closing
+from typing import Any
 
+from rclpy.qos import DurabilityPolicy
 from roboretry_msgs.msg import ActionChunk, Verdict
 
 from roboretry_core import topics
+from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.messages import ours
 from roboretry_core.messages.assembler import Assembler, colour_only
-from roboretry_core.messages.standard import Message, nanoseconds
-from roboretry_core.profile import Profile
+from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
-from roboretry_core.ros.config import RosConfig
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
-from roboretry_core.ros.sensors import Sensors
-from roboretry_policy.config import PolicyConfig
-from roboretry_policy.embedded import EmbeddedPolicy
+from roboretry_core.ros.sensors import FreshSensors, Sensors
+from roboretry_policy.asking import Asking, Wish
+from roboretry_policy.loading import open_policy
+
+_TIDY_S = 0.5
+
+
+class _NewestSensors(FreshSensors):
+    def _subscribe(self, topic: str, kind: Any, qos: Any) -> Any:
+        """A simulator that keeps its past sends each instant once, and then waits for us."""
+        waits = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        return (Sensors if waits else FreshSensors)._subscribe(self, topic, kind, qos)
 
 
 class PolicyNode:
-    """Topics arrive in any order, so slots and requests wait under their attempt's id."""
+    """Topics arrive in any order, so slots and requests wait under their attempt's id.
 
-    def __init__(
-        self, endpoint: Endpoint, policy: Policy, profile: Profile, config: RosConfig
-    ) -> None:
+    In lockstep it answers from the request's own instant, and otherwise from the newest one.
+    """
+
+    def __init__(self, endpoint: Endpoint, policy: Policy, given: Arguments) -> None:
         self._endpoint, self._policy = endpoint, policy
-        self._profile, self._config = profile, config
-        self._assembler = Assembler(colour_only(profile))
+        self._profile, self._config, self._lockstep = given.profile, given.ros, given.lockstep
+        self._gap = round(given.ros.max_gap_s * NS)
+        self._assembler = Assembler(colour_only(given.profile))
         self._attempt: ours.AttemptState | None = None
         self._slots: dict[str, tuple[FailureSlot, ...]] = {}
-        self._requests: dict[str, tuple[Message, float]] = {}
+        self._wishes: dict[str, Wish] = {}
+        self._asking: Asking | None = None
         self._chunks = endpoint.publisher(topics.ACTION_CHUNK)
         self._verdicts = endpoint.publisher(topics.VERDICT)
+        self._wake = endpoint.node.create_guard_condition(lambda: None)
         endpoint.subscribe(topics.ATTEMPT, self._on_attempt)
         endpoint.subscribe(topics.SLOTS, self._on_slots)
         endpoint.subscribe(topics.CHUNK_REQUEST, self._on_request)
-        Sensors(endpoint, self._assembler.topics, self._on_sensor)
+        if any(arm.gripper is None for arm in given.profile.arms.values()):
+            endpoint.subscribe(topics.EXECUTED_ACTION, self._on_action)
+        if given.lockstep:
+            Sensors(endpoint, self._assembler.topics, self._on_sensor)
+        else:
+            _NewestSensors(endpoint, self._assembler.topics, self._on_sensor)
+            endpoint.node.create_timer(_TIDY_S, self._tidy)
 
     def work(self) -> None:
-        """Answer the running attempt's request, once its slots and observation are here."""
-        attempt = self._attempt
-        if attempt is None or attempt.attempt_id not in self._requests.keys() & self._slots.keys():
+        """Answer the running attempt's last request. Any other's answer or fault is dropped."""
+        if self._asking and not self._asking.answer.done():
             return
-        request, since = self._requests[attempt.attempt_id]
-        stamp = nanoseconds(request.header.stamp)
+        asked, self._asking, attempt = self._asking, None, self._attempt
+        if attempt is None or attempt.attempt_id not in self._wishes.keys() & self._slots.keys():
+            return
+        wish = self._wishes[attempt.attempt_id]
         try:
-            snapshot = self._assembler.snapshot(stamp, attempt.start_ns)
-            if snapshot is None:
-                if self._endpoint.clock - since < self._config.silence_s:
+            if asked and asked.wish is wish:
+                if (actions := asked.answer.result()) is not None:
+                    self._answer(attempt, asked, actions)
                     return
-                raise RoboretryError(f"no data for {', '.join(self._assembler.missing(stamp))}")
-            actions = self._policy.infer(
-                Observation.of(snapshot, attempt.instruction),
-                self._slots[attempt.attempt_id],
-                NoiseKey(attempt.seed, attempt.index, request.chunk),
-            )
+                wish.since = self._endpoint.clock
+            self._ask(attempt, wish)
         except RoboretryError as error:
-            verdict = Verdict(header=request.header, attempt_id=attempt.attempt_id)
+            verdict = Verdict(header=writers.header(wish.stamp), attempt_id=attempt.attempt_id)
             verdict.outcome, verdict.reason = Verdict.ERROR, f"the policy could not act: {error}"
             self._verdicts.publish(verdict)
-        else:
-            chunk = ActionChunk(
-                header=writers.header(stamp, self._profile.base_frame),
-                attempt_id=attempt.attempt_id,
-                chunk=request.chunk,
-                space=ours.TOOL_DELTA,
-                arms=list(self._profile.arms),
-                period_s=1 / self._profile.rate_hz,
-                steps=len(actions),
-                actions=writers.floats(actions),
-            )
-            self._chunks.publish(chunk)
-        del self._requests[attempt.attempt_id]
-        self._assembler.forget(stamp)
+            del self._wishes[attempt.attempt_id]
+
+    def close(self) -> None:
+        if self._asking:
+            self._asking.abandon()
+
+    def _ask(self, attempt: ours.AttemptState, wish: Wish) -> None:
+        """Start a try, if the observation is here."""
+        stamp = wish.stamp if self._lockstep else max(wish.stamp, self._newest())
+        tolerance = min(stamp - wish.stamp, self._gap)
+        if snapshot := self._assembler.snapshot(stamp, attempt.start_ns, tolerance):
+            seen = Observation.of(snapshot, attempt.instruction)
+            noise = NoiseKey(attempt.seed, attempt.index, wish.chunk)
+            given = seen, self._slots[attempt.attempt_id], noise
+            self._asking = Asking(self._policy, wish, stamp, given, self._wake.trigger)
+        elif self._endpoint.clock - wish.since >= self._config.silence_s:
+            missing = self._assembler.missing(stamp, tolerance)
+            raise RoboretryError(f"no data for {', '.join(missing)}")
+
+    def _answer(self, attempt: ours.AttemptState, asked: Asking, actions: Floats) -> None:
+        chunk = ActionChunk(
+            header=writers.header(asked.stamp, self._profile.base_frame),
+            attempt_id=attempt.attempt_id,
+            chunk=asked.wish.chunk,
+            space=self._profile.action_space,
+            arms=list(self._profile.arms),
+            period_s=1 / self._profile.rate_hz,
+            steps=len(actions),
+            actions=writers.floats(actions),
+        )
+        self._chunks.publish(chunk)
+        del self._wishes[attempt.attempt_id]
+        self._assembler.forget(asked.wish.stamp)
+
+    def _newest(self) -> int:
+        """The last instant for which every joint that has reported at all is known."""
+        timeline = self._assembler.timelines()[-1]
+        clocks = (
+            timeline.joint(arm, name).times
+            for arm in self._profile.arms.values()
+            for _, name in arm.sources
+        )
+        return min((int(times[-1]) for times in clocks if len(times)), default=0)
+
+    def _tidy(self) -> None:
+        """Keep only what a look could still use, also in the minutes between attempts."""
+        self._assembler.forget(self._newest() - self._gap)
 
     def _on_attempt(self, message: Message) -> None:
         state = ours.read_attempt_state(message)
         if state.end_ns is None:
             self._attempt, wanted = state, state.attempt_id
             self._slots = {key: it for key, it in self._slots.items() if key == wanted}
-            self._requests = {key: it for key, it in self._requests.items() if key == wanted}
+            self._wishes = {key: it for key, it in self._wishes.items() if key == wanted}
         elif self._attempt and self._attempt.attempt_id == state.attempt_id:
             self._attempt = None
 
@@ -91,7 +142,12 @@ class PolicyNode:
         self._slots[message.attempt_id] = ours.read_slots(message)
 
     def _on_request(self, message: Message) -> None:
-        self._requests[message.attempt_id] = message, self._endpoint.clock
+        stamp = nanoseconds(message.header.stamp)
+        self._wishes[message.attempt_id] = Wish(message.chunk, stamp, self._endpoint.clock)
+
+    def _on_action(self, message: Message) -> None:
+        """A gripper that reports no position is taken to be where it was last sent."""
+        self._on_sensor(topics.EXECUTED_ACTION, message)
 
     def _on_sensor(self, topic: str, message: Message) -> None:
         self._assembler.add(topic, message, time.time_ns())
@@ -100,9 +156,9 @@ class PolicyNode:
 def main() -> None:
     with process("policy") as endpoint:
         given = Arguments()
-        policy = EmbeddedPolicy(given.settings.section("policy", PolicyConfig))
-        policy.warm_up()
-        endpoint.serve(PolicyNode(endpoint, policy, given.profile, given.ros).work)
+        policy = open_policy(given.settings, given.profile)
+        with closing(PolicyNode(endpoint, policy, given)) as node:
+            endpoint.serve(node.work)
 
 
 if __name__ == "__main__":

@@ -15,14 +15,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from kite_monitor.alarms import AlarmsConfig, Watcher
-from kite_monitor.config import MonitorConfig
+from kite_monitor.config import NONE, MonitorConfig
 from kite_monitor.vlm import Topic, VlmConfig
 from roboretry.bank import Bank
 from roboretry.graph.domain import own_domain
 from roboretry.graph.playlist import Request, recorded_profile
 from roboretry.output import output_folder, stderr
 from roboretry.retry import RetryConfig
-from roboretry.shipped import fitted, misfit, with_calibration
+from roboretry.served import meet_policy
+from roboretry.shipped import misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.messages.assembler import roles
@@ -78,11 +79,9 @@ def sim_graph(
 ) -> Iterator[Graph]:
     """The four nodes, for this task's robot, and unless they are kept up a client that runs it."""
     with needs_extra("sim"):
-        from roboretry_policy.config import PolicyConfig
-        from sim_bridge.config import SimConfig
-        from sim_bridge.tasks import get_task
+        from sim_bridge.backends import check_world, profile_name
 
-    robot = get_task(task).profile
+        robot = profile_name(task, settings)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED}")
     if bank and keep_up:
@@ -90,31 +89,35 @@ def sim_graph(
             "a run that is kept up writes no report and fills no bank; "
             "afterwards run: roboretry analyze RUN --bank FILE"
         )
-    settings.section("sim", SimConfig)
-    settings.section("policy", PolicyConfig)
+    check_world(settings)
     length = "full" if settings.section("retry", RetryConfig).full_length else "until-success"
-    config = _shared_config(settings, load_profile(robot))
+    profile = load_profile(robot)
+    config = shared_config(settings, profile)
+    meeting = meet_policy(settings, profile)
+    settings = meeting.settings
+    if why := misfit(settings):
+        stderr.print(f"warning: alarms are uncalibrated: {why}")
+        settings = with_calibration(settings, NONE)
     if bank:
         Bank(bank).close()
     with own_domain(config.domain_id) as domain:
         folder = output_folder(out, "sim")
         if taken := sorted(folder.glob("bag")) + sorted(folder.glob("config.yaml")):
             raise InputError(f"{taken[0]} already exists; choose another folder for this run")
-        if why := misfit(settings):
-            stderr.print(f"warning: alarms are uncalibrated: {why}")
-        fitted(settings).save(folder / "config.yaml")
+        settings.save(folder / "config.yaml")
+        meeting.save(folder)
         common = f"--config={folder / 'config.yaml'}", f"--profile={robot}", "--lockstep"
         where = f"--out={folder}"
         nodes = (
             Process("sim_bridge", "bridge", "sim_bridge.node", (*common, f"--length={length}")),
             Process("roboretry_policy", "policy", "roboretry_policy.node", common),
-            _monitor(common),
+            monitor_process(common),
             Process("roboretry", "manager", "roboretry.graph.node", (*common, where), listens=True),
         )
         scene = f"--task={task}", f"--seed={seed}", f"--bank={bank.resolve() if bank else ''}"
-        goal = (*common, where, *scene, _format(as_json))
+        goal = (*common, where, *scene, output_format(as_json))
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
-        yield Graph(nodes, None if keep_up else client, isolated(domain), _grace(config), folder)
+        yield Graph(nodes, None if keep_up else client, isolated(domain), grace(config), folder)
 
 
 @contextmanager
@@ -123,12 +126,12 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
     with request.open(settings) as recording:
         recorded = recorded_profile(recording)
         profile = recording.profile if request.profile else recorded
-    config = _shared_config(settings, profile)
+    config = shared_config(settings, profile)
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as folder:
-        common = _handed(settings, profile, folder)
-        playing = (*common, f"--request={json.dumps(asdict(request))}", _format(as_json))
+        common = handed(settings, profile, folder)
+        playing = (*common, f"--request={json.dumps(asdict(request))}", output_format(as_json))
         client = Process("roboretry", "play", "roboretry.graph.play", playing)
-        yield Graph((_monitor(common),), client, isolated(domain), _grace(config))
+        yield Graph((monitor_process(common),), client, isolated(domain), grace(config))
 
 
 @contextmanager
@@ -146,21 +149,21 @@ def monitor_graph(
             raise InputError(
                 f"{robot}: {topic!r} is not a full ROS 2 topic name, such as /cam/image"
             )
-    config = _shared_config(settings, profile)
+    config = shared_config(settings, profile)
     usual = os.environ.get("ROS_DOMAIN_ID") or "0"
     domain = usual if config.domain_id is None else str(config.domain_id)
     with tempfile.TemporaryDirectory() as folder:
         attempts = f"--attempts={'marked' if marked else 'motion'}"
-        arguments = (*_handed(settings, profile, folder), attempts, f"--instruction={instruction}")
-        node = replace(_monitor(arguments), listens=True)
-        yield Graph((node,), None, {"ROS_DOMAIN_ID": domain, **_under_this_process()}, 0)
+        arguments = (*handed(settings, profile, folder), attempts, f"--instruction={instruction}")
+        node = replace(monitor_process(arguments), listens=True)
+        yield Graph((node,), None, {"ROS_DOMAIN_ID": domain, **under_this_process()}, 0)
 
 
-def _monitor(arguments: tuple[str, ...]) -> Process:
+def monitor_process(arguments: tuple[str, ...]) -> Process:
     return Process("kite_monitor", "monitor", "kite_monitor.node", arguments)
 
 
-def _handed(settings: Settings, profile: Profile, folder: str) -> tuple[str, str]:
+def handed(settings: Settings, profile: Profile, folder: str) -> tuple[str, str]:
     """The arguments that give a process these, through files in the folder."""
     settings_file, profile_file = Path(folder, "config.yaml"), Path(folder, "profile.yaml")
     settings.save(settings_file)
@@ -168,11 +171,11 @@ def _handed(settings: Settings, profile: Profile, folder: str) -> tuple[str, str
     return f"--config={settings_file}", f"--profile={profile_file}"
 
 
-def _format(as_json: bool) -> str:
+def output_format(as_json: bool) -> str:
     return f"--format={'json' if as_json else 'text'}"
 
 
-def _shared_config(settings: Settings, profile: Profile) -> RosConfig:
+def shared_config(settings: Settings, profile: Profile) -> RosConfig:
     settings.section("monitor", MonitorConfig)
     settings.section("recordings", RecordingsConfig)
     Watcher(settings.section("alarms", AlarmsConfig), profile)
@@ -184,7 +187,7 @@ def _shared_config(settings: Settings, profile: Profile) -> RosConfig:
     return settings.section("ros", RosConfig)
 
 
-def _grace(config: RosConfig) -> float:
+def grace(config: RosConfig) -> float:
     return config.liveness_s + config.silence_s
 
 
@@ -197,9 +200,9 @@ def isolated(domain: int) -> dict[str, str]:
         **({"ROS_LOCALHOST_ONLY": "1"} if humble else {}),
         "ROS_STATIC_PEERS": "",
         "ROS_DISCOVERY_SERVER": "",
-        **_under_this_process(),
+        **under_this_process(),
     }
 
 
-def _under_this_process() -> dict[str, str]:
+def under_this_process() -> dict[str, str]:
     return {"OMP_NUM_THREADS": "1", LAUNCHER: str(os.getpid())}
