@@ -45,7 +45,7 @@ def test_analyze_adds_only_failures_once_in_the_base_install(tmp_path):
         assert_same_slot(bank.slot(said), make_slot(scripted_episode(), said.failure, 10))
     done = command("bank", "plot", "bank.db", cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "'.[plots]'" in done.stderr
+    assert "'roboretry[plots]'" in done.stderr
 
 
 def test_a_models_account_is_stored_under_its_own_source(tmp_path):

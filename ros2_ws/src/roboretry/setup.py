@@ -14,13 +14,14 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *(
             (f"share/{NAME}/{file.parent}", [str(file)])
-            for pattern in ("launch/*.launch.py", "config/*.*", "config/robots/*.yaml")
+            for pattern in ("launch/*.launch.py", "config/*.*", "config/robots/*")
             for file in Path().glob(pattern)
         ),
     ],
     entry_points={
         "console_scripts": [
             "manager = roboretry.graph.node:main",
+            "operator = roboretry.graph.operator_desk:main",
             "play = roboretry.graph.play:main",
             "run_task = roboretry.graph.run_task:main",
             "roboretry = roboretry.cli:main",

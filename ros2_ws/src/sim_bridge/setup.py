@@ -11,5 +11,11 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    entry_points={"console_scripts": ["bridge = sim_bridge.node:main"]},
+    entry_points={
+        "console_scripts": [
+            "bridge = sim_bridge.node:main",
+            "rehearsal = sim_bridge.rehearsal.node:main",
+            "robot = sim_bridge.robot.node:main",
+        ]
+    },
 )

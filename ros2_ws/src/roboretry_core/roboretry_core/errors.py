@@ -1,5 +1,6 @@
 """The errors that reach a user as one line."""
 
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,13 +24,16 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     return InputError(f"unknown {kind} {str(name)!r}; valid choices: {listed}")
 
 
+def install_line(extra: str) -> str:
+    """pip reads the extra from the installed package, wherever that came from."""
+    return shlex.join([sys.executable, "-m", "pip", "install", f"roboretry[{extra}]"])
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap optional imports, so that a missing one names the extra that supplies it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise RoboretryError(
-            f"{error.name} is not installed; in the roboretry checkout run: "
-            f"{sys.executable} -m pip install -e '.[{extra}]'"
-        ) from error
+        missing = f"{error.name} is not installed; run: {install_line(extra)}"
+        raise RoboretryError(missing) from error

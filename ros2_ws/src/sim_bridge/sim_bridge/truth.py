@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
-from sim_bridge.controller import FINGER_TRAVEL_M, JOINTS
+from sim_bridge.controller import FINGER_TRAVEL_M
 from sim_bridge.scene import ArmParts, Scene
 from sim_bridge.tasks.base import PRESSED_M, Hand, Joint, Truth
 
@@ -66,7 +66,7 @@ def _hand(
                     squeezed[part].add(name)
     pinched = squeezed[arm.fingers[0]] & squeezed[arm.fingers[1]]
     closing = bool(data.ctrl[arm.actuators][-1] < FINGER_TRAVEL_M / 2)
-    width = float(data.qpos[arm.positions][JOINTS:].sum())
+    width = float(data.qpos[arm.positions][-2:].sum())
     # Contacts between flat faces flicker, so a grip lasts while the fingers stay as far apart.
     if last and last.held and abs(width - last.width_m) < 0.0005:
         pinched.add(last.held)

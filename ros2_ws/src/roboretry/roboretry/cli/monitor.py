@@ -26,11 +26,12 @@ def monitor(
     """Watch a running robot on your ROS domain, and raise alarms. It commands nothing."""
     from roboretry.graph import supervisor
     from roboretry.graph.definition import monitor_graph
+    from roboretry.interfaces import require_ros
     from roboretry.output import stderr
     from roboretry_core.config import Settings
 
     settings = Settings.load(config, assignments or ())
-    supervisor.require_ros()
+    require_ros()
     with monitor_graph(settings, profile, instruction, calibration, marked=marked) as graph:
         stderr.print(
             f"Watching until Ctrl-C, with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"

@@ -27,10 +27,11 @@ def replay(
     from roboretry.graph import supervisor
     from roboretry.graph.definition import replay_graph
     from roboretry.graph.playlist import Request
+    from roboretry.interfaces import require_ros
     from roboretry_core.config import Settings
 
     settings = Settings.load(config, assignments or ())
     request = Request(str(bag), profile, cameras or (), joints or (), start, end, instruction)
-    supervisor.require_ros()
+    require_ros()
     with replay_graph(settings, request, as_json=json) as graph:
         raise typer.Exit(supervisor.run(graph))
