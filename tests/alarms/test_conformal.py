@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from alarms.made_up import FULL, JOINTS_ONLY, MISS, attempt, config, through, watcher
+from alarms.made_up import FULL, JOINTS_ONLY, MISS, TASK, attempt, config, feed, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.conformal import needed
@@ -121,3 +121,24 @@ def test_a_damaged_or_newer_file_is_refused(file, tmp_path, old, new, said):
     (tmp_path / "bad.json").write_text(file.read_text().replace(old, new, 1))
     with pytest.raises(InputError, match=said):
         Calibration.load(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize(("own_m", "kinds"), [(0.05, [False, True]), (9, [True])])
+def test_an_uncalibrated_alarm_does_not_hide_a_calibrated_one(file, own_m, kinds):
+    signals = "alarms.signals=[stall, 'alarms.made_up:Elbow']"
+    own = f"alarms.thresholds={{elbow: {own_m}}}"
+    watching = watcher(FULL, f"alarms.calibration={file}", signals, own)
+    watching.start(TASK)
+    steps = [(n / 10, min(n / 200, 0.15)) for n in range(150)]
+    raised = [alarm for step in steps for alarm in feed(watching, *step)]
+    assert [alarm.calibrated for alarm in raised] == kinds
+    assert (watching.alarms, watching.alarm) == (tuple(raised), raised[-1])
+    assert replay(watching, pausing(9)).signal == raised[0].signal
+
+
+def test_nothing_follows_a_calibrated_alarm(file):
+    signals = "alarms.signals=[stall, 'alarms.made_up:Elbow']"
+    watching = watcher(FULL, f"alarms.calibration={file}", signals)
+    replay(watching, pausing(6))
+    assert watching.scores["elbow"].value > watching.scores["elbow"].threshold
+    assert [alarm.signal for alarm in watching.alarms] == ["stall"]

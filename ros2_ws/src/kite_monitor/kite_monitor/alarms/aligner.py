@@ -30,12 +30,13 @@ _MAX_COMMANDS = 1000
 
 def joint_names(profile: Profile) -> list[str]:
     """Every joint of every arm, the gripper's last."""
-    names = [
-        name
-        for arm in profile.arms.values()
-        for name in (*arm.joints, *([arm.gripper.joint] if arm.gripper else []))
-    ]
-    return list(dict.fromkeys(names))
+    return list(profile.joint_labels.values())
+
+
+def joints_by_arm(profile: Profile) -> dict[str, list[str]]:
+    """Each arm's part of `joint_names`. Two arms' joints of one name are told apart by topic."""
+    labels = profile.joint_labels
+    return {name: [labels[it] for it in arm.sources] for name, arm in profile.arms.items()}
 
 
 def streams_of(profile: Profile) -> list[Key]:
@@ -61,6 +62,7 @@ class Aligner:
 
     def __init__(self, profile: Profile, silence_s: float) -> None:
         self._profile, self._silence_s = profile, silence_s
+        self._joints = joints_by_arm(profile)
         self._streams = {
             key: _Stream(LOOK_EVERY, _FRAME_LEAD_S)
             if key[0] == CAMERAS
@@ -125,8 +127,8 @@ class Aligner:
         begun_s = (index - COMMAND_LAG + 1) / RATE_HZ - _ROUNDING_S
         for name, arm in self._profile.arms.items():
             opening, queue, actions = None, self._actions[name], []
-            if arm.gripper and arm.gripper.joint in joints:
-                opening = arm.gripper.opening(joints[arm.gripper.joint])
+            if arm.gripper and (jaw := self._joints[name][-1]) in joints:
+                opening = arm.gripper.opening(joints[jaw])
             while queue and queue[0][0] < begun_s:
                 actions.append(queue.popleft()[1])
             arms[name] = ArmMoment(found[TOOLS].get(name), opening, actions)

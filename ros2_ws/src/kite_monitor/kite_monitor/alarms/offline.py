@@ -26,10 +26,10 @@ class Traced(NamedTuple):
 
 
 def replay(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> Alarm | None:
-    """Start an attempt, and feed it all. The watcher then holds the last scores."""
+    """Start an attempt, and feed it all. Returns its first alarm; the watcher holds the rest."""
     for _ in _play(watcher, episode, chunks):
         pass
-    return watcher.alarm
+    return next(iter(watcher.alarms), None)
 
 
 def trace(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> Traced:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kite_monitor.alarms.aligner import JOINTS, TOOLS, joint_names
+from kite_monitor.alarms.aligner import JOINTS, TOOLS, joints_by_arm
 from kite_monitor.alarms.moment import Moment
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
@@ -13,7 +13,7 @@ _POSITION_M, _TURN_RAD, _JOINT_RAD, _OPENING, _BRIGHTNESS = 0.005, 0.04, 0.015, 
 
 
 def has_body(profile: Profile) -> bool:
-    return bool(joint_names(profile)) or any(arm.tool_frame for arm in profile.arms.values())
+    return any(arm.sources or arm.tool_frame for arm in profile.arms.values())
 
 
 def posture(profile: Profile, now: Moment) -> Floats | None:
@@ -23,17 +23,18 @@ def posture(profile: Profile, now: Moment) -> Floats | None:
     """
     if not has_body(profile) or now.silent & {JOINTS, TOOLS}:
         return None
-    parts = []
+    parts, labels = [], joints_by_arm(profile)
     for name, arm in profile.arms.items():
+        positions = np.array([now.joints[label] for label in labels[name]])
         if tool := now.arms[name].tool:
             axes = tool.rotation.as_matrix()[:, 1:].ravel()
             parts += [tool.position / _POSITION_M, axes / _TURN_RAD]
         else:
-            parts.append(np.array([now.joints[joint] for joint in arm.joints]) / _JOINT_RAD)
+            parts.append(positions[: len(arm.joints)] / _JOINT_RAD)
         if gripper := arm.gripper:
             # A range that was only guessed differs from one recording to the next.
             unit = _OPENING * abs(gripper.open - gripper.closed) if gripper.calibrated else None
-            parts.append(np.array([now.joints[gripper.joint] / (unit or _JOINT_RAD)]))
+            parts.append(positions[-1:] / (unit or _JOINT_RAD))
     return np.concatenate(parts)
 
 

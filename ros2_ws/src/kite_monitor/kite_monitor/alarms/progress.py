@@ -19,7 +19,7 @@ from kite_monitor.alarms.scenery import Scenery
 from kite_monitor.alarms.sight import CLEAR
 from kite_monitor.diagnosis.plan import Step, plan
 from roboretry_core.arrays import Floats
-from roboretry_core.profile import SIM_PROFILES, Profile
+from roboretry_core.profile import Profile
 
 _APPROACH_S, _CLOSE_S, _RELEASE_S = 2.4, 0.4, 0.3
 _PRESS_S, _NEXT_PRESS_S, _PUSH_S = 1.7, 3.0, 0.3
@@ -40,7 +40,7 @@ _LIT, _AT_TOOL_M, _APART_M = 0.5, 0.05, 0.07
 class Progress:
     def __init__(self, profile: Profile, instruction: str) -> None:
         self._profile, self._steps = profile, plan(instruction)
-        self._sees = profile.name in SIM_PROFILES and bool(profile.cameras)
+        self._sees = profile.uses_embedded_detector and bool(profile.cameras)
         self._hands = {
             name: Hand(arm.gripper)
             for name, arm in profile.arms.items()

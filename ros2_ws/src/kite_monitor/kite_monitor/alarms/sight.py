@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from kite_monitor.diagnosis.views import shipped_detector
 from roboretry_core.arrays import Floats
 from roboretry_core.sensing import Frame
-from roboretry_vision.detector import EmbeddedDetector, Sighting, to_pixels
+from roboretry_vision.detector import Sighting, to_pixels
 
 CLEAR = 0.01
 """The clarity of a view that is near enough to trust. From afar, things are often misnamed."""
@@ -28,12 +28,7 @@ class Seen(NamedTuple):
 
 
 def sight(frame: Frame) -> list[Seen]:
-    return [Seen(each, _locate(each, frame)) for each in _detector().sight(frame.rgb)]
-
-
-@cache
-def _detector() -> EmbeddedDetector:
-    return EmbeddedDetector()
+    return [Seen(each, _locate(each, frame)) for each in shipped_detector().sight(frame.rgb)]
 
 
 def _locate(sighting: Sighting, frame: Frame) -> Floats | None:

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 
 from kite_monitor.alarms.aligner import TOOLS, joint_names, streams_of
 from roboretry_core.config import Section
-from roboretry_core.profile import SIM_PROFILES, Profile
+from roboretry_core.profile import SIM_PROFILES, Profile, load_profile
 from roboretry_vision.vocabulary import QUALITIES, words
 
 _ARTICLES = ("a", "an", "the", "please")
@@ -45,6 +45,9 @@ def robot_key(profile: Profile) -> str:
     """Robots with the same sensors are one, whether a profile named them or a bag's topics did."""
     if profile.name in SIM_PROFILES and profile.arms and profile.cameras:
         return profile.name
+    for name in SIM_PROFILES if profile.uses_embedded_detector else ():
+        if streams_of(profile) == streams_of(load_profile(name)):
+            return name
     joints = joint_names(profile)
     tools = sum(kind == TOOLS for kind, _ in streams_of(profile))
     names = hashlib.sha256("\n".join(joints).encode()).hexdigest()[:8]

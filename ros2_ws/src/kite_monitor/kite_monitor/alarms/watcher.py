@@ -1,4 +1,4 @@
-"""Takes a robot's streams as they come, scores them, and raises at most one alarm an attempt."""
+"""Takes a robot's streams as they come, scores them, and raises an attempt's alarm."""
 
 from __future__ import annotations
 
@@ -55,6 +55,8 @@ class Watcher:
     Times are seconds from the attempt's start, on the clock that stamped the sensors. Each method
     that takes a sample returns the alarm that the sample decided, if it did. Samples that are not
     finite, or that the profile does not name, are dropped.
+
+    An attempt has one alarm, or two if a calibrated one follows an uncalibrated one.
     """
 
     def __init__(self, config: AlarmsConfig, profile: Profile) -> None:
@@ -80,6 +82,11 @@ class Watcher:
     @property
     def signals(self) -> tuple[str, ...]:
         return tuple(self._kinds)
+
+    @property
+    def alarm(self) -> Alarm | None:
+        """The latest of `alarms`, which is the calibrated one if there is one."""
+        return self.alarms[-1] if self.alarms else None
 
     @property
     def calibrated(self) -> bool:
@@ -134,7 +141,7 @@ class Watcher:
             self._aligner.chunk(Chunk(time_s - self._clock.origin_s, np.asarray(actions), period_s))
 
     def _begin(self) -> None:
-        self.alarm: Alarm | None = None
+        self.alarms: tuple[Alarm, ...] = ()
         self.time_s: float | None = None
         """Of the latest scores."""
         self.scores: dict[str, Score] = {}
@@ -173,7 +180,7 @@ class Watcher:
             for name, signal in list(self._running.items()):
                 if (answer := self._ask(name, signal, now)) is not None:
                     self._judge(name, signal, now, answer)
-        return None if before else self.alarm
+        return None if self.alarm is before else self.alarm
 
     def _follow(self, now: Moment) -> Moment:
         if self._progress is None:
@@ -218,16 +225,18 @@ class Watcher:
         threshold = self._overrides.get(name, task.thresholds[name] if task else signal.threshold)
         self.scores[name] = Score(answer.value, threshold)
         self.missing.pop(name, None)
-        if self.alarm is None and answer.value > threshold:
-            self.alarm = Alarm(
+        calibrated = task is not None and name not in self._overrides
+        if answer.value > threshold and all(calibrated > it.calibrated for it in self.alarms):
+            alarm = Alarm(
                 time_s=self._clock.origin_s + now.time_s,
                 signal=name,
                 arm=answer.arm,
                 score=answer.value,
                 threshold=threshold,
-                calibrated=task is not None and name not in self._overrides,
+                calibrated=calibrated,
                 description=signal.description,
             )
+            self.alarms += (alarm,)
 
     def _crash(self, name: str, error: Exception) -> None:
         self._crashes[f"signal {name}"] = f"the signal {name} crashed: {error!r:.200}"

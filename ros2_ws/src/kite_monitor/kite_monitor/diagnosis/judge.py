@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 
 from kite_monitor.diagnosis.by_events import by_events
 from kite_monitor.diagnosis.events import clock, find_events
@@ -12,9 +11,10 @@ from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.lookout import Lookout
 from kite_monitor.diagnosis.plan import plan, verbs
+from kite_monitor.diagnosis.views import shipped_detector
 from kite_monitor.findings import Event, EventKind, Findings
 from roboretry_core.failure import Category, Correction, Failure, Outcome
-from roboretry_core.profile import EMPTY_BELOW, SIM_PROFILES, Profile
+from roboretry_core.profile import EMPTY_BELOW, Profile
 from roboretry_core.sensing import ArmTrack, Episode
 from roboretry_vision.detector import EmbeddedDetector
 
@@ -40,8 +40,8 @@ def measure(
     if known in (Outcome.SUCCESS, Outcome.ERROR):
         return Findings(known, None, timeline)
 
-    if profile and profile.name in SIM_PROFILES:
-        eyes = detector or _shipped_detector()
+    if profile and profile.uses_embedded_detector:
+        eyes = detector or shipped_detector()
         if located := _by_geometry(episode, events, profile.base_frame, eyes, known):
             return Findings(*located, timeline)
 
@@ -55,11 +55,6 @@ def measure(
     first = min(failures, key=lambda each: each.time_s, default=None)
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
     return Findings(outcome, first, timeline, tuple(_hints(episode)))
-
-
-@cache
-def _shipped_detector() -> EmbeddedDetector:
-    return EmbeddedDetector()
 
 
 def _empty_below(profile: Profile | None, name: str) -> float:

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
-from kite_monitor.alarms import AlarmsConfig, Watcher
+from kite_monitor.alarms import Alarm, AlarmsConfig, Watcher
 from kite_monitor.live.annotate import annotate
 from kite_monitor.live.events import Alarmed, Scored
 from kite_monitor.live.feed import Feed
@@ -42,6 +42,9 @@ class Attempt:
     executed: int = 0
     lost: tuple[str, ...] = ()
     alarmed: int | None = None
+    """The stamp of its first alarm."""
+    alarm: Alarm | None = None
+    """The latest that was told."""
     reviewed: bool = False
 
     def spans(self, stamp: int) -> bool:
@@ -161,11 +164,12 @@ class Session:
             self._report(attempt, attempt.start + round(time_s * NS))
 
     def _report(self, attempt: Attempt, stamp: int) -> None:
-        alarm = self.watcher.alarm
-        if alarm and attempt.alarmed is None:
-            attempt.alarmed = attempt.start + round(alarm.time_s * NS)
-            self._tell(Alarmed(attempt.id, attempt.alarmed, alarm))
-        scored = Scored(attempt.id, stamp, dict(self.watcher.scores), alarm)
+        for alarm in self.watcher.alarms:
+            if attempt.alarm is None or alarm.calibrated > attempt.alarm.calibrated:
+                raised, attempt.alarm = attempt.start + round(alarm.time_s * NS), alarm
+                attempt.alarmed = raised if attempt.alarmed is None else attempt.alarmed
+                self._tell(Alarmed(attempt.id, raised, alarm))
+        scored = Scored(attempt.id, stamp, dict(self.watcher.scores), attempt.alarm)
         self._tell(scored)
         if self.drawn and self._feed.view:
             self._drawing.submit(partial(annotate, self._feed.view, scored))

@@ -32,7 +32,7 @@ def baseline_file(calibration: Path, name: str) -> Path:
 def trace_all(
     episode: Episode, profile: Profile, config: AlarmsConfig
 ) -> dict[str, tuple[Trace, Alarm | None]]:
-    """The monitor's trace and alarm, then each baseline's."""
+    """The monitor's trace and first alarm, then each baseline's."""
     cameras = {name: _Remembered(footage) for name, footage in episode.cameras.items()}
     episode, file = replace(episode, cameras=cameras), calibration_file(config)
     found = {MONITOR: _trace(Watcher(config, profile), episode)}
@@ -56,7 +56,7 @@ def _trace(watcher: Watcher, episode: Episode) -> tuple[Trace, Alarm | None]:
     traced, faults = trace(watcher, episode)
     if faults:
         raise RoboretryError(f"the monitor could not watch: {faults[0]}")
-    return traced, watcher.alarm
+    return traced, next(iter(watcher.alarms), None)
 
 
 @dataclass(frozen=True, eq=False)
