@@ -1,0 +1,3 @@
+uint16 position
+bool block
+uint16 timeout

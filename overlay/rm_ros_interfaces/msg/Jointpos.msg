@@ -1,0 +1,4 @@
+float32[] joint
+bool follow
+float32 expand
+uint8 dof
