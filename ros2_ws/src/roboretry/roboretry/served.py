@@ -54,6 +54,8 @@ def meet_policy(settings: Settings, profile: Profile) -> Meeting:
         warnings.append("the policy.* settings do not reach a server; give them to roboretry serve")
     for warning in warnings:
         stderr.print(f"warning: {warning}")
+    if not (said and said.warm):
+        stderr.print(f"The policy server gets up to {config.warm_up_s:g} s to warm up.")
     record = {
         "version": VERSION,
         "url": config.url,

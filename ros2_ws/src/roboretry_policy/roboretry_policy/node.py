@@ -117,12 +117,8 @@ class PolicyNode:
 
     def _newest(self) -> int:
         """The last instant for which every joint that has reported at all is known."""
-        timeline = self._assembler.timelines()[-1]
-        clocks = (
-            timeline.joint(arm, name).times
-            for arm in self._profile.arms.values()
-            for _, name in arm.sources
-        )
+        timeline, arms = self._assembler.timelines()[-1], self._profile.arms.values()
+        clocks = (timeline.joint(*source).times for arm in arms for source in arm.sources)
         return min((int(times[-1]) for times in clocks if len(times)), default=0)
 
     def _tidy(self) -> None:

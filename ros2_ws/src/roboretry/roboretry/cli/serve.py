@@ -11,11 +11,23 @@ from typing import Annotated
 import typer
 
 from roboretry.cli.options import Assignments, ConfigFile, Json, print_json
+from roboretry_core.errors import InputError
+
+
+def _not_blank(url: str | None) -> str | None:
+    """An unset shell variable must not put the embedded policy in a server's place."""
+    if url is not None and not url.strip():
+        raise InputError("--policy is empty; give ws://HOST:PORT, or leave it out")
+    return url
+
 
 PolicyUrl = Annotated[
     str | None,
     typer.Option(
-        "--policy", metavar="URL", help="An openpi server, ws://HOST:PORT. Default: embedded."
+        "--policy",
+        metavar="URL",
+        callback=_not_blank,
+        help="An openpi server, ws://HOST:PORT. Default: the embedded policy.",
     ),
 ]
 
@@ -44,7 +56,6 @@ def serve(
     """
     from roboretry.output import stderr
     from roboretry_core.config import Settings
-    from roboretry_core.errors import InputError
     from roboretry_policy.config import PolicyConfig
     from roboretry_policy.loading import load_embedded
     from roboretry_policy.remote.config import KEY_VARIABLE, api_key

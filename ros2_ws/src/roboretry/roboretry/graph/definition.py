@@ -18,6 +18,7 @@ from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.config import NONE, MonitorConfig
 from kite_monitor.vlm import Topic, VlmConfig
 from roboretry.bank import Bank
+from roboretry.console.config import asks_operator
 from roboretry.graph.domain import own_domain
 from roboretry.graph.playlist import Request, recorded_profile
 from roboretry.output import output_folder, stderr
@@ -78,6 +79,8 @@ def sim_graph(
     bank: Path | None = None,
 ) -> Iterator[Graph]:
     """The four nodes, for this task's robot, and unless they are kept up a client that runs it."""
+    from roboretry.graph.operator_process import terminal_process  # It imports this module.
+
     with needs_extra("sim"):
         from sim_bridge.backends import check_world, profile_name
 
@@ -93,6 +96,7 @@ def sim_graph(
     length = "full" if settings.section("retry", RetryConfig).full_length else "until-success"
     profile = load_profile(robot)
     config = shared_config(settings, profile)
+    asks = asks_operator(settings)
     meeting = meet_policy(settings, profile)
     settings = meeting.settings
     if why := misfit(settings):
@@ -112,7 +116,8 @@ def sim_graph(
             Process("sim_bridge", "bridge", "sim_bridge.node", (*common, f"--length={length}")),
             Process("roboretry_policy", "policy", "roboretry_policy.node", common),
             monitor_process(common),
-            Process("roboretry", "manager", "roboretry.graph.node", (*common, where), listens=True),
+            Process("roboretry", "manager", "roboretry.graph.node", (*common, where)),
+            *([terminal_process(common)] if asks else []),
         )
         scene = f"--task={task}", f"--seed={seed}", f"--bank={bank.resolve() if bank else ''}"
         goal = (*common, where, *scene, output_format(as_json))

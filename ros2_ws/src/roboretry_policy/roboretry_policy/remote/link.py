@@ -80,7 +80,7 @@ class Link:
             return self._receive()
 
     def close(self) -> None:
-        """From any thread. An exchange that is under way fails at once."""
+        """At once, with no closing handshake for a stalled server to hold up."""
         self._cut()
         self._held.close()
 
