@@ -14,7 +14,7 @@ from roboretry.output import output_folder, progress
 from roboretry.report.video import encode
 from roboretry.robofac.dataset import SPLITS, TRAINING_FILE, TYPES, Question
 from roboretry.robofac.oracle_answers import oracle_questions
-from roboretry.training.teaching import FIRST_TRAINING_SEED
+from roboretry.training.seeds import FIRST_TRAINING_SEED
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_policy.config import PolicyConfig

@@ -11,7 +11,7 @@ from roboretry.bank.records import Record
 from roboretry.local import world_for
 from roboretry.output import progress, stderr
 from roboretry.training.examples import collect_demos, join, scene_id, stack
-from roboretry.training.teaching import FIRST_TRAINING_SEED
+from roboretry.training.seeds import FIRST_TRAINING_SEED
 from roboretry_core.tensors import Tensors
 from roboretry_policy.encoding import encode_slot
 from roboretry_vision.detector import EmbeddedDetector

@@ -9,6 +9,7 @@ from pathlib import Path
 from roboretry.bank import Bank
 from roboretry.local import load_policy
 from roboretry.training import shards
+from roboretry.training.episodes import collect_episodes
 from roboretry.training.examples import collect_demos, collect_failures
 from roboretry.training.frames import collect_frames
 from roboretry.workers import run_jobs
@@ -26,8 +27,13 @@ def collect(
     kind: str, folder: Path, scenes: int, settings: Settings, workers: int, bank: Path | None = None
 ) -> int:
     """Add shards until the folder has at least `scenes` scenes of this kind; returns how many."""
+    if kind == "episodes":
+        if bank:
+            Bank(bank, create=False).close()
+        sim = settings.section("sim", SimConfig)
+        return collect_episodes(folder, scenes, sim, workers, bank or shards.bank_file(folder))
     if kind not in shards.KINDS:
-        raise unknown("kind of data", kind, shards.KINDS)
+        raise unknown("kind of data", kind, [*shards.KINDS, "episodes"])
     if (network := _NEEDS.get(kind)) and not shards.weights_file(folder, network).exists():
         raise InputError(
             f"{folder} has no {network}; run: roboretry train {network} --out {folder}"

@@ -12,8 +12,6 @@ from sim_bridge.expert import chunk_to
 from sim_bridge.mujoco_world import MujocoWorld
 from sim_bridge.tasks.base import Move
 
-FIRST_TRAINING_SEED = 1_000_000
-"""Seeds below this are kept for published figures."""
 _RAD_PER_M = 14
 
 
