@@ -17,6 +17,7 @@ from roboretry.output import output_folder, progress, stderr
 from roboretry.report.folder import staged
 from roboretry.report.results import AttemptResult, Results
 from roboretry.report.writer import Chapter, ReportWriter
+from roboretry.served import read_record
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -80,7 +81,7 @@ def analyze(
                         )
                     on_attempt(result)
             finally:
-                chapter.warnings = (*recording.warnings, *recording.choices)
+                chapter.warnings = (*recording.warnings, *recording.choices, *_of_policy(source))
 
     with (
         _destination(out, sources) as destination,
@@ -103,6 +104,12 @@ def analyze(
             raise InputError(f"{several if len(chapters) > 1 else ''}{chapters[0].error}")
         results = writer.finish(_name(path, path, 1), chapters, config)
         return replace(results, banked=sum(map(bool, banked)) if bank else None)
+
+
+def _of_policy(source: Source) -> list[str]:
+    """What a run was told of its policy server, such as that it takes no slots."""
+    said = (read_record(source.path) or {}).get("warnings")
+    return [one_line(it) for it in said] if isinstance(said, list) else []
 
 
 class _BadModel(InputError):

@@ -66,7 +66,7 @@ class Player:
             self._send(cue)
         self._flush()
         verdict = attempt.verdict or Outcome.UNKNOWN
-        sent = [len(arm.actions.times) for arm in attempt.episode.arms.values() if arm.actions]
+        sent = [len(it.times) for arm in attempt.episode.arms.values() if (it := arm.executed)]
         state = replace(state, end_ns=attempt.end_ns, outcome=verdict, steps=min(sent, default=0))
         self._states.publish(writers.attempt_state(state))
         if verdict in (Outcome.SUCCESS, Outcome.ERROR):

@@ -58,7 +58,7 @@ def recorded_profile(recording: BagRecording) -> Profile:
     tracks = [attempt.episode.arms for attempt in recording.attempts()]
     present = {topic.name for topic in recording.topics if topic.messages}
     cameras = {
-        name: Camera(**{key: topic for key, topic in camera if topic in present})
+        name: Camera(**{key: it for key, it in camera if it in present}, mount=camera.mount)
         for name, camera in recording.profile.cameras.items()
         if camera.topic in present
     }

@@ -66,6 +66,11 @@ class Profile(Section):
         return self.embedded_detector
 
     @property
+    def has_driver(self) -> bool:
+        """Whether it is meant to move a robot, and not only to watch one."""
+        return any(arm.driver for arm in self.arms.values())
+
+    @property
     def action_widths(self) -> dict[str, int]:
         """By arm, in the order of their values within an action."""
         joints = self.action_space == JOINT_POSITION

@@ -40,11 +40,25 @@ def guess_arms(profile: Profile, timelines: Sequence[Timeline]) -> Profile:
         for joint, track in timeline.joints.items():
             seen = [track.values.min(), track.values.max(), *ranges.get(joint, ())]
             ranges[joint] = float(np.min(seen)), float(np.max(seen))
-    fingers = sorted(joint for joint in ranges if _GRIPPER.search(joint[1].lower()))
+    return arms_from(profile, ranges, links, timelines[0].frame_ids)
+
+
+def is_finger(joint: str) -> bool:
+    return bool(_GRIPPER.search(joint.lower()))
+
+
+def arms_from(
+    profile: Profile,
+    ranges: Mapping[_Joint, tuple[float, float]],
+    links: Mapping[str, Link],
+    frame_ids: Mapping[str, str],
+) -> Profile:
+    """`ranges` are each joint's extremes, and `frame_ids` the frame of each camera topic."""
+    fingers = sorted(joint for joint in ranges if is_finger(joint[1]))
     groups = _groups(sorted(set(ranges) - set(fingers))) or ({"arm": []} if fingers else {})
     frames = {*links, *(link.parent for link in links.values())}
     tools = {name: _tool(frames, name if len(groups) > 1 else None) for name in groups}
-    seen_from = [timelines[0].frame_ids.get(it.topic) for it in profile.cameras.values()]
+    seen_from = [frame_ids.get(it.topic) for it in profile.cameras.values()]
     base = _base(profile.base_frame, links, [*tools.values(), *seen_from])
     arms = {}
     for name, joints in groups.items():
@@ -53,7 +67,7 @@ def guess_arms(profile: Profile, timelines: Sequence[Timeline]) -> Profile:
         own = [
             finger
             for finger in fingers
-            if len(groups) == 1 or (finger[0] == topic and alone) or _belongs(name, *finger)
+            if len(groups) == 1 or (finger[0] == topic and alone) or belongs(name, *finger)
         ]
         tool = tools[name]
         arms[name] = Arm(
@@ -81,7 +95,7 @@ def _side(text: str) -> str | None:
     return {"l": "left", "r": "right"}[found[1][0]] if found else None
 
 
-def _belongs(arm: str, *texts: str) -> bool:
+def belongs(arm: str, *texts: str) -> bool:
     """The first side named counts: `l_gripper_r_finger` is on the left arm."""
     if arm in ("left", "right"):
         return _side(" ".join(texts)) == arm
@@ -120,7 +134,7 @@ def _gripper(
 
 def _tool(frames: Collection[str], arm: str | None) -> str | None:
     own = sorted(
-        (it for it in frames if arm is None or _belongs(arm, it)), key=lambda it: (len(it), it)
+        (it for it in frames if arm is None or belongs(arm, it)), key=lambda it: (len(it), it)
     )
     return next((it for pattern in _TOOLS for it in own if re.search(pattern, it.lower())), None)
 

@@ -41,7 +41,7 @@ class Choice:
 def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
     told = []
     given = selection.profile or _recognise(survey)
-    profile = _adapt(given, survey) if given else Profile(name="automatic")
+    profile = adapt(given, survey) if given else Profile(name="automatic")
     colours = _rank([topic for topic, it in survey.pictures.items() if not it.depth], survey)
     cameras = profile.cameras
     if selection.cameras:
@@ -97,7 +97,7 @@ def _find(name: str, present: Collection[str], kind: str) -> str:
 def _recognise(survey: Survey) -> Profile | None:
     """The simulator's come first, since others may stand for the same arms."""
     for name in sorted(shipped_profiles(), key=lambda name: name not in SIM_PROFILES):
-        profile = _adapt(shipped := load_profile(name), survey)
+        profile = adapt(shipped := load_profile(name), survey)
         seen = any(camera.topic in survey.pictures for camera in profile.cameras.values())
         if seen and all(_has_arm(survey, arm) for arm in profile.arms.values()):
             return shipped
@@ -109,7 +109,7 @@ def _has_arm(survey: Survey, arm: Arm) -> bool:
     return bool(wanted) and all(name in survey.joints.get(topic, ()) for topic, name in wanted)
 
 
-def _adapt(profile: Profile, survey: Survey) -> Profile:
+def adapt(profile: Profile, survey: Survey) -> Profile:
     """The profile with its topics as this bag has them."""
     tree = profile.model_dump()
     grippers = [arm["gripper"] for arm in tree["arms"].values() if arm["gripper"]]

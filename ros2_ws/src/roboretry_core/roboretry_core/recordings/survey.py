@@ -55,7 +55,7 @@ class Survey:
             if topic in left and ros2_type(record.channel.type) == survey.types[topic]:
                 left[topic] -= 1
                 try:
-                    survey._note(topic, bag.decode(record))
+                    survey.note(topic, bag.decode(record))
                 except BadMessage as error:
                     survey.faults.setdefault(topic, str(error))
                 if not left[topic] or topic in survey.pictures or topic in survey.info_frames:
@@ -70,7 +70,8 @@ class Survey:
         usable = {*self.pictures, *self.info_frames, *self.joints}
         return {topic: fault for topic, fault in self.faults.items() if topic not in usable}
 
-    def _note(self, topic: str, message: Message) -> None:
+    def note(self, topic: str, message: Message) -> None:
+        """Take a picture, a CameraInfo or a JointState. Raises `BadMessage`."""
         frame = standard.frame_name(message.header.frame_id)
         if self.types[topic] == JOINTS_TYPE:
             if names := standard.joint_positions(message):

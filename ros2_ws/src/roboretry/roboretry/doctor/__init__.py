@@ -1,0 +1,1 @@
+"""Checks an install, a robot and its servers against a profile, and drafts profiles."""
