@@ -56,15 +56,15 @@ class Drivers:
                 millimetres = np.rint(1000 * frame.depth).astype("<u2")
                 messages[camera.depth_topic] = writers.image(optical, millimetres, "16UC1")
             if frame.intrinsics is not None:
-                messages[camera.info_topic] = _camera_info(colour, frame.intrinsics)
-        links = [_transform(based, child, pose) for child, pose in poses.items() if child and pose]
+                messages[camera.info_topic] = camera_info(colour, frame.intrinsics)
+        links = [transform(based, child, pose) for child, pose in poses.items() if child and pose]
         messages[topics.TF] = TFMessage(transforms=links)
         for topic, message in messages.items():
             if topic:
                 self._publishers[topic].publish(message)
 
 
-def _camera_info(image: Message, lens: Intrinsics) -> Message:
+def camera_info(image: Message, lens: Intrinsics) -> Message:
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], float)
     return CameraInfo(
         header=image.header,
@@ -78,7 +78,7 @@ def _camera_info(image: Message, lens: Intrinsics) -> Message:
     )
 
 
-def _transform(header: Message, child: str, pose: Pose) -> Message:
+def transform(header: Message, child: str, pose: Pose) -> Message:
     message = TransformStamped(header=header, child_frame_id=child)
     shift, turn = message.transform.translation, message.transform.rotation
     shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose.vector.tolist()
