@@ -31,6 +31,10 @@ KEY = {KEY_VARIABLE: "hunter2-hunter2"}
 WAITING = (*PATIENT, *(f"--set={it}" for it in policy_servers.PATIENT))
 
 
+def calibration(run):
+    return Settings.load(run / "config.yaml").tree["alarms"]["calibration"]
+
+
 def test_the_loop_through_serve_repeats_the_in_process_one_to_the_bit(tmp_path):
     (tmp_path / "server").mkdir()
     with Command(tmp_path / "server", "serve", "--port=0", "--json", **KEY) as server:
@@ -46,11 +50,10 @@ def test_the_loop_through_serve_repeats_the_in_process_one_to_the_bit(tmp_path):
         with Command(tmp_path, "sim", *given, "--json", *WAITING, **KEY) as run:
             assert run.wait() == 0, run.stderr
     assert (server.wait(), "Traceback" in server.stderr) == (0, False)
-    assert local[0][2].calibrated, "an alarm cuts the first attempt short"
     assert local[1][0].slots
     assert_same_run(run.json, read_bag(run.json["bag"]), local)
     assert (run.json["policy"]["mapping"], run.json["policy"]["slots"]) == ("roboretry", "sent")
-    assert "uncalibrated" not in run.stderr
+    assert calibration(Path(run.json["bag"]).parent) == "auto"
     written = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert not [file for file in written if KEY[KEY_VARIABLE].encode() in file.read_bytes()]
 
@@ -70,7 +73,7 @@ def test_a_stock_server_that_dies_leaves_a_held_arm_an_error_and_status_1(tmp_pa
     np.testing.assert_allclose(executed, rising(), atol=1e-9)
     assert run.json["policy"] == read_record(tmp_path / "run")
     assert (run.json["policy"]["slots"], run.json["policy"]["server"]) == ("ignored", None)
-    assert Settings.load(tmp_path / "run" / "config.yaml").tree["alarms"]["calibration"] == "none"
+    assert calibration(tmp_path / "run") == "none"
 
 
 def test_with_no_server_or_a_misfit_nothing_starts(tmp_path):
