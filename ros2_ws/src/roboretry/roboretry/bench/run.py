@@ -15,7 +15,7 @@ from roboretry.bench.inference import time_inference
 from roboretry.bench.live import live_checks, measure_live
 from roboretry.bench.scaling import Loop, measure_scaling
 from roboretry.bench.scoring import Tally
-from roboretry.graph import supervisor
+from roboretry.interfaces import require_ros
 from roboretry.output import stderr
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
@@ -34,7 +34,7 @@ def run_bench(paths: Sequence[Path], settings: Settings, only: str | None = None
         result |= _offline(paths, settings)
     if only == "live" or not (only or paths):
         try:
-            supervisor.require_ros()
+            require_ros()
         except RoboretryError as error:
             if only:
                 raise

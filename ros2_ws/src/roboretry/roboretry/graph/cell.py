@@ -14,42 +14,20 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from roboretry_msgs.msg import Clearance, Slots
 from roboretry_msgs.srv import Reset
 
-from kite_monitor.alarms import AlarmsConfig
-from kite_monitor.config import AUTO
-from roboretry.graph.deadline import diagnosis_s
+from roboretry.console.advice import Account
+from roboretry.graph.operator import advice_message
 from roboretry.graph.recorder import Recorder
-from roboretry.retry import RetryConfig
+from roboretry.graph.wiring import HEARD, Wiring
+from roboretry.retry import Attempt
 from roboretry_core import topics
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import Arguments, Endpoint
-from roboretry_core.ros.peers import Peers
-from roboretry_core.ros.verdicts import Answer, Judge, open_judge
+from roboretry_core.ros.verdicts import Answer, Judge
 
-_SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE, topics.ADVICE)
-HEARD = tuple(topic for topic in topics.TYPES if topic not in _SENT)
-"""Our topics that other nodes publish."""
 CANCELLED = "cancelled"
-
-
-class Wiring:
-    """The manager's connections, which outlive any one goal."""
-
-    def __init__(self, endpoint: Endpoint, given: Arguments, sensors: Sequence[str]) -> None:
-        self.config, self.sensors = given.ros, sensors
-        self.diagnosis_s = diagnosis_s(given.settings)
-        self.retry = given.settings.section("retry", RetryConfig)
-        self.lockstep, self.verdict_source = given.lockstep, given.verdict.source
-        shipped = given.settings.section("alarms", AlarmsConfig).calibration == AUTO
-        self.calibration_fits = given.lockstep or not shipped
-        """Outside `sim` the policy may be anyone's, and the shipped calibration knows ours."""
-        self.judge = open_judge(endpoint, given.verdict)
-        self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
-        self.reset = endpoint.node.create_client(Reset, topics.RESET)
-        self.publishers = {it: endpoint.publisher(it) for it in _SENT}
 
 
 class _Cancelled(Exception):
@@ -120,6 +98,20 @@ class RosCell:
             self._sources[slot] = self.state.attempt_id
         return ours.read_failure(diagnosis.failure), slot
 
+    def review(self, failed: Attempt) -> FailureSlot | None:
+        """The slot for the next attempt, which the operator may reword. The arms hold meanwhile."""
+        operator, asked = self._wiring.operator, Account(failed.failure, failed.slot)
+        if not operator.edits_advice:
+            return failed.slot
+        operator.ask_advice(asked)
+        with contextlib.suppress(_Cancelled, RoboretryError):  # The next attempt meets it again.
+            self._wait(operator.advised, "the operator's advice", math.inf)
+        operator.withdraw()
+        if (account := operator.account) is not asked and account.slot:
+            self._sources[account.slot] = self.state.attempt_id
+            self._send(topics.ADVICE, advice_message(self.state, account))
+        return account.slot
+
     def _owns(self, topic: str, message: Message) -> bool:
         if topic == topics.SCORES:
             return all(it.hardware_id == self.state.attempt_id for it in message.status)
@@ -147,12 +139,24 @@ class RosCell:
         )
 
     def _start(self, slots: Sequence[FailureSlot]) -> None:
+        self._reset()
+        state = self.state
+        context = Slots(header=writers.header(state.start_ns), attempt_id=state.attempt_id)
+        context.slots = [writers.slot(slot, self._sources[slot]) for slot in slots]
+        self._send(topics.SLOTS, context)
+        self._send(topics.ATTEMPT, writers.attempt_state(state))
+        self._wiring.operator.begin(state)
+
+    def _reset(self) -> None:
+        self._call_reset(self._config.reply_s)
+
+    def _call_reset(self, limit_s: float) -> None:
         state, client = self.state, self._wiring.reset
         self._wait(client.service_is_ready, f"the service {topics.RESET}")
         call = client.call_async(
             Reset.Request(attempt_id=state.attempt_id, task=state.task, seed=state.seed)
         )
-        self._wait(call.done, "the bridge's reset")
+        self._wait(call.done, "the bridge's reset", limit_s)
         reply = call.result()
         if reply.code != reply.OK:
             raise (InputError if reply.code == reply.BAD_REQUEST else RoboretryError)(reply.reason)
@@ -163,14 +167,11 @@ class RosCell:
             instruction=state.instruction or reply.instruction,
             scene_changed=reply.scene_changed,
         )
-        context = Slots(header=writers.header(self._now), attempt_id=state.attempt_id)
-        context.slots = [writers.slot(slot, self._sources[slot]) for slot in slots]
-        self._send(topics.SLOTS, context)
-        self._send(topics.ATTEMPT, writers.attempt_state(self.state))
 
     def _await_verdict(self) -> Outcome:
         def moved_on(seen: int) -> bool:
-            return topics.VERDICT in self._latest or self._counts.total() > seen
+            unheeded = self._hold is None and self._decided() is not None
+            return topics.VERDICT in self._latest or self._counts.total() > seen or unheeded
 
         while topics.VERDICT not in self._latest:
             self._steer()
@@ -183,12 +184,12 @@ class RosCell:
         outcome = self._end(*self._judge(verdict))
 
         def unrecorded() -> str:
-            late = [topic for topic in self._wiring.sensors if self._stamps.get(topic, 0) < end]
+            late = [self._late(end)]
             late += [topics.EXECUTED_ACTION] * (
                 self._counts[topics.EXECUTED_ACTION] < verdict.steps
             )
             late += [topics.SCORES] * (self._wiring.lockstep and self._watched() < end)
-            return ", ".join(late)
+            return ", ".join(filter(None, late))
 
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
         if outcome is Outcome.UNKNOWN and self._wiring.verdict_source == "vlm":
@@ -198,13 +199,26 @@ class RosCell:
             self._check()
         return outcome
 
+    def _late(self, end: int) -> str:
+        """The sensors that have not been heard up to this stamp."""
+        return ", ".join(it for it in self._wiring.sensors if self._stamps.get(it, 0) < end)
+
+    def _decided(self) -> Answer | None:
+        """A verdict that came while the attempt ran."""
+        return self._wiring.operator.marked
+
     def _steer(self) -> None:
-        """Hold the arms on an alarm that counts. Otherwise let a lockstep bridge take its step."""
+        """Hold on a verdict or an alarm that counts. Otherwise let a lockstep bridge step."""
         if self._hold is not None:
             return
         alarm, watched = self._latest.get(topics.ALARM), self._watched()
         word = Clearance(attempt_id=self.state.attempt_id)
-        if alarm and self._wiring.retry.stops_for(
+        if decided := self._decided():
+            self._hold = f"marked {decided.outcome.value} {decided.reason}"
+            now = max(watched, self._cleared) if self._wiring.lockstep else self._now
+            word.header, word.hold, word.reason = writers.header(now), True, self._hold
+            self._send(topics.CLEARANCE, word)
+        elif alarm and self._wiring.retry.stops_for(
             alarm.calibrated and self._wiring.calibration_fits
         ):
             time_s = (ours.stamp_of(alarm) - self.state.start_ns) / NS
@@ -219,8 +233,9 @@ class RosCell:
         """The last instant that the monitor has scored, once any alarm of it is here too."""
         if (scores := self._latest.get(topics.SCORES)) is None:
             return 0
-        alarmed = any(it.level == DiagnosticStatus.ERROR for it in scores.status)
-        return 0 if alarmed and topics.ALARM not in self._latest else ours.stamp_of(scores)
+        fired = {it.name for it in scores.status if it.level == DiagnosticStatus.ERROR}
+        alarm = self._latest.get(topics.ALARM)
+        return 0 if fired and not (alarm and alarm.signal in fired) else ours.stamp_of(scores)
 
     def _awaited(self) -> str:
         if self._counts[topics.CHUNK_REQUEST] > self._counts[topics.ACTION_CHUNK]:
@@ -235,6 +250,8 @@ class RosCell:
     def _judge(self, verdict: Message) -> Answer:
         """The outcome, from whoever is to give it. The arms hold meanwhile."""
         source, judge = self._wiring.verdict_source, self._wiring.judge
+        if decided := self._decided():
+            return decided
         if source == "simulator":
             return Answer(Outcome(verdict.outcome), verdict.reason)
         if verdict.reason == self._hold:
@@ -259,6 +276,7 @@ class RosCell:
 
     def _end(self, outcome: Outcome, reason: str) -> Outcome:
         """Tell every node, which holds the arms. A later call corrects the outcome."""
+        self._wiring.operator.withdraw()
         if self.state.end_ns is None:
             end, steps = max(self._now, self.state.start_ns), self._counts[topics.EXECUTED_ACTION]
             self.state = replace(self.state, end_ns=end, steps=steps)
@@ -271,11 +289,14 @@ class RosCell:
         self._recorder.write(topic, message)
 
     def _wait(self, done: Callable[[], bool], awaited: str, limit_s: float | None = None) -> None:
-        def missing() -> str:
-            self._check()
-            return "" if done() else awaited
+        self._wait_for(lambda: "" if done() else awaited, limit_s or self._config.reply_s)
 
-        self._wiring.peers.wait(missing, limit_s or self._config.reply_s)
+    def _wait_for(self, missing: Callable[[], str], limit_s: float) -> None:
+        def checked() -> str:
+            self._check()
+            return missing()
+
+        self._wiring.peers.wait(checked, limit_s)
 
     def _check(self) -> None:
         if self._recorder.fault:

@@ -13,16 +13,18 @@ from rclpy.task import Future
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult
 
-from roboretry.graph.cell import CANCELLED, HEARD, RosCell, Wiring
-from roboretry.graph.recorder import Recorder
+from roboretry.graph.cell import CANCELLED, RosCell
+from roboretry.graph.recorder import BackgroundRecorder, Recorder
+from roboretry.graph.robot_cell import RobotCell
+from roboretry.graph.senses import Senses
+from roboretry.graph.wiring import HEARD, Wiring
 from roboretry.output import stderr
 from roboretry.report.results import attempt_line
 from roboretry.retry import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import validate
-from roboretry_core.errors import InputError
+from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Outcome
-from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept, process
@@ -35,9 +37,7 @@ class ManagerNode:
 
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         self._endpoint, self._out = endpoint, Path(given.more["out"])
-        streams = roles(given.profile).keys() - {topics.EXECUTED_ACTION, topics.TF_STATIC}
-        sensors = sorted({topics.CLOCK, *streams})
-        self._wiring = Wiring(endpoint, given, sensors)
+        self._wiring = Wiring(endpoint, given)
         self._cell: RosCell | None = None
         self._busy = False
         self._pending: tuple[Any, Any] | None = None
@@ -45,7 +45,11 @@ class ManagerNode:
             endpoint.subscribe(topic, partial(self._hear, topic))
         scores = partial(self._hear, topics.SCORES)
         endpoint.node.create_subscription(DiagnosticArray, topics.SCORES, scores, kept())
-        Sensors(endpoint, sensors, self._hear)
+        if (arms := given.more["arms"]) not in (kinds := ("simulated", "real")):
+            raise unknown("--arms value", arms, kinds)
+        self._senses = Senses(endpoint, given) if arms == "real" else None
+        if self._senses is None:
+            Sensors(endpoint, self._wiring.sensors, self._hear)
         ActionServer(
             endpoint.node,
             RunTask,
@@ -69,13 +73,18 @@ class ManagerNode:
             return bool(self._endpoint.stopping or handle.is_cancel_requested)
 
         goal, result = handle.request, RunTask.Result()
-        recorder = Recorder(self._next_bag())
-        cell = self._cell = RosCell(self._wiring, goal, recorder, cancelled)
+        if self._senses:
+            recorder: Recorder = BackgroundRecorder(self._next_bag(), self._endpoint.warn)
+            cell: RosCell = RobotCell(self._wiring, goal, recorder, cancelled, self._senses)
+        else:
+            recorder = Recorder(self._next_bag())
+            cell = RosCell(self._wiring, goal, recorder, cancelled)
+        self._cell = cell
         try:
             usual = self._wiring.retry
             asked = {**usual.model_dump(), "budget": goal.budget or usual.budget}
             budget = validate(RetryConfig, asked, "goal").budget
-            for attempt in retry(cell, budget):
+            for attempt in retry(cell, budget, review=cell.review):
                 finished = AttemptResult(
                     attempt_id=cell.state.attempt_id,
                     index=attempt.index,
@@ -130,7 +139,7 @@ class ManagerNode:
 
 def main() -> None:
     with process("manager") as endpoint:
-        endpoint.serve(ManagerNode(endpoint, Arguments("out")).work)
+        endpoint.serve(ManagerNode(endpoint, Arguments("out", arms="simulated")).work)
 
 
 if __name__ == "__main__":

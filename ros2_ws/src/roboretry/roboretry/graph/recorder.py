@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import queue
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
@@ -15,6 +18,9 @@ from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import Message
 
 _CDR_HEADER = 4
+_WAITING_PICTURES = 64
+_WAITING = 100_000
+"""Messages: minutes of joints, so a disk that is this far behind has stopped."""
 
 
 class Recorder:
@@ -33,7 +39,8 @@ class Recorder:
             definition = file.read_text(encoding="utf-8")
             self._types.register(get_types_from_msg(definition, f"roboretry_msgs/msg/{file.stem}"))
 
-    def write(self, topic: str, message: Message) -> None:
+    def write(self, topic: str, message: Message, stamp: int | None = None) -> None:
+        """`stamp` takes the place of the message's own as its time in the bag."""
         if self.fault:
             return
         try:
@@ -41,7 +48,8 @@ class Recorder:
             name = f"{type(message).__module__.partition('.')[0]}/msg/{type(message).__name__}"
             if topic not in self._connections:
                 self._connections[topic] = writer.add_connection(topic, name, typestore=self._types)
-            writer.write(self._connections[topic], stamp_of(message), self._encode(message, name))
+            stamp = stamp_of(message) if stamp is None else stamp
+            writer.write(self._connections[topic], stamp, self._encode(message, name))
         except OSError as error:
             self._fail(error)
 
@@ -72,3 +80,43 @@ class Recorder:
         if writer:
             with contextlib.suppress(OSError):
                 writer.abort()
+
+
+class BackgroundRecorder(Recorder):
+    """For real time, in which no hold may wait for the disk. When that lags, pictures are shed."""
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        super().__init__(path)
+        self._warn, self._shed = warn, 0
+        self._queue: queue.SimpleQueue[tuple[str, Message, int | None] | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore(_WAITING_PICTURES)
+        self._thread = threading.Thread(target=self._drain, daemon=True)
+        self._thread.start()
+
+    def write(self, topic: str, message: Message, stamp: int | None = None) -> None:
+        if self._queue.qsize() > _WAITING:
+            self.fault = f"cannot write {self.path}: the disk does not keep up"
+        elif _is_picture(message) and not self._room.acquire(blocking=False):
+            self._shed += 1
+        else:
+            self._queue.put((topic, message, stamp))
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+        super().close()
+        if self._shed:
+            self._warn(f"the bag lacks {self._shed} frames that came too fast; see robot.record_hz")
+
+    def _drain(self) -> None:
+        while waiting := self._queue.get():
+            try:
+                super().write(*waiting)
+            except Exception as error:
+                self.fault = f"cannot record {waiting[0]}: {error!r}"
+            if _is_picture(waiting[1]):
+                self._room.release()
+
+
+def _is_picture(message: Message) -> bool:
+    return type(message).__name__.endswith("Image")

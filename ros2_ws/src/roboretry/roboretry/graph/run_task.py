@@ -10,10 +10,11 @@ from pathlib import Path
 from rclpy.action import ActionClient
 from roboretry_msgs.action import RunTask
 
+from roboretry.graph.unattended import Unattended
 from roboretry.output import stderr
 from roboretry.report.results import attempt_json
+from roboretry.served import read_record
 from roboretry_core import topics
-from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
@@ -46,7 +47,7 @@ def _report(given: Arguments, goal: Message) -> str:
     from roboretry.analysis import analyze  # Slow to import, and the nodes should start first.
 
     out, bank = Path(given.more["out"]), Path(given.more["bank"]) if given.more["bank"] else None
-    variation = _variation(given.settings, goal) if bank else None
+    variation = _variation(given, goal) if bank and given.lockstep else None
     results = analyze(out, out, given.settings, bank=bank, variation=variation)
     if bank:
         stderr.print(f"{bank} holds {results.banked} failure(s) of this run")
@@ -55,20 +56,34 @@ def _report(given: Arguments, goal: Message) -> str:
     return str(results.report)
 
 
-def _variation(settings: Settings, goal: Message) -> str:
+def _variation(given: Arguments, goal: Message) -> str:
     """The bag does not say, but the seed does."""
-    from roboretry.local import world_for
-    from sim_bridge.config import SimConfig
+    from sim_bridge.backends import variation
 
-    world = world_for(goal.task, settings.section("sim", SimConfig))
-    world.reset(goal.task, goal.seed)
-    return world.variation
+    return variation(goal.task, goal.seed, given.settings, given.profile)
+
+
+def _summary(result: Message, out: Path) -> dict[str, object]:
+    policy = read_record(out)
+    ignored = policy is not None and policy["slots"] == "ignored"
+    attempts = [
+        attempt_json(Outcome(it.outcome), ours.read_failure(it.failure))
+        | {"slots": 0 if ignored else it.slot_count}
+        for it in result.attempts
+    ]
+    bag = result.bag or None
+    return {"outcome": result.outcome, "bag": bag, "policy": policy, "attempts": attempts}
 
 
 def main() -> None:
     with process("run_task") as endpoint:
-        given = Arguments("task", "seed", "out", "format", bank="")
+        given = Arguments(
+            "task", "seed", "out", "format", bank="", instruction="", operator="present"
+        )
         goal = RunTask.Goal(task=given.more["task"], seed=int(given.more["seed"]))
+        goal.instruction = given.more["instruction"]
+        if given.more["operator"] == "none":
+            Unattended(endpoint, given.ros)
         result = run_task(endpoint, given.ros, goal)
         fault = result.reason if result.outcome == Outcome.ERROR.value else None
         report = None
@@ -78,13 +93,8 @@ def main() -> None:
         except (RoboretryError, OSError) as error:
             fault = fault or f"no report: {error}"
         if given.more["format"] == "json":
-            attempts = [
-                attempt_json(Outcome(it.outcome), ours.read_failure(it.failure))
-                | {"slots": it.slot_count}
-                for it in result.attempts
-            ]
-            summary = {"outcome": result.outcome, "error": fault, "bag": result.bag or None}
-            print(json.dumps({**summary, "report": report, "attempts": attempts}, allow_nan=False))
+            summary = _summary(result, Path(given.more["out"]))
+            print(json.dumps({**summary, "error": fault, "report": report}, allow_nan=False))
         elif report:
             print(f"report: {report}")
         if fault:

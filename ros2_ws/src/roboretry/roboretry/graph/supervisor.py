@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
 import os
 import signal
@@ -10,26 +9,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
 from roboretry.graph.definition import Graph, Process
 from roboretry_core.errors import RoboretryError
 
-_SOURCED = Path(sys.prefix, "ros.sh")
-"""`make setup` leaves this when it builds against a ROS install."""
 _STOP_S = 20
 
 Child = subprocess.Popen[bytes]
-
-
-def require_ros() -> None:
-    if importlib.util.find_spec("ros_wheels_bootstrapper") and os.environ.get("ROS_DISTRO"):
-        raise RoboretryError(
-            "ROS is sourced, but this environment has the ROS wheels; "
-            "use a shell with nothing sourced, or run: make clean setup"
-        )
-    if not _SOURCED.exists() and not importlib.util.find_spec("roboretry_msgs"):
-        raise RoboretryError("ROS is not set up; in the roboretry checkout run: make setup")
 
 
 def start(
@@ -40,8 +26,6 @@ def start(
 ) -> Child:
     """In a session of its own, so that the terminal's Ctrl-C comes to the launcher alone."""
     command = [sys.executable, "-m", process.module, *process.arguments]
-    if _SOURCED.exists():
-        command = ["sh", "-c", '. "$0" && exec "$@"', str(_SOURCED), *command]
     return subprocess.Popen(
         command,
         env={**os.environ, **environment, "PYTHONSAFEPATH": "1"},
@@ -64,8 +48,12 @@ def stop(children: list[Child]) -> None:
             child.wait()
 
 
-def run(graph: Graph) -> int:
-    """The client's exit status, or 128 plus the signal that stopped the run. No child is left."""
+def run(graph: Graph, mover: Process | None = None) -> int:
+    """The client's exit status, or 128 plus the signal that stopped the run. No child is left.
+
+    `mover` commands real arms. It is the first to be told to stop, and never outlasts the process
+    that reads the operator's stop key.
+    """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
@@ -81,15 +69,19 @@ def run(graph: Graph) -> int:
                 if status < 0:
                     raise RoboretryError(_obituary(graph.client, status))
                 return 2 if any(children[it].returncode == 2 for it in dead) else status
+            for deaf in (it for it in dead if mover and it.listens):
+                raise RoboretryError(_obituary(deaf, children[deaf].returncode))
             if len(dead) == len(children) and children[dead[0]].returncode > 0:
                 return children[dead[0]].returncode  # It has said why, and was the last.
             if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:
                     raise RoboretryError(_obituary(dead[0], children[dead[0]].returncode))
-            time.sleep(0.05)
+            time.sleep(0.02 if mover else 0.05)
         return 128 + signals[0]
     finally:
+        if mover in children:
+            children[mover].terminate()
         stop(list(reversed(children.values())))
 
 

@@ -35,6 +35,7 @@ class Peers:
             return ", ".join(f"the {name} node's start" for name in self.starting())
 
         self.wait(missing, self._config.startup_s)
+        self._check()
 
     def wait(self, missing: Callable[[], str], limit_s: float) -> None:
         """Spin until `missing` names nothing. Raises if a peer dies or `limit_s` passes first."""

@@ -1,0 +1,9 @@
+# How `roboretry robot` runs an attempt; see docs/robots.md. Seconds are on the sensors' clock.
+budget_s: 60        # of executed actions. Waiting for the policy does not count
+lead_s: 0.1         # the next chunk is asked for this early, or earlier if the policy is slow
+check_every_s: 0.5  # verdict.service is asked this often while the arms move; null: only at the end
+record_hz: 15       # the most frames a second that the bag keeps of each camera
+scene:
+  service: null        # your std_srvs/Trigger service that restores it; null: the operator does
+  service_s: 120       # its deadline, on the monotonic clock
+  changed_share: 0.002 # a retry's scene is marked as different when more of the main view differs

@@ -1,0 +1,100 @@
+"""`roboretry robot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roboretry.cli.bank import AddToBank
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
+from roboretry.cli.serve import PolicyUrl
+
+
+def _flag(name: str, text: str) -> object:
+    return typer.Option(name, help=text)
+
+
+def robot(
+    profile: Annotated[str, typer.Option(metavar="NAME|FILE", help="The robot.")],
+    instruction: Annotated[str, typer.Option(metavar="TEXT", help="What the policy is told.")] = "",
+    policy: PolicyUrl = None,
+    dry_run: Annotated[bool, _flag("--dry-run", "Do everything but publish commands.")] = False,
+    time_budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For each attempt. Default: 60.")
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Thresholds, so that an alarm holds.")
+    ] = None,
+    task: Annotated[
+        str, typer.Option(metavar="NAME", help="Its name in the bank, or the rehearsal's scene.")
+    ] = "",
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The policy's noise, and the rehearsal's scene.")
+    ] = 0,
+    rehearse: Annotated[
+        bool, _flag("--rehearse", "Drive simulated arms, on a ROS domain of their own.")
+    ] = False,
+    speed: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Of a rehearsal. Under 1 is slow motion.")
+    ] = None,
+    unattended: Annotated[
+        bool, _flag("--unattended", "Arm a rehearsal without asking, and ask nothing later.")
+    ] = False,
+    keep_up: Annotated[
+        bool, _flag("--keep-up", "Send no goal, and wait for yours until Ctrl-C.")
+    ] = False,
+    out: Out = None,
+    bank: AddToBank = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    json: Json = False,
+) -> None:
+    """Run the retry loop on real arms. Nothing moves until you arm them."""
+    from roboretry.graph import supervisor
+    from roboretry.graph.robot import Job, bridge_of, robot_graph
+    from roboretry.interfaces import require_ros
+    from roboretry.output import stderr
+    from roboretry_core.config import Settings, validate
+    from roboretry_core.errors import InputError
+    from roboretry_core.profile import load_profile, require_drivable
+    from roboretry_policy.loading import with_policy
+    from roboretry_policy.remote.link import ServerFault
+    from sim_bridge.drivers.wiring import vendor_packages
+    from sim_bridge.rehearsal.options import Options
+
+    if speed is not None and not rehearse:
+        raise InputError("--speed slows only a rehearsal; real arms go by the profile's limits")
+    settings = with_policy(Settings.load(config, assignments or ()), policy)
+    require_drivable(arms := load_profile(profile))
+    scene = {"task": task, "seed": seed, "speed": 1.0 if speed is None else speed}
+    job = Job(
+        instruction=instruction,
+        task=task,
+        seed=seed,
+        budget_s=time_budget,
+        calibration=calibration,
+        dry_run=dry_run,
+        rehearsal=validate(Options, scene, "rehearsal") if rehearse else None,
+        unattended=unattended,
+        keep_up=keep_up,
+        out=out,
+        bank=bank,
+        as_json=json,
+    )
+    require_ros(*vendor_packages(arms))
+    try:
+        with robot_graph(settings, arms, job) as graph:
+            doing = "A dry run" if dry_run else "A rehearsal" if rehearse else "Real arms"
+            domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
+            stderr.print(f"{doing}, with {domain}")
+            if not unattended:
+                stderr.print(f"For the page: {domain} roboretry console --profile {profile}")
+            status = supervisor.run(graph, mover=bridge_of(graph))
+    except ServerFault as fault:
+        if json:
+            nothing = dict.fromkeys(("bag", "report", "policy"))
+            print_json({"outcome": "error", "error": str(fault), **nothing, "attempts": []})
+        raise
+    if status > 128 and graph.recorded:
+        stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
+    raise typer.Exit(status)

@@ -1,0 +1,151 @@
+"""One attempt in real time, in which inference overlaps motion."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from roboretry_core.arrays import Floats
+from roboretry_core.failure import Outcome
+from roboretry_core.messages.standard import NS
+from roboretry_core.profile import Profile
+from sim_bridge.robot.chunks import Chunks, Row
+from sim_bridge.robot.config import RobotConfig, SafetyConfig
+from sim_bridge.robot.events import Asked, Ended, Executed, Tell
+from sim_bridge.robot.gate import AHEAD, TICK, Gate, State
+from sim_bridge.robot.spaces import Space, Unreachable
+from sim_bridge.robot.trail import Trail
+
+_CRUMB = NS // 1000
+"""Less time than this is not worth a command."""
+
+
+class Setup(NamedTuple):
+    profile: Profile
+    spaces: Mapping[str, Space]
+    safety: SafetyConfig
+    robot: RobotConfig
+    retries: int
+    """Bad chunks in a row that are refused before giving up."""
+
+
+@dataclass
+class _Step:
+    row: Row
+    stamp: int
+    starts: Mapping[str, Floats]
+    goals: Mapping[str, Floats]
+    left: int
+    reached: Mapping[str, Floats]
+    """The last commands that went out for it."""
+
+
+class Attempt:
+    """Call `step` at every joint message. Times are nanoseconds on the sensors' clock."""
+
+    def __init__(self, setup: Setup, gate: Gate, tell: Tell) -> None:
+        self._setup, self._gate, self._tell = setup, gate, tell
+        lead, max_age = round(setup.robot.lead_s * NS), round(setup.safety.max_age_s * NS)
+        self._trail = Trail(gate, max_age)
+        self._chunks = Chunks(setup.profile, setup.spaces, self._trail, lead, max_age)
+        self._budget = max(round(setup.robot.budget_s * setup.profile.rate_hz), 1)
+        self._step: _Step | None = None
+        self._steps = self._refusals = self._last_stamp = 0
+        self._moved_at = gate.joints.clock
+        self.over = False
+        gate.rest()
+
+    def step(self) -> None:
+        gate, now = self._gate, self._gate.joints.clock
+        if self.over:
+            return
+        if gate.watch() and gate.due:
+            self._advance()
+        if gate.state is not State.ARMED:
+            self.end(Outcome.ERROR, gate.reason)
+        elif self._steps >= self._budget:
+            if now >= self._moved_at + AHEAD:
+                self.end(Outcome.UNKNOWN, "")
+        elif not self.over:
+            self._trail.note()
+            if self._chunks.ask(now, self._step.left if self._step else 0):
+                self._tell(Asked(now, self._chunks.number))
+
+    def awaits(self, chunk: int) -> bool:
+        return not self.over and self._chunks.asked is not None and chunk == self._chunks.number
+
+    def accept(self, stamp: int, actions: Floats) -> None:
+        """The chunk that it `awaits`. Raises ValueError for a bad one, and queues none of it."""
+        self._chunks.accept(stamp, actions, self._gate.joints.clock)
+        self._refusals = 0
+
+    def refuse(self, why: str) -> None:
+        """Ask again in place of a bad chunk, or give up."""
+        self._chunks.asked = None
+        self._refusals += 1
+        if self._refusals > self._setup.retries:
+            reason = f"the policy sent {self._refusals} bad chunk(s) in a row; the last: {why}"
+            self.end(Outcome.ERROR, reason)
+
+    def end(self, outcome: Outcome, reason: str) -> None:
+        """Hold every arm. Whatever is left of the chunk goes with this object."""
+        if self.over:
+            return
+        self.over = True
+        self._gate.hold()
+        end = max(self._gate.joints.clock, self._last_stamp)
+        self._record()
+        self._tell(Ended(end, outcome, reason, self._steps))
+
+    def _advance(self) -> None:
+        gate, period = self._gate, self._chunks.period
+        allowance = gate.allowance()
+        while allowance >= _CRUMB and (step := self._step or self._begin()):
+            piece = min(allowance, step.left)
+            step.left = 0 if step.left - piece < _CRUMB else step.left - piece
+            share = 1 - step.left / period
+            targets = {
+                name: start + share * (step.goals[name] - start)
+                for name, start in step.starts.items()
+            }
+            gate.move(targets, piece)
+            if gate.state is not State.ARMED:
+                return
+            step.reached, self._moved_at = dict(gate.sent), gate.joints.clock
+            allowance -= piece
+            if not step.left:
+                self._record()
+
+    def _begin(self) -> _Step | None:
+        gate, goals = self._gate, {}
+        stamp = max(gate.paced + TICK, self._last_stamp + 1)
+        if self._steps >= self._budget or (row := self._chunks.take(stamp)) is None:
+            gate.rest()
+            return None
+        for name, space in self._setup.spaces.items():
+            try:
+                goals[name] = space.goal(row.aims[name], gate.sent[name])
+            except Unreachable as error:
+                self.end(Outcome.FAILURE, f"the {name} arm was sent {error}")
+                return None
+        for name, opening in row.openings.items():
+            gate.grip(name, opening)
+        if gate.state is State.ARMED:
+            starts, self._last_stamp = dict(gate.sent), stamp
+            self._step = _Step(row, stamp, starts, goals, self._chunks.period, starts)
+        return self._step
+
+    def _record(self) -> None:
+        """Tell what was really sent of the step that has begun, be it whole or cut short."""
+        step, self._step = self._step, None
+        if step is None:
+            return
+        parts = [
+            [*space.executed(step.starts[name], step.reached[name]), step.row.openings[name]]
+            for name, space in self._setup.spaces.items()
+        ]
+        self._steps += 1
+        self._tell(Executed(step.stamp, step.row.chunk, step.row.step, np.concatenate(parts)))

@@ -1,0 +1,103 @@
+"""The actions that wait their turn, and when to ask for more. Times are the sensors', in ns."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from roboretry_core.arrays import Floats
+from roboretry_core.messages.standard import NS
+from roboretry_core.profile import Profile
+from sim_bridge.robot.spaces import Space
+from sim_bridge.robot.trail import Trail
+
+_ABSURD = 1000
+"""No action in metres, radians or a gripper's share comes near this."""
+_CAUTION = 1.5
+"""The next answer is expected within this many times the slowest of the last few."""
+
+
+class Row(NamedTuple):
+    chunk: int
+    step: int
+    expires: int
+    aims: Mapping[str, Floats]
+    openings: Mapping[str, float]
+
+
+class Chunks:
+    """One request is open at a time. Its answer replaces every row that has not begun."""
+
+    def __init__(
+        self, profile: Profile, spaces: Mapping[str, Space], trail: Trail, lead: int, max_age: int
+    ) -> None:
+        self._profile, self._spaces, self._trail = profile, spaces, trail
+        self._lead, self._max_age = lead, max_age
+        self.period = round(NS / profile.rate_hz)
+        self.number = -1
+        """Of the last request."""
+        self.asked: int | None = None
+        """When the open request was made."""
+        self._rows: deque[Row] = deque()
+        self._begun: deque[int] = deque(maxlen=profile.horizon)
+        self._latencies: deque[int] = deque([0], maxlen=3)
+        self._untouched = False
+
+    def ask(self, now: int, running: int) -> bool:
+        """Open a request if one is due. `running` is what is left of the row that has begun."""
+        left = running + len(self._rows) * self.period
+        early = left > max(self._lead, _CAUTION * max(self._latencies))
+        if self.asked is not None or early or self._untouched:
+            return False
+        self.number, self.asked = self.number + 1, now
+        return True
+
+    def accept(self, stamp: int, actions: Floats, now: int) -> None:
+        """Answer the open request, or raise ValueError and change nothing."""
+        assert self.asked is not None
+        self._check(stamp, actions, now)
+        edges = np.cumsum(list(self._profile.action_widths.values()))[:-1]
+        shares = dict(zip(self._spaces, np.hsplit(actions, edges), strict=True))
+        aims = {
+            name: space.aims(shares[name][:, :-1], self._trail.anchor(name, stamp))
+            for name, space in self._spaces.items()
+        }
+        consumed = sum(begun + self.period // 2 > stamp for begun in self._begun)
+        self._rows = deque(
+            Row(
+                self.number,
+                step,
+                stamp + step * self.period + self._max_age,
+                {name: it[step] for name, it in aims.items()},
+                {name: float(it[step, -1].clip(0, 1)) for name, it in shares.items()},
+            )
+            for step in range(consumed, len(actions))
+        )
+        self._latencies.append(now - self.asked)
+        self.asked, self._untouched = None, bool(self._rows)
+
+    def take(self, now: int) -> Row | None:
+        """The row that begins now."""
+        self._untouched = False
+        if not self._rows or now > self._rows[0].expires:
+            self._rows.clear()
+            return None
+        self._begun.append(now)
+        return self._rows.popleft()
+
+    def _check(self, stamp: int, actions: Floats, now: int) -> None:
+        most, width = self._profile.horizon, self._profile.action_width
+        if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
+            raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
+        if not np.isfinite(actions).all():
+            raise ValueError("it holds NaN or infinity")
+        if (largest := np.abs(actions).max()) > _ABSURD:
+            raise ValueError(f"it holds {largest:.3g}, which is neither metres nor radians")
+        if abs(now - stamp) > self._max_age:
+            raise ValueError(
+                f"its observation is {(now - stamp) / NS:.3g} s old, and safety.max_age_s is "
+                f"{self._max_age / NS:g}"
+            )

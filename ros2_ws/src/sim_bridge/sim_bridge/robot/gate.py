@@ -1,0 +1,176 @@
+"""The safety gate. It alone holds the drivers, so every command passes through it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextlib import ExitStack
+from enum import IntEnum
+
+import numpy as np
+
+from roboretry_core.arrays import Floats
+from roboretry_core.errors import RoboretryError
+from roboretry_core.messages.standard import NS
+from sim_bridge.drivers import PERIOD_S, Driver, Point
+from sim_bridge.robot.joints import Joints
+from sim_bridge.robot.limits import Limiter
+from sim_bridge.robot.watchdog import Watchdog
+
+TICK = round(PERIOD_S * NS)
+AHEAD = NS // 20
+"""When a command is due, and the most motion that it holds. Nothing else is ever queued."""
+SAG_RAD = 0.02
+"""The most by which a joint at rest is taken to hang off its target."""
+_EARLY = 3 * TICK // 4
+
+
+class State(IntEnum):
+    """As in msg/SafetyState.msg."""
+
+    DISARMED = 0
+    ARMED = 1
+    STOPPED = 2
+
+
+class Refused(RoboretryError):
+    """The operator asked for something that cannot be done now."""
+
+
+class Gate:
+    """Motion is paced by the sensors' clock, in nanoseconds, but never outruns the monotonic one.
+
+    Time that a caller lets pass unused is lost, so a late tick slows the arms and never jerks them.
+    """
+
+    def __init__(
+        self,
+        limiters: Mapping[str, Limiter],
+        drivers: Mapping[str, Driver],
+        joints: Joints,
+        watchdog: Watchdog,
+        *,
+        dry_run: bool,
+    ) -> None:
+        self.limiters, self.joints, self.dry_run = limiters, joints, dry_run
+        self._drivers = {} if dry_run else drivers
+        self._watchdog, self._monotonic = watchdog, joints.monotonic
+        self.state, self.reason = State.DISARMED, ""
+        self.sent = {name: joints.measured(name) for name in limiters}
+        """Each arm's last command."""
+        self.paced = joints.clock
+        """The time that motion has been sent up to."""
+        self._paced_s, self._jumps, self._moving = self._monotonic(), joints.jumps, False
+
+    def arm(self) -> None:
+        if self.state is State.STOPPED:
+            raise Refused(f"clear the stop first: {self.reason}")
+        if self.state is State.DISARMED:
+            self._jumps, self._moving = self.joints.jumps, False
+            if fault := self._fault():
+                raise Refused(fault)
+            self.state = State.ARMED
+            self.sent = {name: self.joints.measured(name) for name in self.limiters}
+            self.rest()
+
+    def disarm(self) -> None:
+        """A stop stays."""
+        if self.state is State.ARMED:
+            self.hold()
+            self.state = State.DISARMED
+
+    def stop(self, reason: str) -> None:
+        """Hold every arm until the stop is cleared. The first reason stands."""
+        if self.state is not State.STOPPED:
+            try:
+                self.hold()
+            finally:
+                self.state, self.reason = State.STOPPED, reason
+
+    def clear(self) -> None:
+        if self.state is not State.STOPPED:
+            raise Refused("there is no stop to clear")
+        self.state, self.reason = State.DISARMED, ""
+
+    def watch(self) -> bool:
+        """Stop on any fault. Returns whether the arms may move."""
+        if self.state is State.ARMED and (fault := self._fault()):
+            self.stop(fault)
+        return self.state is State.ARMED
+
+    def allowance(self) -> int:
+        """How much motion may be sent now."""
+        self.paced = max(self.paced, self.joints.clock - AHEAD)
+        self._paced_s = max(self._paced_s, self._monotonic() - 2 * AHEAD / NS)
+        return min(self.joints.clock - self.paced, round((self._monotonic() - self._paced_s) * NS))
+
+    @property
+    def due(self) -> bool:
+        """Whether it is time for the next command."""
+        return self.allowance() >= _EARLY
+
+    def rest(self) -> None:
+        """Let the time pass with no command."""
+        self.paced = self.joints.clock
+        self._follow()
+
+    def move(self, targets: Mapping[str, Floats], duration: int, speed: float = math.inf) -> None:
+        """Command every arm as far towards its target as the limits allow in this time."""
+        if not self.watch() or (duration := min(duration, self.allowance())) <= 0:
+            return
+        self._follow()
+        self.paced += duration
+        self._paced_s += duration / NS
+        self._moving = True
+        for name, limiter in self.limiters.items():
+            measured = self.joints.measured(name)
+            self.sent[name] = limiter.limit(
+                self.sent[name], targets[name], measured, duration / NS, speed
+            )
+        for name, driver in self._drivers.items():
+            driver.send([Point(AHEAD / NS, self.sent[name])])
+
+    def grip(self, name: str, opening: float) -> None:
+        if self.watch() and name in self._drivers and 0 <= opening <= 1:
+            self._drivers[name].grip(opening)
+
+    def arrive(self) -> None:
+        """The arms have been measured at their targets, and may be left there."""
+        self._moving = False
+
+    def hold(self) -> None:
+        """Keep every arm where it is, and every grip as it is. One failing driver stops no other.
+
+        An arm whose measurement is in doubt stays at its last target, and is not pulled back.
+        """
+        if self.state is not State.ARMED:
+            return
+        with ExitStack() as holds:
+            for name in self.limiters:
+                trusted = self._watchdog.fresh(name) and not self._implausible(name)
+                if trusted:
+                    self.sent[name] = self.joints.measured(name)
+                if name in self._drivers and (trusted or self._moving):
+                    holds.callback(self._drivers[name].hold, self.sent[name] if trusted else None)
+            self._moving = False
+
+    def _follow(self) -> None:
+        """Between moves an arm may be shifted by hand. The next one starts from where it is."""
+        for name, last in () if self._moving else self.sent.items():
+            measured = self.joints.measured(name)
+            self.sent[name] = measured + np.clip(last - measured, -SAG_RAD, SAG_RAD)
+
+    def _fault(self) -> str:
+        if self.joints.jumps != self._jumps:
+            return "the clock that stamps the joints jumped back"
+        if fault := self._watchdog.fault():
+            return fault
+        for name in self.limiters:
+            if found := self._implausible(name):
+                return f"the {name} arm reports {found}"
+        return ""
+
+    def _implausible(self, name: str) -> str:
+        limiter, measured = self.limiters[name], self.joints.measured(name)
+        astray = limiter.astray(self.sent[name], measured) if self._moving else ""
+        return astray or limiter.beyond(measured)

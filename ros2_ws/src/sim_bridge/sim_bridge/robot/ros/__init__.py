@@ -1,0 +1,1 @@
+"""The robot bridge's dealings with the rest of the ROS graph."""

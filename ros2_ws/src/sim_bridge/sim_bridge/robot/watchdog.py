@@ -1,0 +1,39 @@
+"""What must be true around the arms for them to move."""
+
+from __future__ import annotations
+
+import math
+
+from roboretry_core.profile import Profile
+from sim_bridge.robot.config import SafetyConfig
+from sim_bridge.robot.joints import Joints
+
+PEERS = ("policy", "manager")
+
+
+class Watchdog:
+    def __init__(self, profile: Profile, config: SafetyConfig, joints: Joints) -> None:
+        self._arms, self._config = profile.arms, config
+        self._joints, self._monotonic = joints, joints.monotonic
+        self._pulses = dict.fromkeys(PEERS, -math.inf)
+        self.wiring = ""
+        """What is wrong with the graph, such as a second commander. The node keeps it current."""
+
+    def pulse(self, peer: str) -> None:
+        self._pulses[peer] = self._monotonic()
+
+    def fresh(self, arm: str) -> bool:
+        return self._joints.age_s(arm) <= self._config.joints_s
+
+    def fault(self) -> str:
+        """In words, or empty."""
+        for name, arm in self._arms.items():
+            if not self.fresh(name):
+                return (
+                    f"the {name} arm's joints are stale: nothing new on {arm.joint_topic} "
+                    f"for {self._config.joints_s:g} s"
+                )
+        for peer, heard_s in self._pulses.items():
+            if self._monotonic() - heard_s > self._config.pulse_s:
+                return f"the {peer} node has sent no pulse for {self._config.pulse_s:g} s"
+        return self.wiring
