@@ -16,15 +16,17 @@ from sim_bridge.truth import lit
 SIZE = 256
 
 
-def intrinsics(name: str) -> Intrinsics:
-    focal = float(SIZE / 2 / np.tan(np.radians(MOUNTS[name].fov_deg) / 2))
-    return Intrinsics(focal, focal, (SIZE - 1) / 2, (SIZE - 1) / 2)
+def intrinsics(name: str, size: int = SIZE) -> Intrinsics:
+    focal = float(size / 2 / np.tan(np.radians(MOUNTS[name].fov_deg) / 2))
+    return Intrinsics(focal, focal, (size - 1) / 2, (size - 1) / 2)
 
 
 class Cameras:
     """Scenes share their assets, so the first one's OpenGL context serves them all."""
 
-    def __init__(self, model: mujoco.MjModel) -> None:
+    def __init__(self, model: mujoco.MjModel, size: int = SIZE) -> None:
+        """`size` is a square frame's side in pixels, and at most `SIZE`."""
+        self._size = size
         self._gl = mujoco.GLContext(SIZE, SIZE)
         self._gl.make_current()
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -37,7 +39,7 @@ class Cameras:
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
     def capture(self, scene: Scene, data: mujoco.MjData, name: str, time_s: float) -> Frame:
-        model, mount = data.model, MOUNTS[name]
+        model, mount, size = data.model, MOUNTS[name], self._size
         self._gl.make_current()
         self._view.fixedcamid = model.camera(name).id
         everything = mujoco.mjtCatBit.mjCAT_ALL
@@ -46,8 +48,8 @@ class Cameras:
         )
         self._add_shadows(scene, data)
         self._turn_on_lights(scene, data)
-        rgb, buffer = np.empty((SIZE, SIZE, 3), np.uint8), np.empty((SIZE, SIZE), np.float32)
-        viewport = mujoco.MjrRect(0, 0, SIZE, SIZE)
+        rgb, buffer = np.empty((size, size, 3), np.uint8), np.empty((size, size), np.float32)
+        viewport = mujoco.MjrRect(0, 0, size, size)
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(rgb, buffer, viewport, self._context)
 
@@ -58,7 +60,7 @@ class Cameras:
         body = data.body(mount.body)
         pose = Pose(body.xpos.copy(), np.roll(body.xquat, -1)) @ mount.pose
         softened = np.asarray(cv2.GaussianBlur(rgb[::-1], (3, 3), 0.55), np.uint8)
-        return Frame(time_s, softened, millimetres / 1000, intrinsics(name), pose)
+        return Frame(time_s, softened, millimetres / 1000, intrinsics(name, size), pose)
 
     def _turn_on_lights(self, scene: Scene, data: mujoco.MjData) -> None:
         if lights := {geom for name in lit(data, scene) for geom in scene.lights[name]}:

@@ -71,7 +71,7 @@ class ArmParts:
 
     positions: slice
     actuators: slice
-    """Its seven joints, then its two fingers."""
+    """Its joints, then its two fingers."""
     hand: int
     fingers: tuple[int, int]
     tool: int
@@ -91,7 +91,14 @@ class Scene:
     """The geoms that each button lights."""
 
 
-def build_scene(task: Task, seed: int, config: SimConfig, profile: Profile) -> Scene:
+def build_scene(
+    task: Task,
+    seed: int,
+    config: SimConfig,
+    profile: Profile,
+    other_arms: Mapping[str, str] | None = None,
+) -> Scene:
+    """`other_arms` holds MJCF that takes the place of `ARM_XML`, with its names and its hand."""
     if not 0 <= seed < 2**32:
         raise InputError(f"a seed must be between 0 and {2**32 - 1}, not {seed}")
     if task.profile != profile.name:
@@ -104,7 +111,8 @@ def build_scene(task: Task, seed: int, config: SimConfig, profile: Profile) -> S
         f"<mujoco>{_PHYSICS}{_room(stage)}<worldbody>{''.join(stage.bodies)}</worldbody></mujoco>"
     )
     for name in profile.arms:
-        arm = mujoco.MjSpec.from_string(ARM_XML.read_text(encoding="utf-8"))
+        xml = (other_arms or {}).get(name) or ARM_XML.read_text(encoding="utf-8")
+        arm = mujoco.MjSpec.from_string(xml)
         base = spec.worldbody.add_frame(pos=[0, BASES_Y_M[name], 0])
         spec.attach(arm, prefix=f"{name}/", frame=base)
     for name in profile.cameras:
@@ -130,10 +138,11 @@ def _arm_parts(
 ) -> ArmParts:
     position = int(model.joint(f"{name}/joint1").qposadr[0])
     actuator = model.actuator_trnid[:, 0].tolist().index(model.joint(f"{name}/joint1").id)
+    count = int(model.joint(f"{name}/right_finger").qposadr[0]) + 1 - position
     home = HOME_M + np.array([0, 0.65 * BASES_Y_M[name], 0])
     return ArmParts(
-        slice(position, position + 9),
-        slice(actuator, actuator + 9),
+        slice(position, position + count),
+        slice(actuator, actuator + count),
         model.body(f"{name}/hand").id,
         (model.body(f"{name}/left_finger").id, model.body(f"{name}/right_finger").id),
         model.site(f"{name}/tool").id,

@@ -1,0 +1,1 @@
+"""The stand-ins' topics, services and actions, with the QoS of the programs that they follow."""
