@@ -15,17 +15,38 @@ ifneq ($(and $(ROS_DISTRO),$(wildcard .venv/ros-wheels),$(if $(filter clean,$(MA
 $(error ROS is sourced, but .venv has the ROS wheels. Use a shell with nothing sourced, or run: make clean setup)
 endif
 
-.PHONY: setup demo test lint lock clean
+.PHONY: setup demo test test-install test-oldest lint lock clean
 .NOTPARALLEL:
 
-setup: .venv/ros-built
+# Other commands build a driver's messages when a profile needs them. The tests import them all.
+ALWAYS = $(if $(filter sourced,$(ROS)),.venv/ros-built,.venv/built-roboretry_msgs .venv/built-tf2_msgs)
+OVERLAY = $(patsubst overlay/%/package.xml,.venv/built-%,$(wildcard overlay/*/package.xml))
+
+setup: $(ALWAYS)
 
 demo: setup
 	@$(BIN)/roboretry sim --task $(DEMO_TASK) --seed $(DEMO_SEED)
 
-test: setup
+test: setup $(if $(filter wheels,$(ROS)),$(OVERLAY))
 	@tools/system.sh browser || [ "$$CI" != true ]
-	$(WITH_ROS) $(BIN)/pytest -m "not models" -n 2 --dist loadfile
+	$(WITH_ROS) $(if $(filter sourced,$(ROS)),eval "$$($(BIN)/roboretry interfaces $(OVERLAY:.venv/built-%=%))" &&) \
+		$(BIN)/pytest -m "not models" -n 2 --dist loadfile
+
+test-install: .venv/installed
+	$(BIN)/pytest tests/install
+
+# What Humble has: Python 3.10 and NumPy 1. The other versions are the newest that fit those.
+OLD_PYTHON ?= python3.10
+ROS_FREE ?= $(addprefix tests/,alarms api bank core diagnosis evaluation evidence policy recordings \
+	report robofac sim training vlm)
+
+test-oldest: .venv-oldest/installed
+	env -u PYTHONPATH .venv-oldest/bin/python -m pytest -n 2 --dist loadfile $(ROS_FREE)
+
+.venv-oldest/installed: pyproject.toml | $(BIN)/uv
+	$(OLD_PYTHON) -m venv .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --editable '.[sim,plots,console]' --group dev 'numpy<2'
+	@touch $@
 
 lint: setup
 	$(BIN)/ruff check .
@@ -33,14 +54,14 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Keeps each locked version that still fits. lark-parser is lark's old name, and overwrites it.
+# Keeps each locked version that still fits.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra sim --extra ros --extra plots --extra console \
-		--group build --group dev --universal --python-version 3.10 --no-emit-package lark-parser --no-annotate \
+		--group build --group dev --universal --python-version 3.10 --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
 
 clean:
-	rm -rf .venv ros2_ws/build ros2_ws/install ros2_ws/log
+	rm -rf .venv .venv-* ros2_ws/build ros2_ws/install ros2_ws/log
 
 $(BIN)/uv:
 	@tools/system.sh build
@@ -55,10 +76,18 @@ $(BIN)/uv:
 	$(BIN)/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
 	@touch $@
 
-.venv/ros-built: .venv/installed tools/build-ros.sh $(wildcard msg/* overlay/*/*/* \
-		ros2_ws/src/*/CMakeLists.txt $(if $(filter sourced,$(ROS)),ros2_ws/src/*/setup.py launch/*.py))
-	@echo "Building our ROS packages; the first time takes a minute or two."
-	@tools/build-ros.sh $(ROS) >.venv/ros-build.log 2>&1 || { tail -n 40 .venv/ros-build.log; exit 1; }
+.venv/built-roboretry_msgs: .venv/installed $(wildcard msg/* ros2_ws/src/roboretry_msgs/*.*)
+	@$(BIN)/roboretry interfaces --prefix .venv roboretry_msgs
 	@touch $@
 
-include models.mk
+.venv/built-%: .venv/installed $(wildcard overlay/*/*/*)
+	@$(BIN)/roboretry interfaces --prefix .venv $*
+	@touch $@
+
+.venv/ros-built: .venv/installed tools/build-ros.sh $(wildcard msg/* launch/*.py \
+		ros2_ws/src/*/CMakeLists.txt ros2_ws/src/*/setup.py)
+	@echo "Building our ROS packages; the first time takes a minute or two."
+	@tools/build-ros.sh >.venv/ros-build.log 2>&1 || { tail -n 40 .venv/ros-build.log; exit 1; }
+	@touch $@
+
+include models.mk openpi.mk

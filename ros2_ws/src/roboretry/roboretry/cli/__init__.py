@@ -9,11 +9,18 @@ from roboretry.cli.bank import app as bank
 from roboretry.cli.bench import bench
 from roboretry.cli.calibrate import calibrate
 from roboretry.cli.collect import collect
+from roboretry.cli.console import console
+from roboretry.cli.doctor import doctor
 from roboretry.cli.eval import evaluate
 from roboretry.cli.inspect import inspect
+from roboretry.cli.interfaces import interfaces
 from roboretry.cli.monitor import monitor
+from roboretry.cli.pi0 import app as pi0
+from roboretry.cli.rehearse import rehearse
 from roboretry.cli.replay import replay
 from roboretry.cli.robofac import app as robofac
+from roboretry.cli.robot import robot
+from roboretry.cli.serve import serve
 from roboretry.cli.sim import sim
 from roboretry.cli.tasks import tasks
 from roboretry.cli.train import train
@@ -30,6 +37,12 @@ app.command()(analyze)
 app.command()(sim)
 app.command()(monitor)
 app.command()(replay)
+app.command()(serve)
+app.command()(doctor)
+app.command()(console)
+app.command()(rehearse)
+app.command()(robot)
+app.command()(interfaces)
 app.command()(bench)
 app.command()(calibrate)
 app.command()(tasks)
@@ -37,6 +50,7 @@ app.command()(collect)
 app.command()(train)
 app.command("eval")(evaluate)
 app.add_typer(bank, name="bank")
+app.add_typer(pi0, name="pi0")
 app.add_typer(robofac, name="robofac")
 
 

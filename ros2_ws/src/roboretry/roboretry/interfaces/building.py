@@ -33,11 +33,10 @@ def on_wheels() -> bool:
 
 def build(package: str, prefix: Path) -> None:
     """Install the package under the prefix. Nothing else outlives the build."""
-    tools = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    _check_tools(tools)
+    _check_tools()
     stderr.print(f"Building the ROS interfaces {package}. That is done once.")
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {**os.environ, "PATH": tools, "MAKEFLAGS": ""}
+        environment = {**os.environ, "MAKEFLAGS": ""}
         if on_wheels():
             wheels = str(_localised_wheels(Path(scratch, "ros")))
             environment |= {"AMENT_PREFIX_PATH": wheels, "CMAKE_PREFIX_PATH": wheels}
@@ -55,9 +54,9 @@ def build(package: str, prefix: Path) -> None:
             _cmake(package, step, environment)
 
 
-def _check_tools(path: str) -> None:
+def _check_tools() -> None:
     programs = {"cmake": "cmake", "make": "make", "c++": "g++"}
-    missing = [debian for name, debian in programs.items() if not shutil.which(name, path=path)]
+    missing = [debian for name, debian in programs.items() if not shutil.which(name)]
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         missing.append("python3-dev")
     if missing:
