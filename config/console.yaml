@@ -3,5 +3,7 @@
 edit_advice: null
 # Seconds on the monotonic clock. With no answer by then, the retry takes the monitor's advice.
 advice_s: 300
+# Seconds without a heartbeat or a new picture, after which the operator is told of it.
+stale_s: 2
 # The page's port on 127.0.0.1. With 0 the system picks one.
 port: 8750

@@ -17,11 +17,15 @@ def add_analysed(
     name: str,
     variation: str | None,
 ) -> str | None:
-    """The record's id, if the attempt failed. A measurement and a model's word stay apart."""
+    """The record's id, if the attempt failed. Each source's words stay apart."""
     said = analysis.explanation
     return bank.add(
         attempt.episode,
-        {Source.MONITOR: analysis.findings.failure, Source.VLM: said.failure if said else None},
+        {
+            Source.MONITOR: analysis.findings.failure,
+            Source.VLM: said.failure if said else None,
+            Source.PERSON: attempt.edited,
+        },
         outcome=analysis.outcome,
         task=attempt.task,
         variation=variation,
@@ -32,5 +36,5 @@ def add_analysed(
         name=name,
         recording=recording.path,
         start_s=attempt.start_s,
-        by={Source.VLM: said.model} if said else None,
+        by={Source.VLM: said.model if said else "", Source.PERSON: "operator"},
     )

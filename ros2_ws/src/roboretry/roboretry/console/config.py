@@ -11,6 +11,7 @@ from roboretry_core.ros.config import VerdictConfig
 class ConsoleConfig(Section):
     edit_advice: bool | None
     advice_s: PositiveFloat
+    stale_s: float = Field(ge=1)
     port: int = Field(ge=0, le=65535)
 
 

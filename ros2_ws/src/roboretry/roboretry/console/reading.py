@@ -20,18 +20,18 @@ from roboretry_vision.vocabulary import mentions
 MAX_MOVE_M = 1.0
 MAX_TURN_DEGREES = 360
 
-_COUNTS = {
-    **dict(
-        zip("one two three four five six seven eight nine ten".split(), range(1, 11), strict=True)
-    ),
-    **{"fifteen": 15, "twenty": 20, "thirty": 30, "forty five": 45, "ninety": 90},
-    **{"half an": 0.5, "half a": 0.5, "an": 1, "a": 1},
-}
+_TO_TEN = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNTS = (
+    {word: float(count) for count, word in enumerate(_TO_TEN, 1)}
+    | {"fifteen": 15, "twenty": 20, "thirty": 30, "forty five": 45, "ninety": 90}
+    | {"half an": 0.5, "half a": 0.5, "an": 1, "a": 1}
+)
 _METRES = {"mm": 0.001, "millim": 0.001, "cm": 0.01, "centim": 0.01, "inch": 0.0254, "m": 1.0}
 _WAYS = {
     **dict.fromkeys(["forward", "ahead"], (0, 1)),
     **dict.fromkeys(["backward", "back"], (0, -1)),
-    **{"left": (1, 1), "right": (1, -1)},
+    "left": (1, 1),
+    "right": (1, -1),
     **dict.fromkeys(["upward", "up", "higher", "high", "raise"], (2, 1)),
     **dict.fromkeys(["downward", "down", "lower", "low", "deeper"], (2, -1)),
 }

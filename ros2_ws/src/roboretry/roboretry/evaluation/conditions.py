@@ -21,6 +21,7 @@ class Source(Enum):
     DONOR = "the sim oracle's time, and its text about another scene"
     VLM = "VLM"
     FIXED_VLM = "the sim oracle's time, and a VLM's text"
+    PERSON = "a person, for whom the evaluation waits"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Condition:
     @property
     def needs_vlm(self) -> bool:
         return self.source in (Source.VLM, Source.FIXED_VLM)
+
+    @property
+    def needs_person(self) -> bool:
+        return self.source is Source.PERSON
 
 
 EARLY = "monitor-early"
@@ -59,6 +64,7 @@ CONDITIONS = {
     "no-slots": Condition(baseline="no-slots"),
     "success-knn": Condition(baseline="success-knn"),
     "cross-episode": Condition(Source.MONITOR, baseline="cross-episode"),
+    "person": Condition(Source.PERSON),
 }
 
 _TABLE_3 = (
@@ -66,7 +72,7 @@ _TABLE_3 = (
     *("oracle", "mismatched-oracle", "oracle-text-only"),
 )
 GROUPS = {
-    "all": tuple(CONDITIONS),
+    "all": tuple(name for name, it in CONDITIONS.items() if not it.needs_person),
     "table2": ("no-slots", "blind", "empty", "vlm", "oracle", "success-knn"),
     "table3": _TABLE_3,
     "table11": (*_TABLE_3, "oracle-text-state"),

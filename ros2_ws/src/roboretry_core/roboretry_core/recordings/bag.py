@@ -37,7 +37,12 @@ T = TypeVar("T")
 
 RUN_PROFILE = "profile.yaml"
 """In a run's or a bag's folder: the robot, unless the user names another."""
-_OURS = {topics.ATTEMPT: "attempts", topics.SLOTS: "slots", topics.DIAGNOSIS: "diagnoses"}
+_OURS = {
+    topics.ATTEMPT: "attempts",
+    topics.SLOTS: "slots",
+    topics.DIAGNOSIS: "diagnoses",
+    topics.ADVICE: "edited advice",
+}
 
 
 class Played(NamedTuple):
@@ -73,6 +78,7 @@ class _Contents:
     """Each one's last state, and that message's address."""
     slots: dict[str, int] = field(default_factory=dict)
     diagnoses: dict[str, Failure | None] = field(default_factory=dict)
+    edits: dict[str, Failure | None] = field(default_factory=dict)
 
 
 class BagRecording(Recording):
@@ -232,6 +238,8 @@ class BagRecording(Recording):
             assembler.add(topic, message, record.log_ns, record.number)
         elif topic == topics.ATTEMPT:
             contents.attempts[message.attempt_id] = ours.read_attempt_state(message), record.number
+        elif topic == topics.ADVICE:
+            contents.edits[message.attempt_id] = ours.read_failure(message.failure)
         elif topic == topics.SLOTS:
             contents.slots[message.attempt_id] = record.number
         else:
@@ -295,6 +303,7 @@ class BagRecording(Recording):
             task=state.task,
             seed=state.seed,
             diagnosis=self._contents.diagnoses.get(state.attempt_id),
+            edited=self._contents.edits.get(state.attempt_id),
             slots=slots or (),
             index=state.index,
         )

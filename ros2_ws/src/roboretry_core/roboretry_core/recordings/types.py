@@ -88,6 +88,8 @@ class RecordedAttempt:
     """What the policy was sent for this attempt."""
     index: int | None = None
     """From 0, among the attempts at one goal."""
+    edited: Failure | None = None
+    """The diagnosis as the operator reworded it for the next attempt."""
 
 
 class Recording(ABC):

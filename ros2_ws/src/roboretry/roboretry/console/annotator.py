@@ -1,0 +1,106 @@
+"""The paper's annotation protocol over a bank: a moment, a category, and two texts."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from roboretry.bank import Bank, Description, Record, Source
+from roboretry.bank.footage import FootageBank
+from roboretry.console.advice import typed
+from roboretry.console.reading import read_correction, spell
+from roboretry.console.reels import Reel, open_reel
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError, unknown
+from roboretry_core.failure import Category, Correction, Failure
+from roboretry_core.profile import Profile
+from roboretry_core.text import one_line
+
+
+class Annotator:
+    """For one thread. It keeps one record's recording open at a time."""
+
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        *,
+        profile: Profile | None = None,
+        task: str | None = None,
+        by: str = "",
+    ) -> None:
+        """`profile` is the robot of the recordings, and `by` goes into each description."""
+        with Bank(path, create=False) as bank:
+            if task is not None and task not in bank.tasks():
+                raise unknown("task in this bank", task, bank.tasks())
+        self._bank, self._settings, self._profile = FootageBank(path), settings, profile
+        self._task, self._by = task, one_line(by)
+        self._held = ExitStack()
+        self._open: tuple[str, Reel] | None = None
+
+    def close(self) -> None:
+        self._held.close()
+        self._bank.close()
+
+    def work_list(self) -> dict[str, Any]:
+        path = one_line(self._bank.path.resolve())
+        return {"bank": path, "records": self._bank.work_list(self._task)}
+
+    def record(self, record_id: str) -> dict[str, Any]:
+        """All that the page shows of it but the pixels, as JSON."""
+        record, reel = self._load(record_id)
+        own = record.description(Source.PERSON)
+        others = (record.description(it) for it in Source if it is not Source.PERSON)
+        return {
+            **record.facts(),
+            "times": list(reel.times),
+            "cameras": list(reel.cameras),
+            "note": one_line(reel.note),
+            "own": own and own.as_json(),
+            "others": [it.as_json() for it in others if it],
+        }
+
+    def picture(self, record_id: str, moment: int, camera: str) -> bytes:
+        reel = self._open[1] if self._open and self._open[0] == record_id else None
+        reel = reel or self._load(record_id)[1]
+        if camera not in reel.cameras:
+            raise unknown("camera", camera, reel.cameras)
+        if not 0 <= moment < len(reel.times):
+            raise InputError(f"the moment must be from 0 to {len(reel.times) - 1}")
+        return reel.picture(moment, camera)
+
+    def reading(self, record_id: str, advice: str) -> str:
+        """What a policy would get beside these words."""
+        return spell(_correction(*self._load(record_id), typed(advice, "advice")))
+
+    def save(
+        self, record_id: str, time_s: float, category: Category, description: str, advice: str
+    ) -> bool:
+        """Whether the description makes a slot. `time_s` must be one of the record's `times`."""
+        record, reel = self._load(record_id)
+        description, advice = typed(description, "description"), typed(advice, "advice")
+        if not description or not advice:
+            raise InputError("say both what went wrong and what to change")
+        if time_s not in reel.times:
+            raise InputError(f"this record has no frame at {time_s:g} s; load the page again")
+        keyframe, png = reel.cut(reel.times.index(time_s))
+        failure = Failure(time_s, category, description, advice, _correction(record, reel, advice))
+        said = Description(Source.PERSON, failure, keyframe, self._by)
+        self._bank.describe(record, said, png)
+        return said.has_slot
+
+    def _load(self, record_id: str) -> tuple[Record, Reel]:
+        record = self._bank.record(record_id)
+        if self._open is None or self._open[0] != record_id:
+            self._open = None
+            self._held.close()
+            reel = open_reel(self._bank, record, self._settings, self._profile, self._held)
+            self._open = record_id, reel
+        return record, self._open[1]
+
+
+def _correction(record: Record, reel: Reel, advice: str) -> Correction | None:
+    """From the words alone: what the monitor or the sim oracle said lends nothing to a person's."""
+    robot = reel.profile
+    return read_correction(advice, robot.base_frame, record.instruction or "", robot.arms)
