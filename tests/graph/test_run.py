@@ -210,7 +210,8 @@ def test_a_killed_node_ends_the_run_in_error_with_the_cause(tmp_path):
         children = command.children()
         children["roboretry_policy.node"].kill()
         assert command.wait() == 1
-    assert command.json["attempts"] == [{"outcome": "error", "failure": None, "slots": 0}]
+    lost = {"outcome": "error", "failure": None, "slots": 0, "reason": command.json["error"]}
+    assert command.json["attempts"] == [lost]
     assert "the policy node" in command.json["error"]
     assert not any(child.is_running() for child in children.values())
     (state,) = ours.read_attempts(read_bag(command.json["bag"])[topics.ATTEMPT])

@@ -159,7 +159,8 @@ def assert_same_run(result, bag, local):
     expected = [
         attempt_json(it.outcome, it.failure) | {"slots": len(it.slots)} for it, _, _ in local
     ]
-    assert result["attempts"] == json.loads(json.dumps(expected))
+    printed = [{key: it[key] for key in it.keys() - {"reason"}} for it in result["attempts"]]
+    assert printed == json.loads(json.dumps(expected))
     states = ours.read_attempts(bag[topics.ATTEMPT])
     for state, (attempt, actions, alarm) in zip(states, local, strict=True):
         executed, alarms, (slots,) = (

@@ -68,7 +68,7 @@ def _summary(result: Message, out: Path) -> dict[str, object]:
     ignored = policy is not None and policy["slots"] == "ignored"
     attempts = [
         attempt_json(Outcome(it.outcome), ours.read_failure(it.failure))
-        | {"slots": 0 if ignored else it.slot_count}
+        | {"slots": 0 if ignored else it.slot_count, "reason": it.reason}
         for it in result.attempts
     ]
     bag = result.bag or None
