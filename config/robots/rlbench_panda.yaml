@@ -10,9 +10,10 @@ horizon: 10
 arms:
   arm:
     joint_topic: /joint_states
-    joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
-    gripper: {joint: gripper_width, closed: 0.0, open: 0.08}
-    tool_frame: tool
+    joints: [Panda_joint1, Panda_joint2, Panda_joint3, Panda_joint4, Panda_joint5, Panda_joint6,
+             Panda_joint7]
+    gripper: {joint: Panda_gripper_width, closed: 0.0, open: 0.08}
+    tool_frame: Panda_tip
 cameras:
   front:
     topic: /front/color/image_raw

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from roboretry.evaluation import scene
-from roboretry.evaluation.conditions import CONDITIONS, EARLY
+from roboretry.evaluation.conditions import CONDITIONS, EARLY, GROUPS
 from roboretry.evaluation.folder import Folder
 from roboretry.evaluation.method import Method
 from roboretry.evaluation.protocol import run_tuple
@@ -87,7 +87,7 @@ def test_each_condition_shows_its_own_slot_and_nothing_is_run_twice(
     assert [*summary["not_measured"]] == [EARLY]
     assert summary["vlm"] == "stand-in"
     assert {name: each["sr"] for name, each in summary["conditions"].items()} == {
-        name: [name == "success-knn", 1, 1] for name in CONDITIONS if name != EARLY
+        name: [name == "success-knn", 1, 1] for name in GROUPS["all"] if name != EARLY
     }
 
     ran = [(name, seed, index, *map(content, slots)) for name, seed, index, slots in notes]

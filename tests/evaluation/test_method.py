@@ -1,4 +1,4 @@
-from roboretry.evaluation.run import choose_method
+from roboretry.evaluation.choosing import choose_method
 from roboretry_core.config import Settings
 
 

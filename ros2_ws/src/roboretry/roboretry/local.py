@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from kite_monitor.alarms import Alarm, Watcher
 from kite_monitor.diagnosis import measure
+from roboretry.served import Meeting, meet_policy
 from roboretry_core.arrays import Floats
+from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
@@ -17,10 +20,14 @@ from roboretry_core.profile import Profile, load_profile
 from roboretry_core.sensing import ArmTrack, Episode, Frame, Series, Snapshot
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
+from roboretry_policy.loading import open_policy
 from roboretry_vision.detector import EmbeddedDetector
-from sim_bridge.config import SimConfig
+from sim_bridge.backends import Simulator, profile_name
+from sim_bridge.config import RlbenchConfig, SimConfig
 from sim_bridge.lockstep import Lockstep
 from sim_bridge.mujoco_world import MujocoWorld
+from sim_bridge.rlbench import suite
+from sim_bridge.rlbench.world import RlbenchWorld
 from sim_bridge.tasks import get_task
 
 
@@ -32,6 +39,28 @@ def world_for(task: str, sim: SimConfig) -> MujocoWorld:
 @cache
 def _world(profile: str, sim: str) -> MujocoWorld:
     return MujocoWorld(SimConfig.model_validate_json(sim), load_profile(profile))
+
+
+@lru_cache(maxsize=1)
+def rlbench_world(config: RlbenchConfig) -> RlbenchWorld:
+    """This process's, with a CoppeliaSim of its own."""
+    return RlbenchWorld(config, load_profile(suite.PROFILE))
+
+
+def meet_for_tasks(settings: Settings, tasks: Sequence[str]) -> Meeting:
+    """Raises unless the policy is there, and fits the robot of each of these tasks."""
+    robots = dict.fromkeys(profile_name(task, settings) for task in tasks)
+    return [meet_policy(settings, load_profile(robot)) for robot in robots][-1]
+
+
+def served_policy(settings: Settings, profile: Profile) -> Policy:
+    """This process's client of the server in the `remote` settings."""
+    return _client(json.dumps(settings.tree["remote"]), profile.name)
+
+
+@cache
+def _client(remote: str, profile: str) -> Policy:
+    return open_policy(Settings({"remote": json.loads(remote)}), load_profile(profile))
 
 
 @cache
@@ -61,9 +90,13 @@ class LocalCell:
     """The last attempt's."""
     succeeded_s: float | None = None
     """When the last attempt first passed its success check."""
+    reason = ""
+    """Why the last attempt failed before its time limit, if it did."""
+    scene_changed = False
+    """Whether the last attempt's scene differed from the first that this task and seed got."""
 
     def __init__(
-        self, world: MujocoWorld, policy: Policy, profile: Profile, task: str, seed: int
+        self, world: Simulator, policy: Policy, profile: Profile, task: str, seed: int
     ) -> None:
         self.world, self.profile = world, profile
         self.explain = explain_by_monitor
@@ -101,6 +134,7 @@ class LocalCell:
                 if self.alarm and self.stops_for(self.alarm.calibrated):
                     run.stop(self.alarm.description)
         self.succeeded_s = snapshots[run.succeeded_at].time_s if run.succeeded_at else None
+        self.reason, self.scene_changed = run.reason, run.briefing.scene_changed
         self.episode = self._record(instruction, snapshots, np.array(executed))
         return run.outcome
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from roboretry_core.config import Settings
@@ -11,7 +10,7 @@ from roboretry_core.failure import Failure
 from roboretry_core.interfaces import World
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Footage, Snapshot
-from sim_bridge.config import SimConfig, WorldConfig
+from sim_bridge.config import RlbenchConfig, SimConfig, WorldConfig
 from sim_bridge.rlbench import suite
 
 MUJOCO, RLBENCH = BACKENDS = ("mujoco", "rlbench")
@@ -49,19 +48,20 @@ def backend(settings: Settings) -> str:
     return settings.section("world", WorldConfig).backend
 
 
-def task_names(settings: Settings) -> Sequence[str]:
-    if backend(settings) == RLBENCH:
-        return tuple(suite.TASKS)
-    from sim_bridge.tasks import TASKS
-
-    return tuple(TASKS)
+def rlbench_config(settings: Settings) -> RlbenchConfig | None:
+    """None unless that is the back end. It holds in any working folder."""
+    world = settings.section("world", WorldConfig)
+    if world.backend != RLBENCH:
+        return None
+    python = world.rlbench.python
+    # Not resolved: a virtual environment's interpreter is a link.
+    return world.rlbench.model_copy(update={"python": python and python.absolute()})
 
 
 def profile_name(task: str, settings: Settings) -> str:
     """The shipped profile of the robot that does this task. Refuses an unknown task."""
-    world = settings.section("world", WorldConfig)
-    if world.backend == RLBENCH:
-        suite.variations(task, world.rlbench)
+    if rlbench := rlbench_config(settings):
+        suite.variations(task, rlbench)
         return suite.PROFILE
     from sim_bridge.tasks import get_task
 
@@ -70,30 +70,27 @@ def profile_name(task: str, settings: Settings) -> str:
 
 def variation(task: str, seed: int, settings: Settings, profile: Profile) -> str:
     """What `Simulator.variation` would be, without starting CoppeliaSim."""
-    world = settings.section("world", WorldConfig)
-    if world.backend == RLBENCH:
-        return str(suite.variation_of(task, seed, world.rlbench))
+    if rlbench := rlbench_config(settings):
+        return str(suite.variation_of(task, seed, rlbench))
     simulator = open_world(settings, profile)
     simulator.reset(task, seed)
     return simulator.variation
 
 
 def check_world(settings: Settings) -> None:
-    """Refuse bad settings or a simulator that is not installed, before anything starts."""
+    """Refuse bad settings or a simulator that does not start, before anything else does."""
     settings.section("sim", SimConfig)
-    world = settings.section("world", WorldConfig)
-    if world.backend == RLBENCH:
-        from sim_bridge.rlbench.link import check_installed
+    if rlbench := rlbench_config(settings):
+        from sim_bridge.rlbench.link import Link
 
-        check_installed(world.rlbench)
+        Link(rlbench).close()
 
 
 def open_world(settings: Settings, profile: Profile) -> Simulator:
-    world = settings.section("world", WorldConfig)
-    if world.backend == RLBENCH:
+    if rlbench := rlbench_config(settings):
         from sim_bridge.rlbench.world import RlbenchWorld
 
-        return RlbenchWorld(world.rlbench, profile)
+        return RlbenchWorld(rlbench, profile)
     from sim_bridge.mujoco_world import MujocoWorld
 
     return MujocoWorld(settings.section("sim", SimConfig), profile)

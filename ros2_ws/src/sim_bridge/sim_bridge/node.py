@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from roboretry_msgs.msg import ChunkRequest, ExecutedAction, Verdict
 from roboretry_msgs.srv import Reset
 
@@ -16,6 +14,7 @@ from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.backends import open_world, profile_name
+from sim_bridge.layout import check_layout
 from sim_bridge.lockstep import Lockstep
 from sim_bridge.ros_drivers import Drivers
 
@@ -124,21 +123,12 @@ class BridgeNode:
         if (message.attempt_id, message.chunk) != (self._attempt_id, attempt.chunk):
             return
         try:
-            self._check_layout(message)
-            attempt.accept(ours.read_action_chunk(message))
+            check_layout(message, self._profile)
+            attempt.accept(ours.read_action_chunk(message, self._profile))
         except ValueError as error:
             self._endpoint.warn(f"refused chunk {message.chunk}: {error}")
             attempt.refuse(str(error))
             self._go_on(attempt)
-
-    def _check_layout(self, chunk: Message) -> None:
-        profile = self._profile
-        if list(chunk.arms) != list(profile.arms):
-            raise ValueError(f"its arms are {list(chunk.arms)}, not {list(profile.arms)}")
-        if chunk.header.frame_id != profile.base_frame:
-            raise ValueError(f"its frame is {chunk.header.frame_id!r}, not {profile.base_frame!r}")
-        if not math.isclose(chunk.period_s * profile.rate_hz, 1, rel_tol=1e-3):
-            raise ValueError(f"its period is {chunk.period_s:g} s, not {1 / profile.rate_hz:g} s")
 
     def _sense(self) -> None:
         snapshot = self._world.sense()

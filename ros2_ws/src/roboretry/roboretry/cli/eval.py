@@ -15,11 +15,13 @@ from roboretry.cli.options import (
     print_json,
     seed_range,
 )
+from roboretry.cli.serve import PolicyUrl
+from roboretry.cli.tasks import Backend
 from roboretry.cli.vlm_options import Vlm, VlmAdapter, VlmModel, vlm_assignments
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError, needs_extra
 
-_SEEDS, _CONDITIONS = range(40), ("blind", "monitor")
+_SEEDS = range(40)
 
 
 def evaluate(
@@ -37,6 +39,8 @@ def evaluate(
             "table2, table3 and table11; see docs/evaluation.md. Default: blind,monitor.",
         ),
     ] = None,
+    backend: Backend = None,
+    policy: PolicyUrl = None,
     workers: Workers = 2,
     scheduler: Annotated[
         str | None,
@@ -50,6 +54,12 @@ def evaluate(
     vlm: Vlm = None,
     vlm_model: VlmModel = None,
     vlm_adapter: VlmAdapter = None,
+    bank: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Where the condition person asks you. Default: person.db in --out."
+        ),
+    ] = None,
     summarise: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Run nothing; sum up the tuples that this folder holds."),
@@ -64,9 +74,10 @@ def evaluate(
 ) -> None:
     """Run the paired retry protocol. With the same --out, only what is missing is run."""
     assigned = [*(assignments or ()), *vlm_assignments(vlm, vlm_model, vlm_adapter)]
-    if summarise and (scaling or scheduler or config or assigned):
+    if summarise and (scaling or scheduler or config or assigned or backend or policy or bank):
         raise InputError(
-            "--summarise runs nothing, so it takes no --scaling, --scheduler, --vlm or settings"
+            "--summarise runs nothing, so it takes no --scaling, --scheduler, --backend, --policy, "
+            "--bank, --vlm or settings"
         )
     if scaling and (scheduler or out):
         raise InputError(
@@ -76,23 +87,26 @@ def evaluate(
     chosen_tasks = None if tasks is None else names(tasks)
     chosen_seeds = None if seeds is None else seed_range(seeds)
     listed = None if conditions is None else names(conditions)
-    chosen = _CONDITIONS if listed is None else listed
     with needs_extra("sim"):
         from roboretry.evaluation import run, tables
         from roboretry.evaluation.folder import Folder
+        from roboretry_policy.loading import is_remote, with_policy
+        from sim_bridge.backends import rlbench_config, with_backend
 
+    settings = with_policy(with_backend(settings, backend), policy)
     if scaling:
+        if rlbench_config(settings) or is_remote(settings) or "person" in (listed or ()):
+            raise InputError("--scaling times MuJoCo and the embedded policy, with no person")
         with needs_extra("sim"):
             from roboretry.evaluation.scaling import SEEDS, measure_scaling
-        timed = measure_scaling(settings, chosen_tasks, chosen_seeds or SEEDS, chosen, alarms)
+        timed = measure_scaling(settings, chosen_tasks, chosen_seeds or SEEDS, listed, alarms)
         (print_json if as_json else tables.print_scaling)(timed)
         return
     if summarise:
         summary = run.summarise_folder(summarise, chosen_tasks, chosen_seeds, listed, out, alarms)
     else:
-        summary = run.evaluate(
-            chosen_tasks, chosen_seeds or _SEEDS, chosen, settings, out, workers, scheduler, alarms
-        )
+        scenes = chosen_tasks, chosen_seeds or _SEEDS
+        summary = run.evaluate(*scenes, listed, settings, out, workers, scheduler, alarms, bank)
     folder = summarise or Path(summary["folder"])
     if as_json:
         print_json(summary)

@@ -23,6 +23,7 @@ def tasks(
     seeds: Annotated[
         str | None, typer.Option(metavar="FROM:TO", help="Try each expert on these scenes.")
     ] = None,
+    backend: Backend = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     as_json: Json = False,
@@ -30,18 +31,14 @@ def tasks(
     """List the simulator's tasks and, with --seeds, how often their experts succeed."""
     tried = range(0) if seeds is None else seed_range(seeds)
     with needs_extra("sim"):
-        from roboretry.local import world_for
-        from roboretry.training.teaching import expert_solves
-        from sim_bridge.config import SimConfig
-        from sim_bridge.tasks import TASKS, get_task
-    sim = Settings.load(config, assignments or ()).section("sim", SimConfig)
-    listed = [get_task(name) for name in names(chosen) or TASKS]
+        from roboretry.experts import entries
+        from sim_bridge.backends import with_backend
+    listed = entries(names(chosen), with_backend(Settings.load(config, assignments or ()), backend))
     found: dict[str, dict[str, Any]] = {}
     for task in progress(listed, "trying the experts", len(listed)) if tried else listed:
-        world = world_for(task.name, sim)
-        failed = [seed for seed in tried if not expert_solves(world, task.name, seed)]
+        failed = [seed for seed in tried if not task.solves(task.name, seed)]
         found[task.name] = {
-            "robot": task.profile,
+            "robot": task.robot,
             "variations": list(task.variations),
             "time_limit_s": task.time_limit_s,
             "expert_success": 1 - len(failed) / len(tried) if tried else None,

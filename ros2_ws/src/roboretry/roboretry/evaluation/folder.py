@@ -34,7 +34,7 @@ class _Failure(_Shape):
 
 
 class _Failed(_Shape):
-    oracle: _Failure
+    oracle: _Failure | None
 
 
 class _Tuple(_Shape):
@@ -48,12 +48,15 @@ class _Tuple(_Shape):
     failures: dict[str, list[_Failed]] = {}
     faults: dict[str, str] = {}
     errors: list[str]
+    scene_changed: dict[str, list[int]] = {}
+    placement: list[Annotated[list[float], Field(min_length=7, max_length=7)]] = []
 
 
 class _Method(_Shape):
     version: int
     conditions: list[str]
     not_measured: dict[str, str] = {}
+    backend: str = ""
 
 
 class _Speed(_Shape):

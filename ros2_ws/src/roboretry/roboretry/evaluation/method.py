@@ -14,15 +14,18 @@ from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.vlm import VlmConfig, prompts
 from roboretry.evaluation import alarms
 from roboretry.evaluation.conditions import CONDITIONS
-from roboretry_core.config import DEFAULTS
+from roboretry_core.config import DEFAULTS, Settings
 from roboretry_core.profile import SIM_PROFILES
 from roboretry_policy.config import SHIPPED, PolicyConfig
+from roboretry_policy.loading import identity
 from roboretry_vision import detector
-from sim_bridge.config import SimConfig
+from sim_bridge.backends import MUJOCO, RLBENCH
+from sim_bridge.config import RlbenchConfig, SimConfig
+from sim_bridge.rlbench import suite
 
 _DECIDING = {
-    "sim_bridge": ["**/*.py", "**/*.xml"],
-    "roboretry_policy": ["**/*.py"],
+    "sim_bridge": ["*.py", "*.xml", "tasks/*.py", "rlbench/*.py"],
+    "roboretry_policy": ["*.py", "remote/*.py"],
     "roboretry_vision": ["**/*.py"],
     "roboretry_core": ["failure.py", "geometry.py", "sensing.py", "wording.py"],
     "kite_monitor": ["diagnosis/**/*.py", "alarms/**/*.py"],
@@ -33,6 +36,7 @@ _DECIDING = {
     ],
 }
 _ROS_ONLY = ("node.py", "ros_drivers.py")
+_HOW_RLBENCH_STARTS = {"python", "headless", "reply_s"}
 _VLM_KEYS = {"model", "adapter", "advice_frames", "one_image", "max_tokens", "four_bit"}
 
 
@@ -45,21 +49,31 @@ class Method:
     """With the model's name, if it is on a server."""
     alarms: AlarmsConfig | None = None
     """None if first attempts are not watched for alarms."""
+    rlbench: RlbenchConfig | None = None
+    """If set, it takes the place of `sim`."""
+    served: Settings | None = None
+    """If set, the server that they name takes the place of `policy`."""
+    person_bank: Path | None = None
+    """Where the condition `person` asks. Absolute."""
 
     def weights(self, baseline: str | None) -> PolicyConfig:
         return self.policy.baseline(baseline) if baseline else self.policy
 
     def describe(self) -> dict[str, Any]:
-        """As JSON, with digests of this process's own code and weights.
+        """As JSON, with digests of this process's own code and weights. A server is asked.
 
         A key is there only if these conditions depend on it, so that others can be added later.
         """
-        described = {
-            "sim": self.sim.model_dump(mode="json"),
-            "temperature": self.policy.temperature,
-            "weights": _digest(self.policy.weights or SHIPPED),
+        described: dict[str, Any] = {
+            "backend": RLBENCH if self.rlbench else MUJOCO,
+            "sim": (self.rlbench or self.sim).model_dump(mode="json", exclude=_HOW_RLBENCH_STARTS),
             "code": _code(),
         }
+        if self.served:
+            described |= identity(self.served)
+        else:
+            weights = _digest(self.policy.weights or SHIPPED)
+            described |= {"temperature": self.policy.temperature, "weights": weights}
         for name in self.conditions:
             if baseline := CONDITIONS[name].baseline:
                 described[f"{baseline} weights"] = _digest(self.weights(baseline).weights)
@@ -87,7 +101,7 @@ def _code() -> str:
         for file in sorted(Path(str(resources.files(package))).glob(pattern))
         if file.name not in _ROS_ONLY
     ]
-    robots = [DEFAULTS / "robots" / f"{name}.yaml" for name in SIM_PROFILES]
+    robots = [DEFAULTS / "robots" / f"{name}.yaml" for name in (*SIM_PROFILES, suite.PROFILE)]
     return _digest(detector.SHIPPED, *robots, *sources)
 
 

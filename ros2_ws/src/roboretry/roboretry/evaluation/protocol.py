@@ -14,8 +14,17 @@ import numpy as np
 from roboretry.evaluation import alarms
 from roboretry.evaluation.conditions import CONDITIONS, EARLY, Condition, Source
 from roboretry.evaluation.method import Method, differences
-from roboretry.evaluation.records import ALARMS, BUDGET, FIRST, Record, lacking, merged
-from roboretry.evaluation.scene import Miss, Scene, failure_json, miss_of
+from roboretry.evaluation.records import (
+    ALARMS,
+    BUDGET,
+    CHANGED,
+    FIRST,
+    PLACEMENT,
+    Record,
+    lacking,
+    merged,
+)
+from roboretry.evaluation.scene import Miss, Scene, failure_json
 from roboretry.evaluation.speed import Timing
 from roboretry.retry import Attempt, retry
 from roboretry_core.errors import InputError, RoboretryError
@@ -30,6 +39,8 @@ def run_tuple(
     """The record with all that it lacked. `described` is the method as the client has it."""
     host = socket.gethostname()
     if changed := differences(described, method.describe()):
+        if method.served and "code" not in changed:
+            raise InputError(f"the policy server now has other {changed} than when this run began")
         raise InputError(
             f"a worker on {host} has other {changed} than this command; give it the same files, "
             "and restart it"
@@ -44,9 +55,12 @@ def run_tuple(
 
 def _complete(scene: Scene, record: Record) -> Record:
     parts = lacking(record, scene.method.conditions, scene.method.alarms is not None)
-    for name, outcomes in record["outcomes"].items():
-        if name != EARLY and outcomes == [Outcome.SUCCESS.value]:
-            scene.know_first(CONDITIONS[name].baseline, None)
+    firsts = {
+        CONDITIONS[name].baseline: first == Outcome.SUCCESS.value
+        for name, (first, *_) in record["outcomes"].items()
+        if name != EARLY and first != Outcome.ERROR.value
+    }
+    scene.recall(record.get(PLACEMENT), firsts)
     # The watched attempt comes first, so that the others can share it.
     watched = [part for part in parts if part in (ALARMS, EARLY)]
     others = sorted(set(parts) - set(watched))
@@ -62,12 +76,12 @@ def _complete(scene: Scene, record: Record) -> Record:
         except RoboretryError as error:
             found = {"faults": dict.fromkeys(batch, str(error))}
         record = merged(record, batch, found)
-    return record
+    return merged(record, [], {PLACEMENT: scene.placement}) if scene.placement else record
 
 
 def _first(scene: Scene) -> Record:
     """The shared first attempt, as the sim oracle and the monitor see it."""
-    miss = scene.attempt(None, 0, ())
+    miss = scene.attempt(None, 0, ()).miss
     return {
         "oracle": failure_json(miss.oracle) if miss else None,
         "monitor": scene.account(miss, Source.MONITOR).said if miss else None,
@@ -76,14 +90,15 @@ def _first(scene: Scene) -> Record:
 
 def _retry(scene: Scene, name: str) -> Record:
     cell = _ConditionCell(scene, CONDITIONS[name])
-    return {**_outcomes(name, list(retry(cell, BUDGET))), "failures": {name: cell.failures}}
+    found = {**_outcomes(name, list(retry(cell, BUDGET))), "failures": {name: cell.failures}}
+    return {**found, CHANGED: {name: cell.changed} if cell.changed else {}}
 
 
 def _watch(scene: Scene, early: bool) -> Record:
     assert scene.method.alarms is not None
     cell = scene.cell()
     cell.full_length = True
-    scene.know_first(None, miss_of(cell, 0, cell.attempt(0, ())))
+    scene.know_first(cell, cell.attempt(0, ()))
     cell.full_length = False
     watched = alarms.watch(cell, scene.method.alarms, early=early)
     retried = _outcomes(EARLY, alarms.retry_early(cell, watched, BUDGET)) if early else {}
@@ -102,21 +117,27 @@ class _ConditionCell:
 
     def __init__(self, scene: Scene, condition: Condition) -> None:
         self.failures: list[Record] = []
+        self.changed: list[int] = []
         self._scene, self._condition = scene, condition
         self._miss: Miss | None = None
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
-        self._miss = self._scene.attempt(self._condition.baseline, index, slots)
+        self._miss, changed = self._scene.attempt(self._condition.baseline, index, slots)
+        self.changed += [index] * changed
         return Outcome.FAILURE if self._miss else Outcome.SUCCESS
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
         miss, source = self._miss, self._condition.source
         assert miss is not None
         self.failures.append({"oracle": failure_json(miss.oracle)})
+        if miss.reason:
+            self.failures[-1]["reason"] = miss.reason
         # The last attempt needs no slot, but what `monitor` makes of it is worth keeping.
         if source is None or (miss.index == BUDGET - 1 and self._condition is not _MONITOR):
             return None, None
-        self.failures[-1]["diagnosis"], slot = self._scene.account(miss, source)
+        said, slot = self._scene.account(miss, source)
+        if miss.oracle or source is not Source.ORACLE:
+            self.failures[-1]["diagnosis"] = said
         return None, slot and self._condition.show(slot)
 
 

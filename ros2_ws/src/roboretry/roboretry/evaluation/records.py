@@ -14,6 +14,10 @@ BUDGET = 3
 FIRST = "first"
 """The `oracle` and `monitor` keys, which describe the shared first attempt."""
 ALARMS = "alarms"
+PLACEMENT = "placement"
+"""On RLBench, where the shapes stood in the first attempt, for later runs to check against."""
+CHANGED = "scene_changed"
+"""By condition, the attempts whose scene differed from that. Absent if there are none."""
 
 Record = dict[str, Any]
 
@@ -48,9 +52,11 @@ def lacking(record: Record, conditions: Sequence[str], alarms: bool) -> list[str
 def merged(record: Record, redone: Sequence[str], found: Record) -> Record:
     """The record with these parts run anew, in an order that does not tell which came when."""
     result = {**record, **found}
-    for key in _BY_PART:
-        kept = {part: value for part, value in record[key].items() if part not in redone}
+    for key in (*_BY_PART, CHANGED):
+        kept = {part: value for part, value in record.get(key, {}).items() if part not in redone}
         result[key] = dict(sorted({**kept, **found.get(key, {})}.items()))
+    if not result[CHANGED]:
+        del result[CHANGED]
     result["errors"] = sorted(set(result["faults"].values()))
     return dict(sorted(result.items()))
 

@@ -5,48 +5,57 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kite_monitor.alarms import AlarmsConfig
-from kite_monitor.alarms.calibration import calibration_file
-from kite_monitor.config import AUTO
-from kite_monitor.vlm import VlmConfig
 from roboretry.evaluation import alarms_figures
-from roboretry.evaluation.conditions import CONDITIONS, EARLY, Condition, choose, expand
+from roboretry.evaluation.choosing import choose_method, choose_tasks
+from roboretry.evaluation.conditions import CONDITIONS, EARLY, expand
 from roboretry.evaluation.folder import Folder, write_json
-from roboretry.evaluation.method import Method
+from roboretry.evaluation.person import invite
 from roboretry.evaluation.plots import draw_plots
 from roboretry.evaluation.protocol import run_tuple
-from roboretry.evaluation.records import ALARMS, VERSION, Record, lacking, narrowed
-from roboretry.evaluation.sources import load_vlm
+from roboretry.evaluation.records import ALARMS, CHANGED, VERSION, Record, lacking, narrowed
 from roboretry.evaluation.speed import speed
 from roboretry.evaluation.statistics import summarise
 from roboretry.evaluation.tables import markdown
+from roboretry.local import meet_for_tasks
 from roboretry.output import output_folder, stderr
-from roboretry.shipped import misfit
+from roboretry.served import read_record
 from roboretry.workers import finish_jobs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
-from roboretry_policy.config import PolicyConfig
-from sim_bridge.config import SimConfig
-from sim_bridge.tasks import PAPER_TASKS, TASKS, get_task
+from sim_bridge.backends import MUJOCO, check_world
+from sim_bridge.tasks import TASKS
 
 
 def evaluate(
     tasks: Sequence[str] | None,
     seeds: range,
-    conditions: Sequence[str],
+    conditions: Sequence[str] | None,
     settings: Settings,
     out: Path | None,
     workers: int,
     scheduler: str | None = None,
     alarms: bool = True,
+    bank: Path | None = None,
 ) -> dict[str, Any]:
     """The summary, also written to `out`. What that folder holds already is not run again."""
-    scenes = [(task, seed) for task in choose_tasks(tasks) for seed in seeds]
-    method, skipped = choose_method(conditions, settings, alarms)
+    tasks = choose_tasks(tasks, settings)
+    scenes = [(task, seed) for task in tasks for seed in seeds]
+    person = conditions is not None and any(
+        CONDITIONS[it].needs_person for it in expand(conditions)
+    )
+    if person and scheduler is not None:
+        raise InputError("the condition person needs a bank on this host, so no --scheduler")
+    if bank and not person:
+        raise InputError("--bank is for the condition person")
+    if scheduler is None:
+        check_world(settings)
+    meeting = meet_for_tasks(settings, tasks)
+    method, skipped = choose_method(conditions, settings, alarms, meeting.record)
     described, asked = method.describe(), (method.conditions, method.alarms is not None)
     if scheduler is not None:
         from roboretry.cluster import connect
@@ -57,6 +66,9 @@ def evaluate(
     with folder.locked():
         folder.speeds()  # A damaged file is refused now, not after hours.
         folder.claim(described, method.conditions, skipped)
+        meeting.save(folder.path)
+        if person:
+            method = replace(method, person_bank=invite(bank or folder.path / "person.db"))
         for name, why in skipped.items():
             stderr.print(f"warning: {name} is not measured: {why}")
         missing = [record for scene in scenes if lacking(record := folder.load(*scene), *asked)]
@@ -111,51 +123,6 @@ def summarise_folder(
     return _publish(summary, folder, output_folder(out or path, "eval"))
 
 
-def choose_tasks(names: Sequence[str] | None) -> list[str]:
-    return [get_task(name).name for name in (PAPER_TASKS if names is None else names or [""])]
-
-
-def choose_method(
-    names: Sequence[str], settings: Settings, alarms: bool
-) -> tuple[Method, dict[str, str]]:
-    """The method, and why each member of a group that it leaves out cannot run."""
-    sim, policy = settings.section("sim", SimConfig), settings.section("policy", PolicyConfig)
-    vlm = settings.section("vlm", VlmConfig)
-    if policy.weights:  # A cluster's workers start in other folders.
-        policy = policy.model_copy(update={"weights": policy.weights.absolute()})
-
-    def obstacle(condition: Condition) -> str | None:
-        if condition.needs_vlm and vlm.source is None:
-            return "it needs a vision-language model; pass --vlm"
-        if condition is CONDITIONS[EARLY] and not alarms:
-            return "it needs alarms; leave out --no-alarms"
-        try:
-            if condition.baseline:
-                policy.baseline(condition.baseline)
-        except InputError as error:
-            return str(error)
-        return None
-
-    conditions, skipped = choose(names, obstacle)
-    asks = any(CONDITIONS[name].needs_vlm for name in conditions)
-    if asks and vlm.is_server:
-        vlm = vlm.model_copy(update={"model": load_vlm(vlm).name})
-    elif vlm.source and not asks:
-        stderr.print("warning: none of these conditions asks the VLM")
-    watches = alarms and {"monitor", EARLY} & {*conditions}
-    watcher = _watcher(settings) if watches else None
-    return Method(sim, policy, tuple(conditions), vlm if asks else None, watcher), skipped
-
-
-def _watcher(settings: Settings) -> AlarmsConfig:
-    config = settings.section("alarms", AlarmsConfig)
-    if why := misfit(settings):
-        stderr.print(f"warning: false alarms may pass their rate: {why}")
-    if config.calibration != AUTO and (file := calibration_file(config)):
-        return config.model_copy(update={"calibration": str(file.absolute())})
-    return config
-
-
 def _summary(
     records: Iterable[Record],
     conditions: Sequence[str],
@@ -166,16 +133,31 @@ def _summary(
     ordered = sorted(
         records, key=lambda r: (places.get(r["task"], len(places)), r["task"], r["seed"])
     )
-    summary = summarise(ordered, conditions)
+    backend = described.get("backend", MUJOCO)
+    summary = summarise(ordered, conditions, labelled=backend == MUJOCO)
     if watched := [record for record in ordered if ALARMS in record and not record["errors"]]:
         summary["monitor"] |= alarms_figures.summarise(watched)
     asks = any(CONDITIONS[name].needs_vlm for name in conditions)
     vlm = described["vlm"]["model"] if asks else None
-    return {**summary, "incomplete": 0, "not_measured": dict(skipped), "vlm": vlm}
+    whole = [record for record in ordered if not record["errors"]]
+    return {
+        **summary,
+        "incomplete": 0,
+        "not_measured": dict(skipped),
+        "vlm": vlm,
+        "backend": backend,
+        "scene_changed": sum(CHANGED in record for record in whole),
+        "invalid_actions": sum(map(_had_invalid_action, whole)),
+    }
+
+
+def _had_invalid_action(record: Record) -> bool:
+    return any("reason" in failure for each in record["failures"].values() for failure in each)
 
 
 def _publish(summary: Mapping[str, Any], folder: Folder, out: Path) -> dict[str, Any]:
     published = {"version": VERSION, "folder": str(out), **summary}
+    published["policy"] = read_record(folder.path)
     write_json(out / "eval.json", published)
     (out / "eval.md").write_text(markdown(published, folder.speeds()), encoding="utf-8")
     draw_plots(published, out / "plots")

@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from roboretry import cluster
+from roboretry.evaluation.choosing import choose_method, choose_tasks
 from roboretry.evaluation.protocol import run_tuple
 from roboretry.evaluation.records import Record, blank
-from roboretry.evaluation.run import choose_method, choose_tasks
 from roboretry.evaluation.speed import speed
 from roboretry.output import progress
 from roboretry_core.config import Settings
@@ -24,7 +24,7 @@ def measure_scaling(
     settings: Settings,
     tasks: Sequence[str] | None = None,
     seeds: range = SEEDS,
-    conditions: Sequence[str] = ("blind", "monitor"),
+    conditions: Sequence[str] | None = None,
     alarms: bool = True,
 ) -> dict[str, Any]:
     """`ratio` is of the client's wall clock, so Dask's overhead and an idle tail count in it."""
@@ -32,7 +32,7 @@ def measure_scaling(
         raise InputError("comparing two workers with one takes two cores, and only one is allowed")
     method, _ = choose_method(conditions, settings, alarms)
     work = partial(run_tuple, method, method.describe())
-    jobs = [blank(task, seed) for task in choose_tasks(tasks) for seed in seeds]
+    jobs = [blank(task, seed) for task in choose_tasks(tasks, settings) for seed in seeds]
     with cluster.local(2) as client:
 
         def run(name: str, batch: list[Record], only: str | None) -> tuple[list[Record], Any]:

@@ -19,8 +19,13 @@ Solved = Mapping[str, Floats]
 """By task, [tuples, 3]: 1 where success came within the first one, two or three attempts."""
 
 
-def summarise(records: Sequence[Record], conditions: Sequence[str]) -> dict[str, Any]:
-    """A tuple with an error under any condition is counted apart, so that the rest stay paired."""
+def summarise(
+    records: Sequence[Record], conditions: Sequence[str], labelled: bool = True
+) -> dict[str, Any]:
+    """A tuple with an error under any condition is counted apart, so that the rest stay paired.
+
+    `labelled` says that the simulator has a sim oracle.
+    """
     whole = [record for record in records if not record["errors"]]
     solved = {name: _solved(whole, name) for name in (conditions if whole else ())}
     others = [name for name in solved if name != "monitor"] if "monitor" in solved else []
@@ -41,7 +46,7 @@ def summarise(records: Sequence[Record], conditions: Sequence[str]) -> dict[str,
         ],
         "monitor": {
             **agreement(whole),
-            "unsolved": unsolved(whole) if "monitor" in solved else None,
+            "unsolved": unsolved(whole) if "monitor" in solved and labelled else None,
         },
     }
 

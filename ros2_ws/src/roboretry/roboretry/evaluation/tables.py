@@ -13,6 +13,7 @@ from roboretry.evaluation.agreement import NAMES
 from roboretry.evaluation.conditions import CONDITIONS, EARLY
 from roboretry.evaluation.table import Table, escaped, interval, rate
 from roboretry_core.text import one_line
+from sim_bridge.backends import RLBENCH
 
 Summary = Mapping[str, Any]
 
@@ -50,6 +51,14 @@ def _counts(summary: Summary) -> Iterator[str]:
     yield f"{summary['tuples']} tuples; {summary['errors']} more had errors and are left out."
     if summary["incomplete"]:
         yield f"{summary['incomplete']} more lack some of these conditions; see --conditions."
+    if summary["backend"] == RLBENCH:
+        yield "On RLBench, with no sim oracle: the monitor and its alarms are not measured."
+    if changed := summary["scene_changed"]:
+        yield f"In {changed} tuples a restored scene differed from the first; they are counted."
+    if invalid := summary["invalid_actions"]:
+        yield f"In {invalid} tuples an attempt failed at an action that the simulator refused."
+    if server := summary["policy"]:
+        yield f"The policy server was {server.get('url')}; slots: {server.get('slots')}."
     if summary["vlm"]:
         yield f"The VLM was {summary['vlm']}."
 

@@ -94,7 +94,7 @@ class Host:
         return {**_sensed(observation), "succeeded": reward == 1, "ended": bool(ended)}
 
     def demonstrate(self, task: str, variation: int, seed: int) -> Message:
-        """The planner's attempt at the scene that `reset` gives, tick by tick; empty if it fails."""
+        """The planner's try at the scene that `reset` gives, tick by tick; empty if it fails."""
         instruction = self.reset(task, variation, seed)["instruction"]
         _seed(seed)
         try:

@@ -18,13 +18,13 @@ for education only. If that covers your use, install them (on Linux, x86-64):
   wget https://downloads.coppeliarobotics.com/V4_1_0/{archive}
   mkdir -p "$COPPELIASIM_ROOT"
   tar -xf {archive} -C "$COPPELIASIM_ROOT" --strip-components 1
-  {python} -m pip install gymnasium git+https://github.com/stepjam/RLBench.git@02720bba
+  {python} -m pip install gymnasium \\
+    git+https://github.com/stepjam/RLBench.git@02720bba4c73fe02eb75df946b8791b806028a9d
 That brings PyRep too. Keep COPPELIASIM_ROOT set, and DISPLAY on an X server with OpenGL."""
 
 
 def interpreter(config: RlbenchConfig) -> str:
-    """Not resolved: a virtual environment's interpreter is a link."""
-    return str(config.python.absolute()) if config.python else sys.executable
+    return str(config.python or sys.executable)
 
 
 def not_installed(what: str, config: RlbenchConfig) -> RoboretryError:

@@ -82,11 +82,6 @@ class Link:
         return one_line(tail.decode(errors="replace")) or "none"
 
 
-def check_installed(config: RlbenchConfig) -> None:
-    """By launching it, since only that shows whether it has a display."""
-    Link(config).close()
-
-
 def _end(process: subprocess.Popen[bytes], connection: Connection, log: IO[bytes]) -> None:
     connection.close()
     log.close()

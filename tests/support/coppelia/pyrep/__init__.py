@@ -1,0 +1,1 @@
+"""A stand-in for the parts of PyRep 4.1.0.3 that we use."""
