@@ -148,6 +148,12 @@ def test_what_does_not_fit_the_robot_is_refused(mapping, said, profile, told):
         agree(remote_config(f"remote.mapping={mapping}"), said, profile)
 
 
+@pytest.mark.parametrize(("mapping", "robot"), [("aloha", "aloha2"), ("rlbench", "rlbench_panda")])
+def test_a_mapping_fits_the_shipped_profile_that_it_is_for(mapping, robot):
+    config = remote_config(f"remote.mapping={mapping}")
+    assert agree(config, None, load_profile(robot)).mapping.steps == config.mappings[mapping].steps
+
+
 def test_the_embedded_policy_refuses_a_robot_in_joint_space():
     with pytest.raises(InputError, match=r"--policy.*action_space tool_delta"):
         open_policy(Settings.load(), ALOHA)
