@@ -41,6 +41,8 @@ class Board:
 
     def __init__(self, stale_s: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.stale_s, self._clock, self._lock = stale_s, clock, threading.RLock()
+        self.served: frozenset[str] = frozenset()
+        """The actions, and "stop", whose services can be reached."""
         self.safety: Message | None = None
         self.question: Message | None = None
         self._safety_serial = self._picture_serial = 0
@@ -104,7 +106,9 @@ class Board:
                     offered[action] = f"{safety.attempt_id}#{self._safety_serial}"
             if (question := self.question) and question.kind and not self.lost("manager"):
                 offered["advice" if question.kind == "advice" else "mark"] = question.attempt_id
-            return offered
+            # Nobody may start a motion from here who could not stop it from here.
+            usable = self.served if "stop" in self.served else self.served - {"arm", "confirm"}
+            return {action: ticket for action, ticket in offered.items() if action in usable}
 
     def view(self) -> dict[str, Any]:
         """All of it but the pixels, as JSON."""

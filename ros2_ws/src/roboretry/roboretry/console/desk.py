@@ -10,13 +10,14 @@ from roboretry.console.board import Board
 from roboretry_core import topics
 
 SERVICES = {
+    "stop": topics.STOP,
     "arm": topics.ARM,
     "clear": topics.CLEAR_STOP,
     "confirm": topics.CONFIRM_RESET,
     "mark": topics.MARK_ATTEMPT,
     "advice": topics.EDIT_ADVICE,
 }
-"""By the names in `Board.offers`."""
+"""By action."""
 USE_HARDWARE_STOP = "If the arms are moving, use the hardware emergency stop."
 
 
@@ -33,7 +34,7 @@ class Desk:
         self.board, self._call = board, call
 
     def stop(self) -> Future[Reply]:
-        return self._call(topics.STOP)
+        return self._call(SERVICES["stop"])
 
     def answer(self, action: str, ticket: str, **fields: object) -> Future[Reply]:
         """`ticket` is the offer that the person saw. If that has passed, nothing is sent."""

@@ -44,10 +44,10 @@ _ACTS = {
     **{act: act for act in ("lift", "carry", "turn", "open", "close", "pull", "unscrew")},
 }
 _BODY = "gripper|wrist|hand|fingers?|arm|tool"
-_NO_OBJECT = rf"{_BODY}|left|right|cent(?:re|er)|middle|edge|side|top|bottom|way|time|same"
+_PLACES = "left|right|cent(?:re|er)|middle|edge|side|top|bottom|way|time|same"
 _AFTER_NOUN = (
     "a|again|and|at|before|by|first|for|from|further|in|instead|less|more|of|on|onto|or|so|then|to"
-    r"|towards?|until|with|\w+ly|" + "|".join(_WAYS.keys() - {"left", "right"})
+    r"|towards?|until|with|later|sooner|earlier|\w+ly|" + "|".join(_WAYS.keys() - {"left", "right"})
 )
 
 _NUMBER = rf"(?<![\w.,-])(\d+(?:[.,]\d+)?|\.\d+|{'|'.join(_COUNTS)})"
@@ -179,5 +179,6 @@ def _target(said: str, instruction: str, measured: str | None, *, last: bool) ->
         list(takewhile(lambda word: not re.fullmatch(_AFTER_NOUN, word), words.split()))
         for words in re.findall(r"\bthe(?=((?: [^\W\d]+\b){1,3}))", said)
     )
-    things = [" ".join(it) for it in phrases if it and not re.fullmatch(_NO_OBJECT, it[-1])]
+    nouns = (" ".join(words) for words in phrases if words)
+    things = [it for it in nouns if not re.search(rf"\b(?:{_BODY}|(?:{_PLACES})$)\b", it)]
     return things[-1 if last else 0] if things else None

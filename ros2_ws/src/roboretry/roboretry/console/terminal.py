@@ -167,7 +167,7 @@ class Terminal:
     def _prompts(self, board: Board) -> dict[str, str]:
         """What should have been said by now. Each is said once."""
         prompts, safety, question = {}, board.safety, board.question
-        if safety and self._keyed:
+        if "stop" in board.served and self._keyed:
             prompts["keys"] = (
                 "Esc stops the arms at any time, and so does Space outside the advice."
             )

@@ -37,12 +37,13 @@ class Link:
         self._shown: set[str] = set()
         self._clients = {
             name: endpoint.node.create_client(_TYPES.get(name, Trigger), name)
-            for name in (topics.STOP, *SERVICES.values())
+            for name in SERVICES.values()
         }
         self.desk = Desk(self._board, self._call)
         self._follow(SafetyState, topics.SAFETY)
         self._follow(Question, topics.QUESTION)
         self._follow(DiagnosticArray, topics.DIAGNOSTICS)
+        endpoint.node.create_timer(0.25, self._find_services)
 
     def watch(self, cameras: list[str]) -> None:
         """Also all that the page shows. With no camera topics, it shows those that it finds."""
@@ -64,6 +65,10 @@ class Link:
         self._shown.add(topic)
         self._board.show(topic, None)
         FreshSensors(self._endpoint, [topic], self._board.show)
+
+    def _find_services(self) -> None:
+        ready = {name for name, client in self._clients.items() if client.service_is_ready()}
+        self._board.served = frozenset(it for it, name in SERVICES.items() if name in ready)
 
     def _find_cameras(self) -> None:
         for topic, kinds in sorted(self._endpoint.node.get_topic_names_and_types()):

@@ -5,7 +5,7 @@ import { showAttempts, showPictures, showScores } from "./watch.js";
 const HARDWARE = "If the arms are moving, use the hardware emergency stop.";
 const buttons = document.querySelectorAll("[data-action]");
 let view = { stale_s: 2, offers: {}, lost: [], pictures: [], scores: [], attempts: [] };
-let heardAt = performance.now(), fault = "", busy = false;
+let heardAt = performance.now(), fault = "", lastState = "", busy = false;
 let draft = null; // The advice on show: its ticket, the monitor's words, and whether it was sent.
 
 async function stop() {
@@ -74,7 +74,8 @@ function render() {
   const state = silent ? "unknown" : view.safety?.state ?? (lost.length ? "unknown" : "no arms");
   write($("#state"), state === "unknown" ? "state unknown" : state);
   $("#state").className = `pill ${state}`;
-  if (state === "stopped") write($("#unstopped"), "");
+  if (state === "stopped" && lastState !== state) write($("#unstopped"), "");
+  lastState = state;
   $("#dry").hidden = !view.safety?.dry_run;
   write($("#instruction"), attempt?.instruction || "No attempt yet");
   $("#instruction").title = attempt?.instruction ?? "";

@@ -1,0 +1,130 @@
+"""The real `Operator` over real DDS, beside a scripted stand-in for a robot's bridge."""
+
+import queue
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from roboretry_msgs.msg import SafetyState
+from std_srvs.srv import Trigger
+
+from roboretry.console.advice import Account
+from roboretry.graph.domain import own_domain
+from roboretry.graph.operator import Operator
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.failure import Category, Correction, Failure, make_slot
+from roboretry_core.messages.ours import AttemptState
+from roboretry_core.profile import load_profile
+from roboretry_core.ros import writers
+from roboretry_core.ros.config import VerdictConfig
+from roboretry_core.ros.endpoint import kept
+from support.graph import DEADLINE_S, probe
+from support.recordings import scripted_episode
+
+MARKUP = "<b class=made>x</b>\"'><script>window.made=1</script><img src=x class=made>"
+MEASURED = Failure(
+    1.0,
+    Category.MISALIGNMENT,
+    "The gripper closed 2.0 cm too far right for the red cup.",
+    "Aim 2.0 cm left from there, and grasp the red cup.",
+    Correction("arm", "red cup", "grasp", "base_link", (0.0, 0.02, 0.0)),
+)
+PATIENT = "--set=console.stale_s=600"
+
+
+def until(condition):
+    deadline = time.monotonic() + DEADLINE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
+
+
+def address_of(command):
+    until(lambda: command.stdout.endswith("\n") or command.process.poll() is not None)
+    assert command.stdout.startswith("http://127.0.0.1:"), command.stderr
+    return command.stdout.strip()
+
+
+class Rig:
+    """A thread spins the node, and `do` runs a function there."""
+
+    def __init__(self, node, domain):
+        self.node, self.environment = node, {"ROS_DOMAIN_ID": str(domain)}
+        self.calls, self.refusal, self.jobs, self._count = [], "", queue.SimpleQueue(), 0
+        settings = Settings.load(None, ["verdict.source=operator", "console.advice_s=6000"])
+        verdict = settings.section("verdict", VerdictConfig)
+        given = SimpleNamespace(settings=settings, verdict=verdict, profile=load_profile())
+        self.operator = Operator(node, given)
+        self._attempts = node.publisher(topics.ATTEMPT)
+        self._safety = node.node.create_publisher(SafetyState, topics.SAFETY, kept(1))
+        self._wake = node.node.create_guard_condition(lambda: None)
+        for name in (topics.ARM, topics.STOP, topics.CLEAR_STOP, topics.CONFIRM_RESET):
+            node.node.create_service(Trigger, name, partial(self._called, name))
+        self.beat()
+
+    def do(self, job, *arguments):
+        done = Future()
+        self.jobs.put(lambda: done.set_result(job(*arguments)))
+        self._wake.trigger()
+        return done.result(DEADLINE_S)
+
+    def beat(self, level=DiagnosticStatus.OK, text="ready"):
+        names = "roboretry/bridge", "roboretry/manager"
+        self.node.details = [writers.status(name, level, text, {}) for name in names]
+
+    def publisher(self, kind, topic):
+        return self.do(self.node.node.create_publisher, kind, topic, kept())
+
+    def safety(self, state, awaiting="", reason=""):
+        self._safety.publish(SafetyState(state=state, awaiting=awaiting, reason=reason))
+
+    def begin(self, instruction="pick up the red cup"):
+        """Gives the new attempt's id."""
+        self._count += 1
+        state = AttemptState(f"run-{self._count}", "run", 0, "", 0, instruction, 0, False, 1)
+        self._attempts.publish(writers.attempt_state(state))
+        self.do(self.operator.begin, state)
+        return state.attempt_id
+
+    def ask_advice(self, **changes):
+        failure = replace(MEASURED, **changes)
+        account = Account(failure, make_slot(scripted_episode(), failure, 10))
+        self.do(self.operator.ask_advice, account)
+        return account
+
+    def scores(self, attempt_id):
+        values = {"score": 0.25, "threshold": "inf"}
+        status = writers.status("empty_grasp", DiagnosticStatus.OK, "", values, attempt_id)
+        self.publisher(DiagnosticArray, topics.SCORES).publish(DiagnosticArray(status=[status]))
+
+    def _called(self, name, _, response):
+        self.calls.append(name)
+        response.success, response.message = not self.refusal, self.refusal
+        return response
+
+
+@contextmanager
+def rigged():
+    with own_domain(None) as domain, probe(domain) as node:
+        rig, ended = Rig(node, domain), threading.Event()
+
+        def spin():
+            while not ended.is_set():
+                node.spin()
+                while not rig.jobs.empty():
+                    rig.jobs.get()()
+
+        thread = threading.Thread(target=spin, daemon=True)
+        thread.start()
+        try:
+            yield rig
+        finally:
+            ended.set()
+            thread.join()

@@ -1,0 +1,157 @@
+"""The annotation tool, in Chromium and with no mouse."""
+
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from playwright.sync_api import expect
+
+from bank.attempts import assert_same_slot, noisy_episode
+from console.rig import MARKUP, MEASURED, address_of
+from report import scenes
+from roboretry.analysis import analyze
+from roboretry.bank import Bank, Source
+from roboretry.console.annotating import annotation_app
+from roboretry.console.annotator import Annotator
+from roboretry.console.server import serving
+from roboretry.evaluation.person import ask_person, invite
+from roboretry_core.config import Settings
+from roboretry_core.failure import Category, Outcome, make_slot
+from roboretry_core.profile import load_profile
+from roboretry_core.recordings import find_recordings, open_recording
+from support.cli import roboretry
+from support.graph import DEADLINE_S, Command
+
+SETTINGS = Settings.load()
+
+
+@contextmanager
+def annotating(bank):
+    with annotation_app(partial(Annotator, bank, SETTINGS)) as app, serving(app, 0) as url:
+        yield url
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def describe(page, description, advice, category):
+    """From the frames, through each field, to the save."""
+    for text in (description, advice):
+        press(page, "Enter")
+        page.keyboard.type(text)
+    press(page, f"Enter {category} Enter")
+
+
+def test_a_recorded_failure_is_described_by_keyboard_and_becomes_a_slot(page, tmp_path):
+    run, bank = scenes.write_run(tmp_path / "run", [Outcome.FAILURE] * 2), tmp_path / "lab.db"
+    analyze(run, tmp_path / "out", SETTINGS, bank=bank)
+    with Command(tmp_path, "console", "--bank", bank, "--port=0", "--by=A") as command:
+        page.goto(address_of(command))
+        expect(page.locator("#frame")).to_have_text("frame 1 of 30")
+        offered = page.locator("[name=category]").evaluate_all("all => all.map(it => it.value)")
+        assert offered == [it.value for it in Category]
+        press(page, "Shift+ArrowRight ArrowRight ArrowRight ArrowRight ArrowLeft")
+        expect(page.locator("#clock")).to_have_text("1.20 s")
+        expect(page.locator("#pictures img").first).to_have_js_property("naturalWidth", 64)
+        describe(page, "It closed on air, 1 time", "Aim 2 cm left; grasp the red block", 2)
+        expect(page.locator("#count")).to_have_text("1 of 2 described")
+        expect(page.locator("#facts")).to_contain_text("Failure 2")
+        expect(page.locator("#advice")).to_have_value("")
+    assert "Traceback" not in command.stderr
+    with Bank(bank) as store, open_recording(find_recordings(run)[0], SETTINGS) as recording:
+        first, second = (it.description(Source.PERSON) for it in store.records())
+        assert (first.by, second) == ("A", None)
+        assert (first.failure.time_s, first.failure.category) == (1.2, Category.PREMATURE_CLOSURE)
+        assert first.failure.description == "It closed on air, 1 time"
+        assert first.failure.correction.translation_m == (0, 0.02, 0)
+        episode = next(recording.attempts()).episode
+        assert_same_slot(store.slot(first), make_slot(episode, first.failure, 10))
+
+
+def test_markup_stays_text_and_no_typed_text_is_lost(page, tmp_path):
+    said = replace(MEASURED, description=MARKUP, advice=MARKUP)
+    with Bank(bank := tmp_path / "lab.db") as store:
+        for seed in range(2):
+            episode = replace(noisy_episode(seed), instruction=MARKUP)
+            store.add(episode, {Source.VLM: said}, task=MARKUP, seed=seed, by={Source.VLM: MARKUP})
+    with annotating(bank) as url:
+        page.goto(url)
+        expect(page.locator("#instruction")).to_have_text(MARKUP)
+        expect(page.locator("#note")).to_contain_text("Only the bank's keyframes")
+        expect(page.locator("#accounts .advice")).to_be_hidden()
+        press(page, "o")
+        expect(page.locator("#accounts .advice")).to_be_visible()
+        expect(page.locator("#accounts .advice")).to_have_text(MARKUP)
+        assert page.locator(".made").count() == 0
+        describe(page, "Half a thought", "Go 9 m left", 5)
+        expect(page.locator("#fault")).to_contain_text("further than")
+        press(page, "Escape n")
+        expect(page.locator("#facts")).to_contain_text("seed 1")
+        expect(page.locator("#description")).to_have_value("")
+        page.reload()
+        expect(page.locator("#description")).to_have_value("Half a thought")
+        expect(page.locator("[value=incorrect_target]")).to_be_checked()
+    press(page, "Control+Enter")
+    expect(page.locator("#fault")).to_contain_text("does not answer")
+    expect(page.locator("#advice")).to_have_value("Go 9 m left")
+
+
+def test_an_evaluation_waits_for_the_person_and_does_not_ask_twice(page, tmp_path):
+    with Bank(bank := tmp_path / "lab.db") as store:  # A bank that has never held footage.
+        store.add(noisy_episode(1), {Source.PERSON: MEASURED})
+    episode = noisy_episode()
+    asking = partial(ask_person, invite(bank), episode, load_profile(), "pick_and_lift", 3, 0)
+    with annotating(bank) as url:
+        page.goto(url)
+        expect(page.locator("#idle")).to_be_visible()
+        waiting = ThreadPoolExecutor(1).submit(asking)
+        expect(page.locator("#frame")).to_have_text("frame 1 of 30")
+        press(page, "End ArrowLeft")
+        assert not waiting.done()
+        describe(page, "Too high.", "Grasp the block 1 cm lower.", 1)
+        failure, slot = waiting.result(DEADLINE_S)
+        expect(page.locator("#idle")).to_be_visible()
+    assert (failure.time_s, slot.valid_steps) == (pytest.approx(2.8), 2)
+    assert (slot.correction.target, slot.correction.translation_m) == ("red block", (0, 0, -0.01))
+    assert asking()[0] == failure
+    with Bank(bank) as store:
+        (record,) = store.records("pick_and_lift")
+        assert_same_slot(store.slot(record.description(Source.PERSON)), slot)
+        assert (len(store), len(record.keyframes)) == (2, 1)
+    with closing(sqlite3.connect(bank)) as db:
+        assert db.execute("PRAGMA user_version").fetchall() == [(1,)]
+
+
+def test_a_video_is_scrubbed_until_it_is_replaced_and_earlier_words_can_come_back(tmp_path):
+    clip, bank = scenes.write_clip(tmp_path / "clip.mp4"), tmp_path / "lab.db"
+    with Bank(bank) as store, open_recording(find_recordings(clip)[0], SETTINGS) as recording:
+        attempt = next(recording.attempts())
+        key = store.add(attempt.episode, {}, recording=clip, start_s=attempt.start_s)
+    with closing(Annotator(bank, SETTINGS)) as annotator:
+        times = annotator.record(key)["times"]
+        assert len({annotator.picture(key, at, "video") for at in range(len(times))}) == 30
+        for advice in ("Slower.", "Faster.", "Slower.", "Slower."):
+            assert not annotator.save(key, times[7], Category.NO_ACTION, "It stalled.", advice)
+    with Bank(bank) as store:
+        said = [(it.failure.advice, it.keyframe.frame) for it in store.record(key).descriptions]
+        assert said == [("Slower.", 7), ("Faster.", 7), ("Slower.", 7)]
+    shutil.copy(scenes.write_clip(tmp_path / "other.mp4", frames=20), clip)
+    with closing(Annotator(bank, SETTINGS)) as annotator:
+        assert annotator.record(key)["times"] == [times[7]]
+        assert "does not hold this attempt" in annotator.record(key)["note"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--bank", "absent.db"], "there is no bank at"), (["--by", "A"], "need --bank")],
+)
+def test_a_mistake_is_one_line(arguments, cause):
+    ran = roboretry("console", *arguments)
+    assert (ran.returncode, ran.stderr.count("\n")) == (2, 1)
+    assert cause in ran.stderr
