@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +17,7 @@ from sim_bridge.drivers.wiring import command_topics, wires
 
 _GROUP, _GRIPPER = "arm", "gripper"
 _ANGLE_MODES = ("position", "ext_position", "current_based_position")
-_MOST_QUESTIONS = 100
+_ASK_EVERY_S = 1.0
 _WANTED = {_GROUP: ("group", "position"), _GRIPPER: ("single", "current_based_position")}
 
 
@@ -33,13 +35,14 @@ class Aloha2:
             Outlet(node, *wired["gripper"]),
         )
         self._info = node.create_client(vendor_class(wired["info"].type), wired["info"].name)
-        self._faults: dict[str, str | None] = dict.fromkeys(
-            _WANTED, f"{wired['info'].name} has not answered"
-        )
-        self._questions: list[Any] = []
+        self._unanswered = dict.fromkeys(_WANTED, f"{wired['info'].name} has not answered")
+        self._faults, self._asked_at = dict(self._unanswered), -math.inf
 
     def missing(self) -> list[str]:
-        if any(self._faults.values()) and self._info.service_is_ready():
+        """It keeps asking, since a restart of xs_sdk sets the modes back."""
+        if not self._info.service_is_ready():
+            self._faults = dict(self._unanswered)
+        elif time.monotonic() - self._asked_at > _ASK_EVERY_S:
             self._ask()
         faults = dict.fromkeys(filter(None, self._faults.values()))
         return [*self._joints.missing(), *self._gripper.missing(), *faults]
@@ -58,17 +61,15 @@ class Aloha2:
             self._joints.publish(name=_GROUP, cmd=target.tolist())
 
     def _ask(self) -> None:
+        self._asked_at = time.monotonic()
         for name, (kind, _) in _WANTED.items():
             question = self._info.call_async(self._info.srv_type.Request(cmd_type=kind, name=name))
             question.add_done_callback(partial(self._answered, name))
-            self._questions.append(question)
-        while len(self._questions) > _MOST_QUESTIONS:
-            self._info.remove_pending_request(self._questions.pop(0))
 
     def _answered(self, name: str, question: Any) -> None:
         answer, under = question.result(), self._settings.namespace
         kind, mode = _WANTED[name]
-        fault = None
+        fault = ""
         if answer.mode not in _ANGLE_MODES:
             fault = (
                 f"the {name} of {under} is in mode {answer.mode!r}; run: ros2 service call "
@@ -77,4 +78,4 @@ class Aloha2:
             )
         elif name == _GROUP and list(answer.joint_names) != self._names:
             fault = f"joints must be in the order of {under}: {', '.join(answer.joint_names)}"
-        self._faults[name] = fault and one_line(fault, 500)
+        self._faults[name] = one_line(fault, 500)

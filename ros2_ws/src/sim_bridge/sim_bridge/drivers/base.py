@@ -12,7 +12,7 @@ from roboretry_core.arrays import Floats
 
 PERIOD_S = 0.02
 """How often `send` is due while an arm moves."""
-SAG_RAD = 0.05
+SAG_RAD = 0.03
 """How far a loaded servo may rest from its target."""
 GRIP_RESOLUTION = 0.005
 
