@@ -1,7 +1,9 @@
 """`eval`, `collect` and `sim` from end to end, on the stand-in and with a policy on a server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Event
 
 import numpy as np
 import pytest
@@ -9,11 +11,13 @@ import pytest
 from roboretry import demonstrations
 from roboretry.bank import Bank, Source
 from roboretry.bank.footage import FootageBank
+from roboretry.bank.records import Description
 from roboretry.cli import main
 from roboretry.evaluation.folder import Folder
 from roboretry.local import rlbench_world
 from roboretry_core import topics
 from roboretry_core.errors import InputError
+from roboretry_core.failure import Category, Failure
 from roboretry_core.messages import ours
 from roboretry_core.tensors import load_tensors, save_tensors
 from support import graph
@@ -52,7 +56,7 @@ def collect(monkeypatch, capsys, tmp_path):
 
 def test_table_2_gives_the_rows_that_it_can_and_names_the_rest(run_eval, tmp_path):
     with policy(learns_from_words) as url, serving() as vlm:
-        vlm.script(*[ADVICE] * 2)
+        vlm.script(ADVICE)
         run = [*EVAL, "--policy", url, "--seeds", "0:3", "--conditions", "table2", "--vlm", vlm.url]
         summary = run_eval(*run, "--out", tmp_path).summary
         assert run_eval(*run, "--out", tmp_path, "--set=world.rlbench.arm_mode=planning").refused(
@@ -69,6 +73,29 @@ def test_table_2_gives_the_rows_that_it_can_and_names_the_rest(run_eval, tmp_pat
     assert "out of reach" in refused["failures"]["blind"][0]["reason"]
     assert run_eval("--summarise", tmp_path, "--json").summary == summary
     assert "On RLBench, with no sim oracle" in (tmp_path / "eval.md").read_text()
+
+
+def test_the_condition_person_waits_for_words_that_reach_the_policy(run_eval, tmp_path):
+    file, said = tmp_path / "person.db", Failure(0.3, Category.MISALIGNMENT, "Wide.", "Go left.")
+    Bank(file).close()
+    over = Event()
+
+    def describe():
+        with closing(FootageBank(file)) as bank:
+            while not len(bank) and not over.wait(0.05):
+                pass
+            for record in bank.records():
+                bank.describe(record, Description(Source.PERSON, said), bank.png)
+
+    with policy(learns_from_words) as url, ThreadPoolExecutor(1) as person:
+        person.submit(describe)
+        run = [*EVAL, "--policy", url, "--seeds", "2:3", "--out", tmp_path / "out", "--bank", file]
+        try:
+            assert run_eval(*run).refused("--bank is for the condition person")
+            summary = run_eval(*run, "--conditions", "blind,person").summary
+        finally:
+            over.set()
+    assert [each["sr"] for each in summary["conditions"].values()] == [[0, 0, 0], [0, 1, 1]]
 
 
 def test_a_later_run_is_held_to_the_first_ones_scene_and_first_failure(run_eval, quirks, tmp_path):
