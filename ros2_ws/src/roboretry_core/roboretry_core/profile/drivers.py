@@ -38,7 +38,7 @@ class GripperAction(Section):
     controller: RosName
     action: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
     max_effort: Positive | None = None
-    """In the joint's own unit of force. Without it, the controller's default holds."""
+    """In the joint's own unit of force. A GripperCommand on an effort interface needs it."""
     closed: Number | None = None
     """What to command, if that is not the arm's `gripper.closed`."""
     open: Number | None = None

@@ -17,13 +17,15 @@ from sim_bridge.controller import FINGER_TRAVEL_M
 from sim_bridge.rehearsal.casting import Cast
 from sim_bridge.rehearsal.rejections import Rejected
 from sim_bridge.scene import ArmParts, build_scene
+from sim_bridge.tasks.base import Truth
 from sim_bridge.truth import read_truth
 
 TICK_NS = 20_000_000
 TICK_S = TICK_NS / 1e9
 WIDTH_M = 2 * FINGER_TRAVEL_M
 _TICKS_PER_CHECK = 5
-_ROUNDING_RAD = 1e-4
+_ROUNDING_RAD, _OVERSHOOT_RAD = 1e-4, 0.05
+"""How far past its range a target may be: always, and for a joint that is already there."""
 
 State = dict[str, tuple[float, float]]
 """Position and velocity, by joint."""
@@ -74,8 +76,10 @@ class Servo:
         wanted = np.array(positions, float)
         if not np.isfinite(wanted).all():
             raise Rejected("not_finite", "a joint target is NaN or infinite")
-        beyond = np.maximum(self._lower - wanted, wanted - self._upper)
-        if beyond.max() > _ROUNDING_RAD:
+        outside = (self.positions < self._lower) | (self.positions > self._upper)
+        slack = np.where(outside, _OVERSHOOT_RAD, _ROUNDING_RAD)
+        beyond = np.maximum(self._lower - wanted, wanted - self._upper) - slack
+        if beyond.max() > 0:
             worst = int(beyond.argmax())
             raise Rejected("out_of_range", f"{self.names[worst]} cannot reach {wanted[worst]:.4g}")
         return wanted
@@ -116,6 +120,9 @@ class Rig:
         steps = round(cast.task.time_limit_s * cast.profile.rate_hz)
         self.briefing = Briefing(self.scene.layout.instruction, steps)
         self.ticks = 0
+        self.succeeded = False
+        """Whether the task's check has passed at any time since the scene was restored."""
+        self._truth: Truth | None = None
         self.restore()
         for name, servo in self.servos.items():
             if (depth := self.scene.table_z - servo.tool.position[2]) > 0:
@@ -135,7 +142,7 @@ class Rig:
             return
         mujoco.mj_forward(model, self.data)
         self._truth = read_truth(self.data, self.scene, self.ticks * TICK_S, self._truth)
-        self.succeeded: bool = self.succeeded or self._task.succeeded(self._truth)
+        self.succeeded = self.succeeded or self._task.succeeded(self._truth)
 
     def restore(self) -> None:
         """Put every object back, as a person would. The arms stay where they are."""
@@ -149,4 +156,3 @@ class Rig:
         mujoco.mj_forward(model, data)
         self._truth = read_truth(data, self.scene, self.ticks * TICK_S, None)
         self.succeeded = False
-        """Whether the task's check has passed at any time since the scene was restored."""
