@@ -2,7 +2,8 @@
 #   simulator: the task's own success check. Beside a real robot there is none.
 #   service:   your std_srvs/Trigger service, whose `success` is the verdict.
 #   vlm:       the model in the `vlm` section, within its time-outs.
-#   operator:  you, at the terminal or by the std_srvs/SetBool service /roboretry/operator_verdict.
+#   operator:  you, at the terminal, in `roboretry console` or by a service; see docs/console.md.
+#              Your verdict also ends an attempt that is still running.
 #   none:      nobody.
 source: simulator
 service: /check_success

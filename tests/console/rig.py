@@ -56,7 +56,7 @@ class Rig:
     """A thread spins the node, and `do` runs a function there."""
 
     def __init__(self, node, domain):
-        self.node, self.environment = node, {"ROS_DOMAIN_ID": str(domain)}
+        self.node, self.domain = node, domain
         self.calls, self.refusal, self.jobs, self._count = [], "", queue.SimpleQueue(), 0
         settings = Settings.load(None, ["verdict.source=operator", "console.advice_s=6000"])
         verdict = settings.section("verdict", VerdictConfig)

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -11,13 +11,12 @@ import pytest
 from playwright.sync_api import expect
 
 from bank.attempts import assert_same_slot, noisy_episode
+from console.pages import annotating, describe, press
 from console.rig import MARKUP, MEASURED, address_of
 from report import scenes
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, Source
-from roboretry.console.annotating import annotation_app
 from roboretry.console.annotator import Annotator
-from roboretry.console.server import serving
 from roboretry.evaluation.person import ask_person, invite
 from roboretry_core.config import Settings
 from roboretry_core.failure import Category, Outcome, make_slot
@@ -27,25 +26,6 @@ from support.cli import roboretry
 from support.graph import DEADLINE_S, Command
 
 SETTINGS = Settings.load()
-
-
-@contextmanager
-def annotating(bank):
-    with annotation_app(partial(Annotator, bank, SETTINGS)) as app, serving(app, 0) as url:
-        yield url
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
-
-
-def describe(page, description, advice, category):
-    """From the frames, through each field, to the save."""
-    for text in (description, advice):
-        press(page, "Enter")
-        page.keyboard.type(text)
-    press(page, f"Enter {category} Enter")
 
 
 def test_a_recorded_failure_is_described_by_keyboard_and_becomes_a_slot(page, tmp_path):

@@ -1,4 +1,4 @@
-"""The live page in Chromium: beside a scripted bridge, the simulator, and rehearsal arms."""
+"""The live page in Chromium: beside a scripted bridge."""
 
 import numpy as np
 import psutil
@@ -8,21 +8,14 @@ from roboretry_msgs.msg import Diagnosis, SafetyState
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from console.rig import MARKUP, PATIENT, address_of, rigged, until
+from console.pages import button, live_page
+from console.rig import MARKUP, rigged, until
 from roboretry_core import topics
 from roboretry_core.ros import writers
-from support.graph import Command
-
-CONSOLE = "console", "--port=0"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name)
 
 
 def test_markup_is_text_stop_always_works_and_late_words_are_kept_but_not_sent(page, tmp_path):
-    with rigged() as rig, Command(tmp_path, *CONSOLE, PATIENT, **rig.environment) as console:
-        page.goto(address_of(console))
+    with rigged() as rig, live_page(page, tmp_path, rig.domain):
         rig.safety(SafetyState.STOPPED, reason=MARKUP)
         expect(page.locator("#now")).to_have_text(f"Stopped: {MARKUP}")
         expect(button(page, "Arm")).to_be_disabled()
@@ -60,12 +53,14 @@ def test_markup_is_text_stop_always_works_and_late_words_are_kept_but_not_sent(p
 
 
 def test_a_stale_picture_a_lost_robot_and_a_lost_server_all_show(page, tmp_path):
-    with rigged() as rig, Command(tmp_path, *CONSOLE, **rig.environment) as console:
+    with (
+        rigged() as rig,
+        live_page(page, tmp_path, rig.domain, "--set=console.stale_s=2") as console,
+    ):
         red = writers.image(writers.header(1), np.full((6, 8, 3), (255, 0, 0), np.uint8), "rgb8")
         camera = rig.publisher(Image, "/cam/image_raw")
         timer = rig.do(rig.node.node.create_timer, 0.2, lambda: camera.publish(red))
         rig.safety(SafetyState.DISARMED, "arm")
-        page.goto(address_of(console))
         expect(page.locator("figure:not(.stale) img")).to_have_js_property("naturalWidth", 8)
         expect(button(page, "Arm")).to_be_enabled()
         timer.cancel()
@@ -81,4 +76,3 @@ def test_a_stale_picture_a_lost_robot_and_a_lost_server_all_show(page, tmp_path)
         expect(page.locator("#lost")).to_contain_text("does not answer")
         page.keyboard.press("Escape")
         expect(page.locator("#unstopped")).to_contain_text("hardware emergency stop")
-    assert "Traceback" not in console.stderr

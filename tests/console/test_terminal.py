@@ -46,7 +46,7 @@ def at_terminal(folder, *arguments, **environment):
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):
     folder, verb = tmp_path_factory.mktemp("terminal"), ("console", "--terminal", PATIENT)
-    with rigged() as rig, at_terminal(folder, *verb, **rig.environment) as person:
+    with rigged() as rig, at_terminal(folder, *verb, ROS_DOMAIN_ID=str(rig.domain)) as person:
         rig.safety(SafetyState.DISARMED)
         person.sees("Esc stops")
         yield rig, person
@@ -71,7 +71,7 @@ def test_arming_resetting_and_clearing_each_take_their_own_word(rig, person):
     )  # Neither Enter, another prompt's word nor an arrow is an answer.
     until(lambda: rig.calls)
     rig.safety(SafetyState.ARMED, "scene")
-    person.sees("Set up the scene.")
+    person.sees("Set up the scene")
     person.types("Ready\r")
     until(lambda: len(rig.calls) == 2)
     rig.refusal = "the left arm's joints are still stale"

@@ -206,10 +206,13 @@ def _situation(action: str, safety: Message, question: Message) -> str:
     if action == "clear":
         return f"STOPPED: {one_line(safety.reason).rstrip('.')}."
     if action == "confirm":
-        return "The arms are home. Set up the scene."
+        return "The arms are home. Set up the scene, then stand clear."
     if action == "mark":
         ended = question.kind == "verdict"
         return "Did the attempt succeed?" if ended else "Running; you may end the attempt."
     seen = one_line(question.description) or "The monitor cannot say what went wrong."
     advice = one_line(question.advice) or "none."
-    return f"{seen}\nAdvice for the retry, in {question.limit_s:g} s at the latest: {advice}\n"
+    homing = "Once you answer, the arms move home.\n" * bool(safety)
+    return (
+        f"{seen}\nAdvice for the retry, in {question.limit_s:g} s at the latest: {advice}\n{homing}"
+    )

@@ -119,6 +119,7 @@ async function move(choose) {
     const found = id ? await ask(address("record", { record: id })).catch((error) => {
       lastId = id; // So that the next step passes a damaged record.
       present(null);
+      $("#idle").hidden = true;
       throw error;
     }) : null;
     write($("#fault"), "");

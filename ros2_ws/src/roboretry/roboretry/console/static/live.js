@@ -57,12 +57,13 @@ function showEditor(ticket) {
 }
 
 function situation(offers, attempt) {
-  if (offers.advice) return "Check the advice before the retry.";
+  const armed = view.safety?.state === "armed";
+  if (offers.advice) return `Check the advice before the retry.${armed ? " Then the arms move home." : ""}`;
   if (offers.clear) return `Stopped: ${view.safety.reason}`;
   if (offers.arm) return view.safety.dry_run ? "Arm to start. A dry run moves nothing." : "Stand clear of the arms, then arm.";
-  if (offers.confirm) return "The arms are home. Set up the scene, then confirm.";
+  if (offers.confirm) return "The arms are home. Set up the scene, stand clear, then confirm.";
   if (offers.mark && view.question.kind === "verdict") return `Did attempt ${attempt?.number ?? ""} succeed?`;
-  if (attempt?.outcome !== "running" || view.lost.length) return "Nothing is being asked.";
+  if (attempt?.outcome !== "running" || view.lost.length) return `Nothing is being asked.${armed ? " The arms may move." : ""}`;
   return `Attempt ${attempt.number} is running.${offers.mark ? " Marking it ends it." : ""}`;
 }
 
@@ -71,7 +72,7 @@ function render() {
   const lost = silent ? [fault || "the console's process does not answer"] : view.lost;
   const offers = silent ? {} : view.offers, attempt = view.attempts.at(-1);
   write($("#lost"), lost.length && `No link to the robot: ${lost.join("; ")}. What is shown may be old.`);
-  const state = silent ? "unknown" : view.safety?.state ?? (lost.length ? "unknown" : "no arms");
+  const state = silent ? "unknown" : view.safety?.state ?? (lost.length ? "unknown" : "no robot bridge");
   write($("#state"), state === "unknown" ? "state unknown" : state);
   $("#state").className = `pill ${state}`;
   if (state === "stopped" && lastState !== state) write($("#unstopped"), "");

@@ -1,0 +1,119 @@
+"""A person at the page, in whole runs: the simulator's graph, rehearsal arms and an evaluation."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+
+from bank.attempts import assert_same_slot
+from console import rig
+from console.pages import annotating, button, describe, live_page, press
+from roboretry.bank import Bank, Source
+from roboretry.local import LocalCell, load_policy, world_for
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.messages import ours
+from roboretry_policy.config import PolicyConfig
+from sim_bridge.config import SimConfig
+from support.graph import PATIENT, Command, read_bag
+
+MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
+TASK, SEED = (re.search(rf"DEMO_{it} = (\w+)", MAKEFILE)[1] for it in ("TASK", "SEED"))
+"""A scene whose first attempt fails."""
+TWICE = "--set=retry.budget=2", "--set=console.advice_s=6000", "--out=run", "--json", rig.PATIENT
+
+
+def second_attempt(slot):
+    """The actions that this slot alone gives, in one process."""
+    settings = Settings.load()
+    world = world_for(TASK, settings.section("sim", SimConfig))
+    policy = load_policy(settings.section("policy", PolicyConfig))
+    cell = LocalCell(world, policy, world.profile, TASK, int(SEED))
+    cell.attempt(1, [slot])
+    return cell.episode.arms["arm"].actions.values
+
+
+def test_edited_advice_moves_the_simulated_arm_and_is_what_the_bag_and_bank_hold(page, tmp_path):
+    scene = f"--task={TASK}", f"--seed={SEED}", "--bank=lab.db", "--set=console.edit_advice=true"
+    with Command(tmp_path, "sim", *scene, *TWICE, *PATIENT) as sim:
+        with live_page(page, tmp_path, sim.domain):
+            expect(page.locator("#advice")).to_have_value(re.compile(r"\d cm"))
+            page.locator("#advice").fill("Aim 6 cm right.")
+            expect(page.locator("#reading")).to_contain_text("move: 6.0 cm right")
+            page.keyboard.press("Control+Enter")
+            expect(page.locator("#attempts")).to_contain_text("Advice: Aim 6 cm right.")
+        assert sim.wait() == 0, sim.stderr
+    assert "or call /roboretry/edit_advice" in sim.stderr
+    bag = read_bag(tmp_path / "run/bag")
+    measured = ours.read_slot(bag[topics.DIAGNOSIS][0].slot[0])
+    (given,) = ours.read_slots(retried := bag[topics.SLOTS][1])
+    assert (given.advice, given.correction.translation_m) == ("Aim 6 cm right.", (0, -0.06, 0))
+    assert given.correction.target == measured.correction.target
+    moved = [it.action for it in bag[topics.EXECUTED_ACTION] if it.attempt_id == retried.attempt_id]
+    np.testing.assert_array_equal(moved, second_attempt(given)[: len(moved)])
+    assert np.sum(moved[:10], axis=0)[1] < second_attempt(measured)[:10, 1].sum() - 0.01
+    with Bank(tmp_path / "lab.db") as bank:
+        record = next(bank.records())
+        assert record.description(Source.MONITOR).failure.advice == measured.advice
+        assert_same_slot(bank.slot(record.description(Source.PERSON)), given)
+
+
+def test_rehearsal_arms_are_armed_stopped_reset_and_judged_from_the_page(page, tmp_path):
+    arms, scene = "--profile=ros2_control", ("--speed=0.2", "--camera-hz=5", "--camera-size=128")
+    lenient = [
+        f"--set={it}=6000" for it in ("safety.joints_s", "safety.pulse_s", "verdict.operator_s")
+    ]
+    job = (
+        "robot",
+        arms,
+        "--instruction=grasp the baton",
+        "--time-budget=600",
+        *lenient,
+        *TWICE,
+        *PATIENT,
+    )
+    (stage := tmp_path / "stage").mkdir()
+    with (
+        Command(stage, "rehearse", arms, *scene) as rehearsal,
+        Command(tmp_path, *job, ROS_DOMAIN_ID=str(rehearsal.domain)) as robot,
+    ):
+        with live_page(page, tmp_path, robot.domain, arms):
+            expect(button(page, "Arm")).to_be_enabled()
+            expect(page.locator("#state")).to_have_text("disarmed")
+            page.keyboard.press("Escape")
+            expect(page.locator("#state")).to_have_text("stopped")
+            for name in ("Clear stop", "Arm", "Confirm reset"):
+                button(page, name).click()
+            expect(page.locator("#scores")).to_be_visible()
+            for name in ("Failure", "Keep the monitor's"):
+                button(page, name).click()
+            expect(button(page, "Confirm reset")).to_be_enabled()
+            expect(page.locator("figure.overlay:not(.stale) img")).to_be_visible()
+            expect(page.locator("#attempts article")).to_have_count(1)
+            for name in ("Confirm reset", "Success"):
+                button(page, name).click()
+            expect(page.locator("#attempts .pill").first).to_have_text("success")
+        assert robot.wait() == 0, robot.stderr
+    said = [(it["outcome"], it["reason"]) for it in robot.json["attempts"]]
+    assert said == [("failure", "by the operator"), ("success", "by the operator")]
+
+
+def test_eval_waits_for_a_person_and_retries_with_their_words(page, tmp_path):
+    scene = f"--tasks={TASK}", f"--seeds={SEED}:{int(SEED) + 1}", "--workers=1", "--out=run"
+    with Command(tmp_path, "eval", *scene, "--conditions=person", "--json") as run:
+        rig.until(lambda: "roboretry console --bank" in run.stderr or run.process.poll())
+        with annotating(tmp_path / "run/person.db") as url:
+            page.goto(url)
+            for number in (1, 2):  # This advice is wrong, so each retry fails too.
+                expect(page.locator("#facts")).to_contain_text(f"attempt {number}")
+                expect(page.locator("#others")).to_be_hidden()
+                press(page, "Shift+ArrowRight Shift+ArrowRight")
+                describe(page, "It missed.", f"Aim {number}5 cm right, and press the button.", 1)
+            assert run.wait() == 0, run.stderr
+    saved = json.loads((tmp_path / f"run/tuples/{TASK}-{SEED}.json").read_text())
+    told = [it["diagnosis"] for it in saved["failures"]["person"][:2]]
+    assert [it["time_s"] for it in told] == [2.0, 2.0]
+    assert [it["correction"]["translation_m"][1] for it in told] == [-0.15, -0.25]
+    assert len(run.json["conditions"]["person"]["sr"]) == 3
