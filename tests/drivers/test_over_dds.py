@@ -19,6 +19,7 @@ from sim_bridge.rehearsal.casting import cast
 from sim_bridge.rehearsal.node import RehearsalNode
 from sim_bridge.rehearsal.options import Options
 from sim_bridge.rehearsal.rig import Rig
+from sim_bridge.rehearsal.ros import arms
 from support.graph import DEADLINE_S, probe
 
 
@@ -149,6 +150,19 @@ def test_aloha_joints_in_another_order_are_refused_with_the_right_one():
     with cell_for(swapped) as cell:
         (why,) = cell.until(lambda: [it for it in cell.driver.missing() if "order" in it])
         assert why.endswith("waist, shoulder, elbow, forearm_roll, wrist_angle, wrist_rotate")
+
+
+def test_a_forward_controller_with_another_order_or_interface_is_not_ready(monkeypatch):
+    swapped = edited("ros2_control", lambda arm: arm.update(joints=arm["joints"][::-1]))
+    forward = PROFILES["forward_position"]
+    arm = swapped.arms["left"].model_copy(update={"driver": forward.arms["left"].driver})
+    with cell_for(forward) as cell:
+        other = open_driver(cell.ours.node, swapped.model_copy(update={"arms": {"a": arm}}), "a")
+        cell.until(lambda: any("left_joint1, left_joint2" in it for it in other.missing()))
+        cell.until(lambda: not cell.driver.missing())
+        monkeypatch.setattr(arms, "FORWARD_INTERFACE", "velocity")
+        (why,) = cell.until(cell.driver.missing)
+        assert why == "the interface_name of /left_arm_controller is not position"
 
 
 @pytest.mark.parametrize("name", ["ros2_control", "forward_position"])

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from roboretry_core.arrays import Floats
+from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Aloha2Driver, Arm
-from roboretry_core.text import one_line
 from sim_bridge.drivers.base import Memory, Point
-from sim_bridge.drivers.outlet import Outlet, vendor_class
+from sim_bridge.drivers.enquiry import Enquiry
+from sim_bridge.drivers.outlet import Outlet
 from sim_bridge.drivers.wiring import command_topics, wires
 
 _GROUP, _GRIPPER = "arm", "gripper"
 _ANGLE_MODES = ("position", "ext_position", "current_based_position")
-_ASK_EVERY_S = 1.0
 _WANTED = {_GROUP: ("group", "position"), _GRIPPER: ("single", "current_based_position")}
 
 
@@ -30,21 +28,15 @@ class Aloha2:
     def __init__(self, node: Any, arm: Arm, settings: Aloha2Driver) -> None:
         self.topics, wired = command_topics(arm), wires(arm)
         self._names, self._settings, self._memory = list(arm.joints), settings, Memory()
-        self._joints, self._gripper = (
-            Outlet(node, *wired["joints"]),
-            Outlet(node, *wired["gripper"]),
-        )
-        self._info = node.create_client(vendor_class(wired["info"].type), wired["info"].name)
-        self._unanswered = dict.fromkeys(_WANTED, f"{wired['info'].name} has not answered")
-        self._faults, self._asked_at = dict(self._unanswered), -math.inf
+        self._joints = Outlet(node, *wired["joints"])
+        self._gripper = Outlet(node, *wired["gripper"])
+        self._enquiries = [
+            Enquiry(node, wired["info"], partial(self._judge, name), cmd_type=kind, name=name)
+            for name, (kind, _) in _WANTED.items()
+        ]
 
     def missing(self) -> list[str]:
-        """It keeps asking, since a restart of xs_sdk sets the modes back."""
-        if not self._info.service_is_ready():
-            self._faults = dict(self._unanswered)
-        elif time.monotonic() - self._asked_at > _ASK_EVERY_S:
-            self._ask()
-        faults = dict.fromkeys(filter(None, self._faults.values()))
+        faults = dict.fromkeys(why for enquiry in self._enquiries for why in enquiry.missing())
         return [*self._joints.missing(), *self._gripper.missing(), *faults]
 
     def send(self, points: Sequence[Point]) -> None:
@@ -60,22 +52,14 @@ class Aloha2:
         if (target := self._memory.hold_at(measured)) is not None:
             self._joints.publish(name=_GROUP, cmd=target.tolist())
 
-    def _ask(self) -> None:
-        self._asked_at = time.monotonic()
-        for name, (kind, _) in _WANTED.items():
-            question = self._info.call_async(self._info.srv_type.Request(cmd_type=kind, name=name))
-            question.add_done_callback(partial(self._answered, name))
-
-    def _answered(self, name: str, question: Any) -> None:
-        answer, under = question.result(), self._settings.namespace
-        kind, mode = _WANTED[name]
-        fault = ""
+    def _judge(self, name: str, answer: Message) -> str:
+        (kind, mode), under = _WANTED[name], self._settings.namespace
         if answer.mode not in _ANGLE_MODES:
-            fault = (
+            return (
                 f"the {name} of {under} is in mode {answer.mode!r}; run: ros2 service call "
                 f"{under}/set_operating_modes interbotix_xs_msgs/srv/OperatingModes "
                 f"'{{cmd_type: {kind}, name: {name}, mode: {mode}, profile_type: velocity}}'"
             )
-        elif name == _GROUP and list(answer.joint_names) != self._names:
-            fault = f"joints must be in the order of {under}: {', '.join(answer.joint_names)}"
-        self._faults[name] = one_line(fault, 500)
+        if name == _GROUP and list(answer.joint_names) != self._names:
+            return f"joints must be in the order of {under}: {', '.join(answer.joint_names)}"
+        return ""

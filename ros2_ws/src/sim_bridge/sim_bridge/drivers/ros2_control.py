@@ -10,9 +10,10 @@ from builtin_interfaces.msg import Duration
 from rclpy.action import ActionClient
 
 from roboretry_core.arrays import Floats
-from roboretry_core.messages.standard import NS
+from roboretry_core.messages.standard import NS, Message
 from roboretry_core.profile import Arm, ControllerDriver, Gripper, GripperAction
 from sim_bridge.drivers.base import Memory, Point
+from sim_bridge.drivers.enquiry import Enquiry
 from sim_bridge.drivers.outlet import Outlet, vendor_class
 from sim_bridge.drivers.wiring import Wire, command_topics, wires
 
@@ -100,7 +101,23 @@ class Trajectory(_Controller):
 
 
 class ForwardPosition(_Controller):
-    """The values have no names, so the profile's `joints` must be in the controller's order."""
+    """Its values have neither names nor units, so the controller's parameters are checked."""
+
+    def __init__(self, node: Any, arm: Arm, settings: ControllerDriver) -> None:
+        super().__init__(node, arm, settings)
+        self._controller = settings.controller
+        names = ["interface_name", "joints"]
+        self._enquiry = Enquiry(node, wires(arm)["info"], self._judge, names=names)
+
+    def missing(self) -> list[str]:
+        return super().missing() + self._enquiry.missing()
+
+    def _judge(self, answer: Message) -> str:
+        if len(answer.values) != 2 or answer.values[0].string_value != "position":
+            return f"the interface_name of {self._controller} is not position"
+        if (joints := list(answer.values[1].string_array_value)) != self._names:
+            return f"joints must be in the order of {self._controller}: {', '.join(joints)}"
+        return ""
 
     def _publish(self, points: Sequence[Point]) -> None:
         self._joints.publish(data=points[0].positions.tolist())

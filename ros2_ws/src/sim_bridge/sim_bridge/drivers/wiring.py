@@ -49,6 +49,9 @@ def wires(arm: Arm) -> dict[str, Wire]:
         "forward_position": ("commands", "std_msgs/msg/Float64MultiArray"),
     }[driver.kind]
     found = {"joints": Wire(f"{driver.controller}/{topic}", kind)}
+    if driver.kind == "forward_position":
+        parameters = f"{driver.controller}/get_parameters"
+        found["info"] = Wire(parameters, "rcl_interfaces/srv/GetParameters")
     if hand := driver.gripper:
         found["gripper"] = Wire(
             f"{hand.controller}/gripper_cmd", f"control_msgs/action/{hand.action}"

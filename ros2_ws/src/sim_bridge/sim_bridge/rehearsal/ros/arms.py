@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_parameters, qos_profile_system_default
 from std_msgs.msg import Bool, Float64MultiArray
 
@@ -23,6 +25,8 @@ from sim_bridge.rehearsal.rig import Servo, State
 from sim_bridge.rehearsal.rm_driver import RmDriver
 from sim_bridge.rehearsal.ros.gripper import GripperServer
 from sim_bridge.rehearsal.xs_sdk import XsSdk
+
+FORWARD_INTERFACE = "position"
 
 
 @dataclass
@@ -88,6 +92,8 @@ class Stagehand:
             self._obey(
                 f"{under}/commands", Float64MultiArray, ForwardController(servo).commands, qos
             )
+            answer = partial(_forward_parameters, arm)
+            self.node.create_service(GetParameters, f"{under}/get_parameters", answer)
         if arm.gripper:
             gripper = GripperController(servo, arm.gripper)
             made.reports.append((arm.gripper.topic or arm.joint_topic, gripper.state))
@@ -110,3 +116,12 @@ class Stagehand:
                 results.publish(Bool(data=done))
 
         self.node.create_subscription(kind, topic, hear, qos)
+
+
+def _forward_parameters(arm: Arm, request: Message, response: Message) -> Message:
+    """As in rclcpp, one name that is not declared empties the answer."""
+    declared = {"joints": list(arm.joints), "interface_name": FORWARD_INTERFACE}
+    if declared.keys() >= set(request.names):
+        parameters = (Parameter(name, value=declared[name]) for name in request.names)
+        response.values = [parameter.get_parameter_value() for parameter in parameters]
+    return response
