@@ -59,7 +59,7 @@ def test_a_fault_is_one_line_that_names_it(tmp_path, content, message):
 
 
 def test_profile_faults(tmp_path):
-    with pytest.raises(InputError, match="valid choices: sim_arm"):
+    with pytest.raises(InputError, match=r"valid choices: .*sim_arm"):
         load_profile("ur5")
     file = tmp_path / "robot.yaml"
     file.write_text("name: r\narms: {a: {gripper: {joint: g, open: 1, closed: 1}}}")

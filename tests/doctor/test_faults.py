@@ -25,6 +25,7 @@ from roboretry.doctor.checks import Level
 from roboretry.doctor.sample import Sample
 from roboretry.graph.domain import own_domain
 from roboretry.graph.listening import Listener
+from roboretry_core.config import Settings
 from roboretry_core.profile import Profile
 from roboretry_core.ros.endpoint import Endpoint
 from support.graph import Probe, probe
@@ -33,7 +34,8 @@ from support.urdfs import JOINTS, tool_matrix
 
 OK, OFF, WARNING, FAULT = Level
 SILENT = {"/silent", "/forgetful_description"}
-MAX_SKEW_S = 600
+PATIENT = ["ros.max_gap_s=600"]
+SETTINGS = Settings.load(None, PATIENT)
 
 
 def cut_short(ns):
@@ -106,8 +108,8 @@ def sample():
         return heard
 
 
-def troubles(sample, **changes):
-    found = examine.check_robot(Profile(**profile_tree(**changes)), sample, MAX_SKEW_S)
+def troubles(sample, settings=SETTINGS, **changes):
+    found = examine.check_robot(Profile(**profile_tree(**changes)), sample, settings)
     return [it for it in found if it.level is not OK]
 
 
@@ -118,7 +120,10 @@ def controller(name, **more):
 def test_a_healthy_robot_has_no_trouble(sample):
     assert troubles(sample) == []
     profile = Profile(**profile_tree())
-    assert [it.level for it in examine.check_profile(profile)] == [OK]
+    assert [(it.level, it.subject) for it in examine.check_profile(profile)] == [
+        (OK, "bench"),
+        (OFF, "arms.arm.driver.gripper"),
+    ]
     assert examine.heard_enough(profile, sample)
     assert not examine.heard_enough(Profile(**profile_tree(arm__joint_topic="/silent")), sample)
 
@@ -127,7 +132,7 @@ CASES = [
     ({"arm__joint_topic": "/joint_state"}, FAULT, "topic", "joint_topic", "of: /joint_states,"),
     ({"arm__joint_topic": "/lossy"}, FAULT, "type", "joint_topic", "sensor_msgs/msg/Image"),
     ({"arm__joint_topic": "/silent"}, FAULT, "silence", "joint_topic", "no message came"),
-    ({"arm__joint_topic": "/slow"}, FAULT, "rate", "joint_topic", "Hz, and 10 Hz is needed"),
+    ({"arm__joint_topic": "/slow"}, FAULT, "rate", "joint_topic", "Hz, and 13.3 Hz is needed"),
     ({"arm__joint_topic": "/zero"}, FAULT, "stamps", "joint_topic", "are zero"),
     ({"arm__joint_topic": "/frozen"}, FAULT, "stamps", "joint_topic", "never change"),
     ({"arm__joint_topic": "/backwards"}, FAULT, "stamps", "joint_topic", "go backwards"),
@@ -170,7 +175,7 @@ CASES = [
     (controller("/arm"), FAULT, "driver", "driver", "on: /arm_controller/joint_trajectory"),
     (controller("/other"), FAULT, "type", "driver", "Float64MultiArray"),
     (controller("/picky"), FAULT, "qos", "driver", "transient local"),
-    (controller("/shared"), WARNING, "rivals", "driver", "/roboretry/probe can also"),
+    (controller("/shared"), FAULT, "rivals", "driver", "/roboretry/probe can also"),
     (
         controller("/arm_controller", gripper={"controller": "/hand"}),
         FAULT,
@@ -192,6 +197,23 @@ def test_each_fault_is_found_with_its_key_and_a_fix(sample, changes, level, kind
 
 def test_a_mount_places_a_camera_that_tf_does_not(sample):
     assert troubles(sample, top__topic="/adrift", top__depth_topic=None, top__mount={}) == []
+
+
+def test_a_rival_that_the_settings_tolerate_is_no_fault(sample):
+    settings = Settings.load(None, [*PATIENT, "safety.tolerated=[/roboretry/probe]"])
+    assert troubles(sample, settings, **controller("/shared")) == []
+
+
+def test_hearing_further_than_the_robot_command_will_is_a_warning(sample, monkeypatch):
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "0")
+    assert [it.subject for it in troubles(sample)] == ["safety.this_host_only"]
+
+
+def test_reading_one_side_and_commanding_the_other_is_a_warning():
+    for side, warnings in (("left", []), ("right", ["sides"])):
+        tree = profile_tree(arm__joint_topic="/left/joint_states", **controller(f"/{side}_arm"))
+        found = examine.check_profile(Profile(**tree))
+        assert [it.kind for it in found if it.level is WARNING] == warnings
 
 
 def test_a_graph_with_no_sensor_is_one_fault_that_points_at_the_domain():

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from kite_monitor.live.alone import Alone
 from kite_monitor.live.events import Diagnosed
 from kite_monitor.live.managed import Managed
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, behaviour
 from roboretry_core import topics
 from roboretry_core.config import Settings
+from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Category, Failure, Outcome, make_slot
 from roboretry_core.geometry import Pose
 from roboretry_core.messages import ours
@@ -21,7 +23,7 @@ from roboretry_core.profile import Profile
 from roboretry_core.sensing import frame_at
 from support.cli import roboretry
 from support.joint_robot import CLOSES_AT, PROFILE, STEPS, action, at, messages, state
-from support.recordings import START, Sent, tf, with_attempt, write_bag
+from support.recordings import START, Sent, restamped, tf, with_attempt, write_bag
 
 SENT = messages()
 
@@ -124,15 +126,26 @@ def test_the_live_monitor_makes_a_slot_and_has_nothing_to_warn_of():
     assert (session.notes.lines, session.watcher.faults) == ((), {})
 
 
+def test_twins_at_rest_in_different_poses_begin_no_attempt():
+    session = Alone(Settings.load(), PROFILE, print, marked=False)
+    for step in range(STEPS):
+        for topic, message, _ in SENT[:3]:
+            session.hear(topic, restamped(message, at(step)), at(step), step / 10)
+    with pytest.raises(RoboretryError, match="no attempt is running"):
+        session.stop(STEPS / 10)
+
+
 def test_a_run_folder_is_analysed_by_its_own_profile_and_its_slot_survives_an_export(tmp_path):
     run = tmp_path / "run"
     run.mkdir()
     write_bag(run / "bag", with_attempt(SENT, Outcome.FAILURE))
     Settings.load().save(run / "config.yaml")
     (run / "profile.yaml").write_text(PROFILE.model_dump_json())
+    (run / "policy.json").write_text(json.dumps({"version": 1, "warnings": ["retries are blind"]}))
     analyze(run, tmp_path / "report", Settings.load(), bank=tmp_path / "first.db")
     pages = "".join(page.read_text() for page in (tmp_path / "report").rglob("*.html"))
     assert "right commanded" in pages
+    assert "retries are blind" in pages
     assert (
         roboretry("bank", "export", tmp_path / "first.db", "--out", tmp_path / "x").returncode == 0
     )

@@ -47,7 +47,7 @@ class Alone(Session):
         self._least_motion = settings.section("recordings", RecordingsConfig).joint_motion
         self._history = round(self._config.history_s * NS)
         self._numbers = itertools.count(1)
-        self._anchors: dict[str, float] = {}
+        self._anchors: dict[tuple[str, str], float] = {}
         self._moved = self._ended = self._trimmed = 0
         self._now = 0
         """The newest stamp of the joints or, with none, of a camera."""
@@ -63,7 +63,7 @@ class Alone(Session):
         if topic in (self._joint_topics or self._streams):
             self._now = max(self._now, stamp_of(message))
             due = not self._marked and self._now - self._moved >= _GLANCE
-            if due and (not self._joint_topics or self._moves(message)):
+            if due and (not self._joint_topics or self._moves(topic, message)):
                 self._moved = self._now
                 if not self._running and self._now > self._ended:
                     self._open(max(self._now - _LEAD, self._ended + 1))
@@ -126,12 +126,13 @@ class Alone(Session):
         self._begin(attempt)
         return attempt.id
 
-    def _moves(self, message: Message) -> bool:
+    def _moves(self, topic: str, message: Message) -> bool:
         moved = False
         with contextlib.suppress(BadMessage):  # The assembler has counted it.
             for name, position in joint_positions(message).items():
-                if abs(position - self._anchors.setdefault(name, position)) > self._least_motion:
-                    self._anchors[name], moved = position, True
+                anchor = self._anchors.setdefault((topic, name), position)
+                if abs(position - anchor) > self._least_motion:
+                    self._anchors[topic, name], moved = position, True
         return moved
 
     def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:

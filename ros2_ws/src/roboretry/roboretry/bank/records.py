@@ -12,8 +12,6 @@ from dataclasses import asdict, dataclass
 from enum import Enum
 from functools import cached_property
 
-import numpy as np
-
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Failure
 
@@ -45,7 +43,9 @@ class Keyframe:
     @property
     def in_joint_space(self) -> bool:
         """Only there are states and actions equally wide: tool deltas have 8 and 7 an arm."""
-        return self.states is not None and np.shape(self.actions) == self.states.shape
+        if self.states is None or self.actions is None:
+            return False
+        return self.actions.shape == self.states.shape
 
     @cached_property
     def id(self) -> str:

@@ -14,7 +14,7 @@ from roboretry.doctor.sample import Sample
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.profile import JOINT_POSITION, Arm, Profile, Urdf
 from roboretry_core.recordings import Selection
-from roboretry_core.recordings.arms import arms_from, belongs, is_finger
+from roboretry_core.recordings.arms import arms_from, belongs, is_finger, side_of
 from roboretry_core.recordings.choosing import choose
 from roboretry_core.text import one_line
 
@@ -106,10 +106,12 @@ def _arm(name: str, profile: Profile, sample: Sample) -> Iterator[str]:
         form.format(_yaml(topic.removesuffix(ending)))
         for topic in sorted(sample.subscriptions)
         for ending, form in _DRIVERS.items()
-        if topic.endswith(ending)
+        if topic.endswith(ending) and {side_of(topic), side_of(name)} != {"left", "right"}
     ]
     for driver in drivers or ["kind: FILL"]:
         yield f"# driver: {{{driver}}}" + "  # CHECK: is it this arm's?" * bool(drivers)
+    if any("controller" in it for it in drivers):
+        yield "# # To command a gripper, add to the driver: gripper: {controller: NAME}"
 
 
 def _gripper(name: str, arm: Arm, sample: Sample) -> Iterator[str]:

@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from roboretry.doctor.checks import Check, Level, listed
 from roboretry.doctor.sample import Sample
 from roboretry_core.profile import Profile
+from roboretry_core.recordings.arms import side_of
 from sim_bridge.drivers.wiring import interfaces
 
 _FEEDBACK, _FEEDBACK_TYPE = "/_action/feedback", "_FeedbackMessage"
 """An action's server shows as the publisher of this topic."""
+
+
+def check_sides(profile: Profile) -> Iterator[Check]:
+    """An arm that is read on one side and commanded on the other would chase its twin."""
+    for name, arm in profile.arms.items():
+        read = side_of(" ".join((arm.joint_topic, *arm.joints)))
+        if crossed := [it for it in interfaces(arm) if read and side_of(it) not in (None, read)]:
+            text = f"by their names, it reads the {read} arm but commands {listed(crossed)}"
+            fix = "check that joints and driver belong to the same arm"
+            yield Check(Level.WARNING, "sides", f"arms.{name}.driver", text, fix)
+
+
+def check_rivals(profile: Profile, sample: Sample, tolerated: Collection[str]) -> Iterator[Check]:
+    for name, arm in profile.arms.items():
+        for topic in interfaces(arm):
+            if rivals := {it.node for it in sample.publishers.get(topic, ())} - set(tolerated):
+                text = f"{listed(sorted(rivals))} can also command {topic}, so arming is refused"
+                fix = "stop it, or name it in safety.tolerated if you answer for its silence"
+                yield Check(Level.FAULT, "rivals", f"arms.{name}.driver", text, fix)
 
 
 def check_drivers(profile: Profile, sample: Sample) -> Iterator[Check]:
@@ -37,10 +57,6 @@ def _topic(key: str, topic: str, kind: str, sample: Sample) -> Check:
     if all(it.durable for it in fitting):
         text = f"{fitting[0].node} asks for transient local on {topic}, and would hear no command"
         return Check(Level.FAULT, "qos", key, text, "make its subscription volatile")
-    if rivals := sample.publishers.get(topic):
-        text = f"{listed(it.node for it in rivals)} can also send commands on {topic}"
-        fix = "stop it before arming: our limits and holds do not bind it"
-        return Check(Level.WARNING, "rivals", key, text, fix)
     return Check(Level.OK, "driver", key, f"{fitting[0].node} listens on {topic}")
 
 

@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from roboretry.doctor.arms import check_arms, check_kinematics
 from roboretry.doctor.cameras import check_cameras
 from roboretry.doctor.checks import Check, Level, healthy
-from roboretry.doctor.drivers import check_drivers
+from roboretry.doctor.drivers import check_drivers, check_rivals, check_sides
 from roboretry.doctor.sample import SENSOR_TYPES, TEXT_TYPE, Sample, is_wanted
 from roboretry.doctor.streams import check_streams
 from roboretry_core import topics
+from roboretry_core.config import Settings
 from roboretry_core.profile import Profile, features_off, lacks_to_drive, sensor_topics
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, JOINTS_TYPE
+from roboretry_core.ros.config import RosConfig
+from sim_bridge.robot.config import SafetyConfig
 
 ENOUGH = 10
 """Messages of a stream, for its rate."""
@@ -30,20 +33,24 @@ def check_profile(profile: Profile) -> Iterator[Check]:
     else:
         fix = f"to drive it, see docs/profiles.md on {', '.join(key for key, _ in lacks)}"
         yield Check(Level.OFF, "profile", profile.name, "it can be watched, but not driven", fix)
+    yield from check_sides(profile)
     for line in features_off(profile):
         yield Check(Level.OFF, "feature", *line.split(": ", 1))
 
 
-def check_robot(profile: Profile, sample: Sample, max_skew_s: float) -> Iterator[Check]:
+def check_robot(profile: Profile, sample: Sample, settings: Settings) -> Iterator[Check]:
+    safety, ros = settings.section("safety", SafetyConfig), settings.section("ros", RosConfig)
     if sample.live and (fault := empty_graph(sample)):
         yield fault
     else:
-        yield from check_streams(profile, sample, max_skew_s)
+        yield from check_streams(profile, sample, ros.max_gap_s, safety.joints_s)
         yield from check_arms(profile, sample)
         yield from check_cameras(profile, sample)
         if sample.live:
             yield from check_drivers(profile, sample)
+            yield from check_rivals(profile, sample, safety.tolerated)
             yield from _static_frames(sample)
+            yield from _reach(profile, safety)
     yield from check_kinematics(profile, sample)
 
 
@@ -69,15 +76,25 @@ def heard_enough(profile: Profile | None, sample: Sample) -> bool:
     offered = {topic: kind for topic, kind in sample.survey.types.items() if is_wanted(topic, kind)}
     if profile:
         wanted = wanted_topics(profile)
-        absent = set(wanted) - {topics.TF, topics.TF_STATIC} - set(sample.publishers)
-        if absent or not healthy(check_drivers(profile, sample)):
+        needed = set(wanted) - {topics.TF, topics.TF_STATIC}
+        if needed - set(sample.publishers) or not healthy(check_drivers(profile, sample)):
             return False
-        offered = {it: sample.survey.types[it] for it in wanted if it in sample.publishers}
+        awaited = wanted if any(arm.tool_frame for arm in profile.arms.values()) else needed
+        offered = {it: sample.survey.types[it] for it in awaited if it in sample.publishers}
     return bool(offered) and all(
         sample.survey.counts[topic] >= (ENOUGH if kind in (*IMAGE_TYPES, JOINTS_TYPE) else 1)
         for topic, kind in offered.items()
         if kind in (*SENSOR_TYPES, TEXT_TYPE)
     )
+
+
+def _reach(profile: Profile, safety: SafetyConfig) -> Iterator[Check]:
+    wider = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("SUBNET", "SYSTEM_DEFAULT")
+    wider |= os.environ.get("ROS_LOCALHOST_ONLY") == "0"
+    if wider and profile.has_driver and safety.this_host_only:
+        text = "this check hears other machines, but `roboretry robot` will hear only this one"
+        fix = "if a driver runs elsewhere, set it to false, on a network that you trust"
+        yield Check(Level.WARNING, "graph", "safety.this_host_only", text, fix)
 
 
 def _static_frames(sample: Sample) -> Iterator[Check]:

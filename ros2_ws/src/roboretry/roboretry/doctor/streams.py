@@ -19,7 +19,10 @@ _BAD_STAMPS = 0.2
 """The share of them past which a topic's clock is not merely jittery."""
 
 
-def check_streams(profile: Profile, sample: Sample, max_skew_s: float) -> Iterator[Check]:
+def check_streams(
+    profile: Profile, sample: Sample, max_skew_s: float, stale_s: float
+) -> Iterator[Check]:
+    """A driven robot is stopped once its joints are `stale_s` old."""
     keys: dict[str, str] = {}
     for key, topic in sensor_topics(profile).items():
         keys.setdefault(topic, key)
@@ -34,7 +37,7 @@ def check_streams(profile: Profile, sample: Sample, max_skew_s: float) -> Iterat
             text = f"no message on {topic} can be used: {sample.survey.unusable[topic]}"
             yield Check(Level.FAULT, "content", key, text, "check the driver's settings")
         elif types != (INFO_TYPE,):
-            yield _rate(key, topic, profile, sample)
+            yield _rate(key, topic, profile, sample, stale_s)
             for text, fix in _stamps(topic, reference, sample, max_skew_s):
                 level = Level.FAULT if profile.has_driver else Level.WARNING
                 yield Check(level, "stamps", key, text, fix)
@@ -65,20 +68,22 @@ def _types(key: str) -> tuple[str, ...]:
     return (INFO_TYPE,) if key.endswith(".info_topic") else IMAGE_TYPES
 
 
-def _rate(key: str, topic: str, profile: Profile, sample: Sample) -> Check:
+def _rate(key: str, topic: str, profile: Profile, sample: Sample, stale_s: float) -> Check:
     """On the sensors' clock where that can be trusted, so a slow simulation counts as its robot."""
     joints = key.startswith("arms.")
     needed = profile.rate_hz if joints else min(profile.rate_hz, MIN_CAMERA_HZ)
+    if joints and profile.has_driver:
+        needed = max(needed, 2 / stale_s)  # One lost message must not stop the arms.
     column = 0 if _stamp_fault(sample, topic) is None else 1
     gaps = np.diff(np.unique([times[column] for times in sample.times[topic]]))
     rate = NS / float(np.median(gaps)) if len(gaps) else 0.0
     if rate >= _RATE_SLACK * needed:
         return Check(Level.OK, "rate", key, f"{topic} at {rate:.1f} Hz")
     heard = f"comes at {rate:.1f} Hz" if rate else "gave only one message"
-    text = f"{topic} {heard}, and {needed:g} Hz is needed"
+    text = f"{topic} {heard}, and {needed:.3g} Hz is needed"
     if joints:
         level = Level.FAULT if profile.has_driver else Level.WARNING
-        return Check(level, "rate", key, text, "raise the driver's rate, or lower rate_hz")
+        return Check(level, "rate", key, text, "raise the rate at which the driver publishes")
     fix = "raise the camera's frame rate, lower its resolution, or use its compressed topic"
     return Check(Level.WARNING, "rate", key, text, fix)
 

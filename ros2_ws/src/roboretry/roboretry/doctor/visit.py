@@ -17,7 +17,7 @@ from roboretry.output import stderr
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.profile import Profile
-from roboretry_core.recordings.choosing import adapt
+from roboretry_core.recordings.choosing import adapt, recognise
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros.config import RosConfig
 
@@ -34,8 +34,7 @@ def check_all(
         if bag or has_ros:
             sample = Sample.of_bag(bag) if bag else _listen(settings, profile, limit_s)
             profile = adapt(profile, sample.survey) if bag else profile
-            skew_s = settings.section("ros", RosConfig).max_gap_s
-            checks += examine.check_robot(profile, sample, skew_s)
+            checks += examine.check_robot(profile, sample, settings)
     return [*checks, *check_policy(settings, profile), check_vlm(settings)]
 
 
@@ -54,6 +53,8 @@ def draft(settings: Settings, file: Path, bag: Path | None, limit_s: float) -> C
     )
     text = f"written, with arms: {len(profile.arms)}, cameras: {len(profile.cameras)}"
     fix = f"complete its CHECK and FILL lines, then run: roboretry doctor --profile {file}"
+    if (shipped := recognise(sample.survey)) and shipped.has_driver:
+        fix += f". These are the topics of the shipped profile {shipped.name}, so try that first"
     return Check(Level.WARNING, "draft", str(file), text, fix)
 
 

@@ -139,7 +139,9 @@ class Arm(Section):
         joints, limits = info.data["joints"], info.data.get("limits")
         if len(home) != len(joints):
             raise ValueError(f"has {len(home)} values, but joints names {len(joints)}")
-        for index, angle in enumerate(home if limits else ()):
+        if limits is None:
+            return home
+        for index, angle in enumerate(home):
             lower, upper = limits.lower_rad[index], limits.upper_rad[index]
             if not lower <= angle <= upper:
                 raise ValueError(

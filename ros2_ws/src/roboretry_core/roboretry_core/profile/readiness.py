@@ -74,6 +74,8 @@ def features_off(profile: Profile) -> list[str]:
                 f"arms.{name}.gripper: the opening is not measured, so missed grasps and slips "
                 "are not felt, and the policy's state holds the last command"
             )
+        if isinstance(arm.driver, ControllerDriver) and arm.driver.gripper is None:
+            off.append(f"arms.{name}.driver.gripper: the policy's gripper commands go nowhere")
     for name, camera in profile.cameras.items():
         for key in ("depth_topic", "info_topic"):
             if getattr(camera, key) is None:

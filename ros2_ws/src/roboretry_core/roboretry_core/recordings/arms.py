@@ -90,7 +90,7 @@ def describe(name: str, arm: Arm, base: str) -> str:
     )
 
 
-def _side(text: str) -> str | None:
+def side_of(text: str) -> str | None:
     found = _SIDE.search(text.lower())
     return {"l": "left", "r": "right"}[found[1][0]] if found else None
 
@@ -98,14 +98,14 @@ def _side(text: str) -> str | None:
 def belongs(arm: str, *texts: str) -> bool:
     """The first side named counts: `l_gripper_r_finger` is on the left arm."""
     if arm in ("left", "right"):
-        return _side(" ".join(texts)) == arm
+        return side_of(" ".join(texts)) == arm
     return any(text.lstrip("/").replace("/", "_").startswith(arm) for text in texts)
 
 
 def _groups(joints: Sequence[_Joint]) -> dict[str, list[_Joint]]:
     """Arms apart by side, by a numbered joint's prefix, or by topic; otherwise one arm."""
     for keys in (
-        [_side(" ".join(joint)) for joint in joints],
+        [side_of(" ".join(joint)) for joint in joints],
         [found[1] if (found := _NUMBERED.fullmatch(name)) else None for _, name in joints],
         [topic.removesuffix("joint_states").strip("/").replace("/", "_") for topic, _ in joints],
     ):

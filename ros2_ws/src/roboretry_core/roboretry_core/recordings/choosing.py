@@ -40,7 +40,7 @@ class Choice:
 
 def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
     told = []
-    given = selection.profile or _recognise(survey)
+    given = selection.profile or recognise(survey)
     profile = adapt(given, survey) if given else Profile(name="automatic")
     colours = _rank([topic for topic, it in survey.pictures.items() if not it.depth], survey)
     cameras = profile.cameras
@@ -94,8 +94,8 @@ def _find(name: str, present: Collection[str], kind: str) -> str:
     return topic
 
 
-def _recognise(survey: Survey) -> Profile | None:
-    """The simulator's come first, since others may stand for the same arms."""
+def recognise(survey: Survey) -> Profile | None:
+    """The shipped profile with these topics. The simulator's come first: others may copy them."""
     for name in sorted(shipped_profiles(), key=lambda name: name not in SIM_PROFILES):
         profile = adapt(shipped := load_profile(name), survey)
         seen = any(camera.topic in survey.pictures for camera in profile.cameras.values())
