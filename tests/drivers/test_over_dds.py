@@ -111,6 +111,19 @@ def test_it_lifts_a_baton_and_a_hold_stops_the_arm_and_keeps_the_grip(name):
         assert not cell.rehearsal.rejections.counts
 
 
+@pytest.mark.parametrize("name", ["aloha2", "realman", "forward_position"])
+def test_a_hold_withdraws_a_target_that_a_blocked_arm_is_pushing_towards(name):
+    with cell_for(PROFILES[name]) as cell:
+        cell.connect()
+        model, parts = cell.rig.scene.model, cell.rig.scene.arms["left"]
+        model.dof_frictionloss[model.jnt_dofadr[model.actuator_trnid[parts.actuators][0, 0]]] = 1e5
+        far = cell.servo.target + 0.5 * np.eye(len(cell.servo.names))[0]
+        cell.driver.send([Point(PERIOD_S, far)])
+        cell.until(lambda: cell.servo.target[0] > far[0] - 0.01)
+        cell.driver.hold(cell.servo.positions)
+        cell.until(lambda: cell.servo.target[0] < far[0] - 0.25)
+
+
 def test_a_trajectory_is_cut_short_even_when_the_joints_are_stale():
     with cell_for(PROFILES["ros2_control"]) as cell:
         cell.connect()
