@@ -6,7 +6,7 @@ import pytest
 from alarms.made_up import FULL, JOINTS_ONLY, MISS, TASK, attempt, config, feed, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.calibration import Calibration
-from kite_monitor.alarms.conformal import needed
+from kite_monitor.alarms.conformal import needed, thresholds
 from kite_monitor.alarms.offline import trace
 from kite_monitor.alarms.trace import Curve, Trace
 from roboretry_core.errors import InputError
@@ -142,3 +142,11 @@ def test_nothing_follows_a_calibrated_alarm(file):
     replay(watching, pausing(6))
     assert watching.scores["elbow"].value > watching.scores["elbow"].threshold
     assert [alarm.signal for alarm in watching.alarms] == ["stall"]
+
+
+def test_an_instruction_that_two_tasks_share_gets_the_commoner_time_limit():
+    def lasting(seconds):
+        curve = Curve(usual=1, spread=0.15, lasted_s=seconds, moments=[0], scores=[2])
+        return Trace(robot="r", task="push button", curves={"overdue": curve})
+
+    assert thresholds([*map(lasting, [5, 5, 5, 9])], 0) == {"overdue": pytest.approx(5)}

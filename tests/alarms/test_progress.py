@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from alarms.made_up import JOINTS_ONLY, MISS, SLIP, attempt, config, through, watcher
@@ -10,6 +11,7 @@ from kite_monitor.alarms.offline import trace
 from roboretry.local import LocalCell
 from roboretry_core.sensing import HeldFootage
 from sim_bridge.tasks import TASKS
+from support import joint_robot
 from support.scripted import SEED, Scripted, mistaken_for, shifted, world
 
 STALL = "alarms.thresholds={stall: 2}"
@@ -42,17 +44,18 @@ def test_a_success_is_seen_to_be_done_and_may_then_stand_still(task):
 
 
 @pytest.mark.parametrize(
-    ("task", "mislead"),
+    ("task", "mislead", "signals"),
     [
-        ("push_button", shifted("target", (0.03, 0, 0))),
-        ("pick_and_lift", shifted("goal", (0, -0.09, 0))),
+        ("push_button", shifted("target", (0.03, 0, 0)), ("stall", "tracking")),
+        ("pick_and_lift", shifted("goal", (0, -0.04, 0)), ("stall", "stopped_short")),
+        ("handover", shifted("goal", (0.04, 0, 0)), ("stopped_short",)),
     ],
 )
-def test_a_task_that_stops_short_is_overdue_and_stalls(task, mislead):
+def test_a_task_that_stops_short_is_overdue_and_alarms(task, mislead, signals):
     share, succeeded_s, alarm = latest_finish(task, mislead)
     assert succeeded_s is None
     assert share > 1.05
-    assert alarm.signal in ("stall", "tracking")
+    assert alarm.signal in signals
 
 
 @pytest.mark.parametrize("task", ["push_button", "pick_up_cup"])
@@ -85,12 +88,70 @@ def test_a_grasp_after_a_press_is_no_handover():
 
 
 @pytest.mark.parametrize(
-    ("instruction", "undone"),
-    [("pick up the cup", True), ("close the door", False), ("open the door", False)],
+    ("instruction", "sets_off_s", "undone"),
+    [
+        ("pick up the cup", 3.4, True),
+        ("twist the cap off the bottle", 3.6, True),
+        ("pick up the cup", 2.5, False),
+        ("close the door", 3.4, False),
+        ("open the door", 3.4, False),
+    ],
 )
-def test_a_slip_undoes_a_lift_but_leaves_a_jointed_part_where_it_is(instruction, undone):
-    episode = attempt(opening=SLIP, instruction=instruction, seconds=6)
+def test_a_slip_undoes_a_lift_only_at_once_and_leaves_a_jointed_part_where_it_is(
+    instruction, sets_off_s, undone
+):
+    x = through((sets_off_s, 0), (sets_off_s + 0.5, 0.05))
+    episode = attempt(x=x, opening=SLIP, instruction=instruction, seconds=6)
     poses = episode.arms["arm"].tool.values
     poses[:, 2] = 2 * poses[:, 0]
-    scores = trace(watcher(), episode).trace.curves["overdue"].scores
-    assert (max(scores) > 6) == undone
+    assert (finish_s(episode) > 7) == undone
+
+
+def finish_s(episode):
+    return max(trace(watcher(), episode).trace.curves["overdue"].scores)
+
+
+def test_a_hand_that_backs_off_is_late_at_once():
+    def hovering(height):
+        episode = attempt(opening=np.ones_like, instruction="pick up the cup", seconds=4)
+        tool = episode.arms["arm"].tool
+        tool.values[:, 2] = height(tool.times)
+        return finish_s(episode)
+
+    assert hovering(through((3.7, 0), (4, 0.02))) > hovering(np.zeros_like) + 1.5
+
+
+@pytest.mark.parametrize(
+    ("turn_rad", "travel_m", "done"), [(0, 0.08, True), (0.5, 0.08, False), (0.8, 0.12, True)]
+)
+def test_a_door_must_be_taken_further_than_a_lid_that_can_fall(turn_rad, travel_m, done):
+    x, opening = through((3, 0), (4, travel_m)), through((2, 1), (2.2, 0.4), (4.2, 0.4), (4.4, 1))
+    episode = attempt(x=x, opening=opening, instruction="close the door", seconds=6)
+    poses = episode.arms["arm"].tool.values
+    half = poses[:, 0] / travel_m * turn_rad / 2
+    poses[:, 3], poses[:, 4] = np.cos(half), np.sin(half)
+    assert (finish_s(episode) < 6) == done
+
+
+def test_a_door_keeps_what_an_earlier_hold_did():
+    x = through((3, 0), (4, 0.04), (7, 0.04), (8, 0.08))
+    opening = through((2, 1), (2.2, 0.4), (4.2, 0.4), (4.4, 1), (6, 1), (6.2, 0.4))
+    assert finish_s(attempt(x=x, opening=opening, instruction="close the door", seconds=10)) < 9
+
+
+def test_fingers_that_barely_close_on_a_wide_thing_hold_it():
+    x, opening = through((3, 0), (4, 0.1)), through((2, 1), (2.1, 0.96))
+    episode = attempt(x=x, opening=opening, instruction="open the drawer")
+    actions = episode.arms["arm"].actions
+    actions.values[:, 6] = actions.times < 2
+    assert finish_s(episode) < 5
+
+
+def test_joints_of_one_name_on_two_arms_are_told_apart():
+    watching = watcher(joint_robot.PROFILE, "alarms.signals=[empty_grasp, stall]")
+    watching.start("fetch the spanner")
+    for step in range(30):
+        positions = dict.fromkeys(joint_robot.PROFILE.joint_labels.values(), step / 50)
+        watching.joints(step / 10, positions | {"finger": 0.06 if step < 15 else 0.02})
+    assert (watching.alarm.signal, watching.alarm.arm) == ("empty_grasp", "left")
+    assert set(watching.faults) <= {"camera top"}

@@ -4,6 +4,7 @@ from alarms.made_up import config
 from kite_monitor.alarms import Watcher
 from kite_monitor.alarms.calibration import SHIPPED, Calibration
 from roboretry.evaluation.alarms_baselines import BASELINES, baseline_file
+from roboretry_core.profile import load_profile
 from sim_bridge.tasks import TASKS
 from support.scripted import SEED, world
 
@@ -22,3 +23,9 @@ def test_every_task_is_calibrated(task):
     watcher = Watcher(config(), scene.profile)
     watcher.start(scene.reset(task, SEED).instruction)
     assert watcher.calibrated
+
+
+def test_a_simulated_robot_behind_other_topics_keeps_its_calibration():
+    renamed = load_profile("sim_dual").model_copy(update={"name": "mine"})
+    assert Watcher(config(), renamed).calibration is None
+    assert Watcher(config(), renamed.model_copy(update={"embedded_detector": True})).calibration

@@ -15,6 +15,7 @@ one success has nothing to compare it with, and gets no thresholds.
 from __future__ import annotations
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -86,5 +87,6 @@ def _usual(name: str, curve: Curve, group: Sequence[Trace], size: int) -> float:
     """A high quantile of the group's maxima, which zeros fill up to `size`, or else a floor."""
     others = curves_of(group, name)
     peaks = [max(other.scores, default=0.0) for other in others] + [0.0] * (size - len(others))
-    lengths = [other.lasted_s or 0.0 for other in others]
-    return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)), *lengths)
+    lengths = [other.lasted_s or 0.0 for other in others] + [0.0] * (size - len(others))
+    length = statistics.median_high(lengths)
+    return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)), length)

@@ -48,7 +48,9 @@ class Grip:
             self._extreme = max(self._extreme, opening)
             # Fingers that stop where they were told to have not been stopped by anything.
             squeezing = self._command is None or self._command < opening - _STROKE
-            if opening < self._extreme - _STROKE:
+            # Something nearly as wide as the gripper stops fingers that were told to shut.
+            told_shut = self._command is not None and self._command < self._empty_below
+            if opening < self._extreme - (_MOVING if told_shut else _STROKE):
                 if shut:
                     self._enter(Hold.EMPTY, opening)
                 elif self._resting >= _SETTLE and squeezing:

@@ -1,46 +1,62 @@
-"""What one hand has done with the thing that it holds."""
+"""What one hand has done with the thing that it holds, and when it last fell back."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from kite_monitor.alarms.grip import Grip, Hold
-from kite_monitor.alarms.moment import ArmMoment
+from kite_monitor.alarms.moment import RATE_HZ, ArmMoment
+from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Gripper
 
-_PRISED = 0.1
-"""Fingers parted by this share of their range have lost their purchase."""
+_RISING_M_S, _RISING = 0.035, 2
+"""The speed, and for how many moments."""
+_STILL_M = 0.005
 
 
 class Hand:
-    """The amounts count from the latest close, and stand after it lets go."""
+    """The amounts count from the latest close, and stand after it lets go. Times are seconds."""
 
     def __init__(self, gripper: Gripper) -> None:
         self._grip = Grip(gripper)
-        self._closed_at: Pose | None = None
-        self._narrowest = 1.0
+        self._rising = 0
+        self._rests_at: Floats | None = None
         self.tool: Pose | None = None
+        self.closed_at: Pose | None = None
         self.state = Hold.OPEN
         self.since_s = 0.0
         """When it came to that state."""
         self.let_go = False
         """Whether it is open after holding something."""
         self.rise_m = self.travel_m = self.turn_rad = 0.0
+        self.backed_off_s: tuple[float, float] | None = None
+        """The start and the end, so far, of the latest rise with nothing in hand."""
+        self.still_since_s = 0.0
 
     def update(self, time_s: float, arm: ArmMoment) -> None:
         before, state, tool = self.state, self._grip.update(arm), arm.tool
         if state is not before:
             self.since_s, self.let_go = time_s, (before, state) == (Hold.HOLDING, Hold.OPEN)
         if before is Hold.OPEN and state is not Hold.OPEN:
-            self._closed_at, self._narrowest = tool, 1.0
+            self.closed_at = tool
             self.rise_m = self.travel_m = self.turn_rad = 0.0
-        if state is not Hold.OPEN and tool and self.tool and self._closed_at:
-            opening = arm.opening or 0.0
-            self._narrowest = min(self._narrowest, opening)
-            moved = tool.position - self._closed_at.position
+        if tool and self.tool:
+            self._note_motion(time_s, tool, self.tool, state)
+        if state is not Hold.OPEN and tool and self.tool and self.closed_at:
+            moved = tool.position - self.closed_at.position
             self.rise_m, self.travel_m = float(moved[2]), float(np.linalg.norm(moved))
-            if opening < self._narrowest + _PRISED:
-                alike = min(abs(float(tool.quaternion @ self.tool.quaternion)), 1.0)
-                self.turn_rad += 2 * float(np.arccos(alike))
+            self.turn_rad += angle_between(tool, self.tool)
         self.state, self.tool = state, tool
+
+    def _note_motion(self, time_s: float, tool: Pose, last: Pose, state: Hold) -> None:
+        rises = (tool.position[2] - last.position[2]) * RATE_HZ > _RISING_M_S
+        self._rising = self._rising + 1 if rises and state is not Hold.HOLDING else 0
+        if self._rising >= _RISING:
+            self.backed_off_s = time_s - self._rising / RATE_HZ, time_s
+        if self._rests_at is None or np.linalg.norm(tool.position - self._rests_at) > _STILL_M:
+            self._rests_at, self.still_since_s = tool.position, time_s
+
+
+def angle_between(one: Pose, other: Pose) -> float:
+    return 2 * float(np.arccos(min(abs(float(one.quaternion @ other.quaternion)), 1.0)))

@@ -45,6 +45,8 @@ class Standing(NamedTuple):
     """Why it cannot be followed."""
     lost: bool = False
     """Whether a sensor's silence broke the thread, so that it may be done by now."""
+    parked: tuple[float, str] = 0.0, ""
+    """The seconds for which an arm has held its load still, short of its destination; and which."""
 
     @property
     def may_be_done(self) -> bool:

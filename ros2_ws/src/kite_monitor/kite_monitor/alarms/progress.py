@@ -1,9 +1,4 @@
-"""Follows an instruction's steps, and says how long the rest should take.
-
-The rules are lenient: a step counts as done once the hand has done the least that it could need.
-Durations are the embedded policy's, and a calibration scales them to another robot. Those of
-placing and opening are guesses, since only left-out tasks have them.
-"""
+"""Follows an instruction's steps, and says how long the rest should take."""
 
 from __future__ import annotations
 
@@ -12,29 +7,26 @@ from itertools import product
 import numpy as np
 
 from kite_monitor.alarms.aligner import CAMERAS, JOINTS, TOOLS
+from kite_monitor.alarms.destination import Destination
 from kite_monitor.alarms.grip import Hold
 from kite_monitor.alarms.hand import Hand
 from kite_monitor.alarms.moment import Moment, Standing
+from kite_monitor.alarms.pace import RELEASE_S, TAKE_S, until_held_s, until_pressed_s, whole_s
 from kite_monitor.alarms.scenery import Scenery
-from kite_monitor.alarms.sight import CLEAR
+from kite_monitor.alarms.sight import CLEAR, Seen
+from kite_monitor.alarms.work import Work
 from kite_monitor.diagnosis.plan import Step, plan
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 
-_APPROACH_S, _CLOSE_S, _RELEASE_S = 2.4, 0.4, 0.3
-_PRESS_S, _NEXT_PRESS_S, _PUSH_S = 1.7, 3.0, 0.3
-_WORK_S = {"lift": 0.8, "carry": 1.4, "place": 2.5, "turn": 1.3, "open": 1.8, "close": 1.8}
-"""From a grasp to the end of what follows it."""
-_TWIST_OFF_S, _SHOVE_S = 2.0, 2.5
-_SETTLE_S = 0.5
-"""Of that, the wait between a grasp and setting off."""
-_LEAST_S = 0.6
+_LEAST_S = 0.5
 """Left while anything is, so that an unfinished task stands clear of one finished just in time."""
-_LIFT_M, _OFF_M, _TRAVEL_M, _TURN_RAD = 0.07, 0.04, 0.07, 1.4
-_ARRIVED_M, _FAR_M, _CLOSING_IN_M_S = 0.032, 0.1, 0.07
-_SEARCH_S = 2.5
-"""After carrying for this long, a destination that has not been seen is taken as reached."""
-_LIT, _AT_TOOL_M, _APART_M = 0.5, 0.05, 0.07
+_STANDS_S = 0.55
+"""A task that has been done for this long stays done, whatever the robot does next."""
+_ALOFT_M = 0.02
+_LIT, _PLAINLY_LIT = 0.5, 0.97
+"""The second is for a button that is seen only from afar."""
+_AT_TOOL_M, _APART_M = 0.05, 0.07
 
 
 class Progress:
@@ -47,9 +39,23 @@ class Progress:
             if arm.gripper and arm.gripper.calibrated
         }
         self._scenery = Scenery()
+        self._destinations = [
+            Destination(it.target, it.destination)
+            if self._sees and it.verb == "carry" and it.destination
+            else None
+            for it in self._steps
+        ]
+        self._works = [
+            {
+                name: Work(step, hand, destination)
+                for name, hand in self._hands.items()
+                if step.arm not in self._hands or step.arm == name
+            }
+            for step, destination in zip(self._steps, self._destinations, strict=True)
+        ]
         self._due, self._due_since_s = 0, 0.0
-        self._worker = ""
-        """The arm that did the latest step."""
+        self._workers = [step.arm or "" for step in self._steps]
+        """The arm that did each step, or is told to."""
         self._pressed: list[Floats] = []
         self._touched = False
         self._doubt: tuple[float, str] = 0.0, ""
@@ -63,13 +69,17 @@ class Progress:
             return Standing(lacks=self._lacks, lost=self._lost)
         for name, hand in self._hands.items():
             hand.update(now.time_s, now.arms[name])
-        self._step_back(now)
+        if now.looking and self._sees and self._hands and self._due < len(self._steps):
+            self._look(now, self._steps[self._due])
+        if self._is_undone(now):
+            self._due, self._due_since_s = self._due - 1, now.time_s
         left_s = 0.0
         while self._due < len(self._steps) and not (left_s := self._left(now)):
             self._due, self._due_since_s = self._due + 1, now.time_s
-        left_s += sum(map(_whole_s, self._steps[self._due + 1 :]))
+        left_s += sum(map(self._whole_s, range(self._due + 1, len(self._steps))))
         left_s = left_s and max(left_s, _LEAST_S)
-        return Standing(left_s, *(self._doubt if self._sees and self._hands else (None, "")))
+        doubt = self._doubt if self._sees and self._hands else (None, "")
+        return Standing(left_s, *doubt, parked=self._parked(now))
 
     def _missing(self) -> str:
         verbs = {step.verb for step in self._steps}
@@ -85,56 +95,86 @@ class Progress:
         watching = self._sees and self._steps[self._due].verb in ("press", "carry")
         return bool(now.silent & {JOINTS, TOOLS}) or (watching and CAMERAS in now.silent)
 
-    def _step_back(self, now: Moment) -> None:
-        """A step is undone by a drop, or by letting go before the next arm has taken over."""
+    def _is_undone(self, now: Moment) -> bool:
+        """Whether the latest step must be done again."""
         if not self._due or self._steps[self._due - 1].verb == "press":
-            return
-        state = self._hands[self._worker].state
-        if self._due < len(self._steps) and self._takes_over(self._steps[self._due]):
-            undone = all(hand.state is not Hold.HOLDING for hand in self._hands.values())
-        else:
-            # A part on a joint stays where it was left.
-            undone = state is Hold.DROPPED and self._steps[self._due - 1].verb in ("lift", "carry")
-        if undone:
-            self._due, self._due_since_s = self._due - 1, now.time_s
+            return False
+        work = self._works[self._due - 1][self._workers[self._due - 1]]
+        state = work.hand.state
+        if self._takes_over(self._due):
+            dropped = all(hand.state is not Hold.HOLDING for hand in self._hands.values())
+            return dropped or (state is not Hold.HOLDING and work.short_m > 0)
+        if work.shoved:  # A hand that closes once more was only on its way.
+            return state is not Hold.OPEN and work.hand.since_s == now.time_s
+        if self._due == len(self._steps) and now.time_s - self._due_since_s > _STANDS_S:
+            return False
+        step = self._steps[self._due - 1]
+        if step.verb == "turn" and not step.comes_off:
+            return self._sees and work.twisted_off(now)
+        # A part on a joint stays where it was left.
+        return state is Hold.DROPPED and (step.comes_off or step.verb in ("lift", "carry"))
 
-    def _takes_over(self, step: Step) -> bool:
-        follows = self._due > 0 and self._steps[self._due - 1].verb in ("lift", "carry")
-        return follows and step.arm in self._hands and step.arm != self._worker
+    def _takes_over(self, number: int) -> bool:
+        """Whether this step's arm takes what another holds."""
+        if not 0 < number < len(self._steps):
+            return False
+        before, step = self._steps[number - 1 : number + 1]
+        giver = self._workers[number - 1]
+        return before.verb in ("lift", "carry") and step.arm in self._hands and step.arm != giver
+
+    def _whole_s(self, number: int) -> float:
+        return TAKE_S if self._takes_over(number) else whole_s(self._steps[number])
 
     def _left(self, now: Moment) -> float:
         """Seconds, which are zero only once the step that is due is done."""
-        step = self._steps[self._due]
-        if now.looking and self._sees and self._hands:
-            self._look(now, step)
+        step, works = self._steps[self._due], self._works[self._due]
         if step.verb == "press":
-            return self._press_left(now, step)
-        names = [step.arm] if step.arm in self._hands else list(self._hands)
-        left_s, name = min((self._hand_left(now, step, self._hands[it]), it) for it in names)
-        hand = self._hands[name]
-        if hand.state is Hold.HOLDING and hand.since_s == now.time_s and hand.tool:
-            self._touched = True
-            if not self._takes_over(step):
+            if now.looking and self._newly_lit(now, step):
+                return 0.0
+            hands = [it.hand for it in works.values()] or [None]
+            since = not self._due, self._due_since_s, now.time_s
+            return min(until_pressed_s(hand, *since) for hand in hands)
+        if self._takes_over(self._due):
+            ((name, work),) = works.items()
+            left_s = self._taking_s(now, work.hand)
+        else:
+            left_s, name = min((it.left_s(now, self._due_since_s), n) for n, it in works.items())
+            hand = self._hands[name]
+            if hand.state is Hold.HOLDING and hand.since_s == now.time_s and hand.tool:
+                self._touched = True
                 self._doubt = self._scenery.doubt(hand.tool.position, step.target), name
         if not left_s:
-            self._worker = name
+            self._workers[self._due] = name
         return left_s
 
-    def _look(self, now: Moment, step: Step) -> None:
-        kinds = [step.target.kind] if step.target.quality and not self._touched else []
-        if step.verb == "carry" and step.destination:
-            kinds.append(step.destination.kind)
-        tools = [hand.tool.position for hand in self._hands.values() if hand.tool]
-        for camera in self._profile.cameras if kinds else ():
-            self._scenery.aim(camera, now.seen(camera), tools)
-            for kind in kinds:
-                self._scenery.add(camera, now.seen(camera), kind)
+    def _taking_s(self, now: Moment, taker: Hand) -> float:
+        giver = self._works[self._due - 1][self._workers[self._due - 1]]
+        holds = giver.hand.state is Hold.HOLDING
+        if holds:
+            giver.carry_s()
+        if taker.state is Hold.HOLDING:
+            return RELEASE_S * holds
+        return until_held_s(taker, self._due_since_s, now.time_s) + RELEASE_S
 
-    def _press_left(self, now: Moment, step: Step) -> float:
-        if now.looking and self._newly_lit(now, step):
-            return 0.0
-        whole_s = _NEXT_PRESS_S if self._due else _PRESS_S
-        return max(_PUSH_S, self._due_since_s + whole_s - now.time_s)
+    def _parked(self, now: Moment) -> tuple[float, str]:
+        """For how long a hand has stood still with its load short of the destination, and which."""
+        number = self._due - self._takes_over(self._due)
+        works = self._works[number].items() if number < len(self._steps) else ()
+        stopped = [
+            (now.time_s - it.hand.still_since_s, name)
+            for name, it in works
+            if it.short_m and it.hand.state is Hold.HOLDING and it.hand.rise_m > _ALOFT_M
+        ]
+        return max(stopped, default=(0.0, ""))
+
+    def _look(self, now: Moment, step: Step) -> None:
+        for destination in filter(None, self._destinations[self._due :]):
+            destination.look(now)
+        if step.target.quality and not self._touched:
+            tools = [hand.tool.position for hand in self._hands.values() if hand.tool]
+            for camera in self._profile.cameras:
+                self._scenery.aim(camera, now.seen(camera), tools)
+                self._scenery.add(camera, now.seen(camera), step.target.kind)
 
     def _newly_lit(self, now: Moment, step: Step) -> bool:
         """Close up and by a tool; or, if pictures cannot be placed, by how many one shows."""
@@ -142,7 +182,8 @@ class Progress:
         for camera in self._profile.cameras:
             buttons = [it for it in now.seen(camera) if it.sighting.kind == step.target.kind]
             lit = [it for it in buttons if min(it.sighting.lit, it.sighting.score) > _LIT]
-            placed = [it.position for it in lit if it.position is not None and it.clarity >= CLEAR]
+            sure = [it for it in lit if it.clarity >= CLEAR or _is_plainly_lit(it)]
+            placed = [it.position for it in sure if it.position is not None]
             if sum(it.position is None for it in lit) > self._due:
                 return True
             for button, (name, tool) in product(placed, tools.items()):
@@ -153,55 +194,6 @@ class Progress:
                     return True
         return False
 
-    def _hand_left(self, now: Moment, step: Step, hand: Hand) -> float:
-        held = hand.state is Hold.HOLDING and hand.since_s >= self._due_since_s
-        if self._takes_over(step):
-            held = hand.state is Hold.HOLDING
-            work_s = _RELEASE_S * (self._hands[self._worker].state is Hold.HOLDING or not held)
-        elif step.verb == "place":
-            work_s = _WORK_S["place"]
-            if hand.since_s >= self._due_since_s and (held or hand.let_go):
-                moved = hand.tool is None or hand.travel_m >= _TRAVEL_M
-                if moved and hand.let_go:
-                    return 0.0
-                work_s = _RELEASE_S if moved else work_s
-        elif held:
-            work_s = self._work_left(step, hand, now.time_s - hand.since_s)
-        elif step.verb == "close" and hand.state is not Hold.OPEN:
-            return _SHOVE_S * _rest(hand.travel_m, _TRAVEL_M)  # A door can be pushed shut.
-        else:
-            work_s = _whole_s(step) - _APPROACH_S
-        if held:
-            return work_s
-        waited_s = now.time_s - max(hand.since_s, self._due_since_s)
-        return work_s + max(_CLOSE_S, _APPROACH_S - waited_s * (hand.state is Hold.OPEN))
 
-    def _work_left(self, step: Step, hand: Hand, held_s: float) -> float:
-        if hand.tool is None:
-            return 0.0
-        whole_s = _WORK_S[step.verb] - min(held_s, _SETTLE_S)
-        if step.verb == "turn":
-            turning_s = whole_s * _rest(hand.turn_rad, _TURN_RAD)
-            if step.comes_off and hand.rise_m < _OFF_M:
-                return turning_s + _PUSH_S + (_TWIST_OFF_S - _PUSH_S) * _rest(hand.turn_rad, np.pi)
-            return 0.0 if step.comes_off else turning_s
-        if step.verb in ("open", "close"):
-            return whole_s * _rest(hand.travel_m, _TRAVEL_M)
-        rising_s = whole_s * _rest(hand.rise_m, _LIFT_M)
-        if step.destination is None:
-            return rising_s
-        gap_m = self._scenery.gap(step.destination.kind, hand.tool.position)
-        if gap_m is None:
-            return max(rising_s, _LEAST_S * (held_s < _SEARCH_S))
-        return min(gap_m, _FAR_M) / _CLOSING_IN_M_S * (gap_m > _ARRIVED_M)
-
-
-def _whole_s(step: Step) -> float:
-    if step.verb == "press":
-        return _NEXT_PRESS_S
-    return _APPROACH_S + _WORK_S[step.verb] + step.comes_off * _TWIST_OFF_S
-
-
-def _rest(amount: float, needed: float) -> float:
-    """The share that is still to do."""
-    return min(max(1 - amount / needed, 0.0), 1.0)
+def _is_plainly_lit(seen: Seen) -> bool:
+    return min(seen.sighting.lit, seen.sighting.score) > _PLAINLY_LIT

@@ -14,8 +14,6 @@ from roboretry_vision.vocabulary import FINGERS, QUALITIES, Mention
 
 _MIN_SCORE = 0.5
 _SAME_M, _AS_NEAR_M = 0.07, 0.02
-_VAGUE_M, _PLAUSIBLE_M = 0.03, 0.2
-"""For a thing seen only from afar: its place's error, and how near it must be to be believed."""
 _OFF_M = 0.12
 """How far a camera's calibration may misplace a fingertip."""
 _MAX_THINGS = 12
@@ -25,13 +23,11 @@ _MAX_THINGS = 12
 class Thing:
     position: Floats
     weight: float = 0.0
-    best: float = 0.0
-    """The clarity of its best view."""
     logs: Floats = field(default_factory=lambda: np.zeros(len(QUALITIES)))
     """The mean over its views of each quality's log probability."""
 
     def add(self, seen: Seen, position: Floats) -> None:
-        self.weight, self.best = self.weight + seen.clarity, max(self.best, seen.clarity)
+        self.weight += seen.clarity
         share = seen.clarity / self.weight
         self.position = self.position + share * (position - self.position)
         self.logs = self.logs + share * (np.log(seen.sighting.qualities + 1e-6) - self.logs)
@@ -76,13 +72,6 @@ class Scenery:
             elif len(things) < _MAX_THINGS:
                 things.append(Thing(position))
                 things[-1].add(seen, position)
-
-    def gap(self, kind: str, position: Floats) -> float | None:
-        """The least that the nearest thing of a kind may be from here; None if none is known."""
-        gaps = [(_gap(it.position, position), it) for it in self._things.get(kind, ())]
-        clear = [gap for gap, it in gaps if it.best >= CLEAR]
-        vague = [max(gap - _VAGUE_M, 0.0) for gap, _ in gaps if gap < _PLAUSIBLE_M]
-        return min(clear or vague, default=None)
 
     def doubt(self, position: Floats, mention: Mention) -> float:
         """The log odds that a mention means another thing than the one here; 0 if it is this."""

@@ -11,6 +11,7 @@ from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.events import RATE_HZ, runs
 from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.landmarks import MARKER, Landmark
+from kite_monitor.findings import EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category
 from roboretry_vision.vocabulary import Mention
@@ -19,6 +20,9 @@ NEAR_M = 0.05
 TOUCH_M = 0.013
 """The fingertips meet an object when the tool is a little less than this above its top."""
 _ASKEW_RAD = 0.35
+_DOWN_M = 0.004
+_LANDED = 2
+"""A tool that stays at its lowest for more samples than this has come down on something."""
 _CENTRED_M, _DEEP_M, _SQUARE_RAD = 0.007, 0.009, 0.25
 
 
@@ -74,9 +78,18 @@ class Contact:
             deepest = start + int((heights < heights.min() + 0.001).argmax())
             if closing := found.get(end - 1):
                 found[end - 1] = Try(start, closing.end, closing.deepest, closing.grip)
-            else:
-                found[start] = Try(start, end - 1, deepest, None)
+            elif self._counts(attempt := Try(start, end - 1, deepest, None)):
+                found[start] = attempt
         return [found[index] for index in sorted(found)]
+
+    def _counts(self, descent: Try) -> bool:
+        """Open fingers can come down around a thing and go up again with no harm done."""
+        if self.subgoal != "grasp" or self.handled(descent) is not self.target:
+            return True
+        blocks = (it.time_s for it in self.hand.events if it.kind is EventKind.BLOCKED)
+        heights = self.hand.path[descent.start : descent.end + 1, 2]
+        landed = (heights < heights.min() + 0.001).sum() > _LANDED
+        return bool(landed) or any(descent.start <= at * RATE_HZ <= descent.end for at in blocks)
 
     def handled(self, attempt: Try) -> Landmark | None:
         """The object that a try was at."""
@@ -110,13 +123,13 @@ class Contact:
         across, turn = float(np.linalg.norm(offset[:2])), abs(goal.turn(index))
         did = "came down" if stopped else "closed"
         category, story = Category.MISALIGNMENT, f"{did} {goal.missed_by(index)}"
-        if handled is None:
-            category = Category.TRAJECTORY_DEVIATION
-        elif turn > _ASKEW_RAD and across < 0.02:
+        if turn > _ASKEW_RAD and across < NEAR_M:
             category = Category.ROTATION_ERROR
             story = f"{did} {np.degrees(turn):.0f} degrees askew of the {self.mention}"
-        elif not stopped and offset[2] > max(0.7 * across, _DEEP_M):
+        elif not stopped and offset[2] > max(across, _DEEP_M):
             category = Category.PREMATURE_CLOSURE
+        elif handled is None:
+            category = Category.TRAJECTORY_DEVIATION
         return Mistake(index, category, story, goal)
 
     def never_came(self, since: int) -> Mistake:
@@ -135,8 +148,11 @@ class Contact:
 
         It was if the tool landed on something, or sat there with its fingers jammed.
         """
-        if attempt.grip is None:
+        if attempt.grip is None and self.subgoal == "press":
             return attempt.start, True
+        if attempt.grip is None:  # Open fingers may pass a thing's top before they land.
+            heights = self.hand.path[attempt.start : attempt.end + 1, 2]
+            return attempt.start + int((heights < heights.min() + _DOWN_M).argmax()), True
         closing = max(attempt.grip.start - 1, 0)
         heights = self.hand.path[max(attempt.start - 3, 0) : closing + 1, 2]
         if attempt.start >= closing or len(heights) < 3:
@@ -144,7 +160,7 @@ class Contact:
         descents = -np.diff(heights)
         if descents[-1] > 0.4 * descents.max():
             return attempt.grip.start, False
-        return closing + 1 - len(heights) + int((heights < heights.min() + 0.004).argmax()), True
+        return closing + 1 - len(heights) + int((heights < heights.min() + _DOWN_M).argmax()), True
 
     @property
     def _others(self) -> list[Landmark]:

@@ -21,6 +21,11 @@ _LET_GO = 0.85
 """Fingers that open less far than this were prised apart by what they hold."""
 _SETTLED, _SHIFT = 0.01, 0.07
 """Of the fingers' range: in one sample, and in all."""
+_WEDGED = 0.018
+"""Of their range too, since the hand set off."""
+_SETTING_OFF = 2
+"""Samples, before it has stirred."""
+STIRRED_M, STIRRED_RAD = 0.012, 0.2
 _STILL_M, _STILL_RAD = 0.015, 0.15
 
 
@@ -36,6 +41,11 @@ class Grip:
     @property
     def span(self) -> slice:
         return slice(self.start, self.end + 1)
+
+    @property
+    def held(self) -> slice:
+        """`span`, less the sample by which it has let go."""
+        return slice(self.start, self.end + (self.ending is not EventKind.OPEN))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +99,7 @@ class Hand:
                 grips.append(Grip(index if held is None else held, index, ending))
                 held = None
             elif held is not None and self._lets_go(index):
-                grips.append(Grip(held, index, EventKind.OPEN))
+                grips.append(Grip(held, self._springs_open(index), EventKind.OPEN))
                 held = None
         grips += [] if held is None else [Grip(held, self.last, None)]
         return [self._until_empty(grip) for grip in grips]
@@ -98,6 +108,11 @@ class Hand:
         after = self.opening[index - 1 : index + RATE_HZ]
         cut_short = index + RATE_HZ // 2 > self.last and after[-1] > after[-2] + _SHIFT
         return bool(after.max() > _LET_GO or cut_short)
+
+    def _springs_open(self, index: int) -> int:
+        """When the fingers were opened, which may be after what they held began to prise them."""
+        speeds = np.diff(self.opening[index - 1 : index + RATE_HZ])
+        return index + int((speeds > speeds.max() / 2).argmax())
 
     def _until_empty(self, grip: Grip) -> Grip:
         """Fingers can also creep shut, too slowly to make an event."""
@@ -111,12 +126,30 @@ class Hand:
 
     def slip(self, grip: Grip) -> int | None:
         """When the held thing first shifted between the fingers, once they had settled on it."""
-        widths = self.opening[grip.start : grip.end + (grip.ending is not EventKind.OPEN)]
+        widths = self.opening[grip.held]
         settled = int(np.append(np.abs(np.diff(widths)) < _SETTLED, True).argmax())
         shifted = np.flatnonzero(np.abs(widths[settled:] - widths[settled : settled + 1]) > _SHIFT)
         if len(shifted):
             return grip.start + settled + int(shifted[0])
         return grip.end if grip.ending is EventKind.DROP else None
+
+    def stirred(self, grip: Grip) -> int | None:
+        """The sample by which a grip had moved or turned what it held, if it did."""
+        moved = np.linalg.norm(self.path[grip.held] - self.path[grip.start], axis=1) > STIRRED_M
+        moved |= np.abs(self.headings[grip.held] - self.headings[grip.start]) > STIRRED_RAD
+        return grip.start + int(moved.argmax()) if moved.any() else None
+
+    def firm(self, grip: Grip) -> NDArray[np.bool_]:
+        """Over `grip.held`: whether the fingers sat square on what they held.
+
+        A part on a joint that does not follow the hand wedges them apart, or slides out.
+        """
+        widths = self.opening[grip.held]
+        settled = int(np.append(np.abs(np.diff(widths)) < _SETTLED, True).argmax())
+        working = max((self.stirred(grip) or 0) - _SETTING_OFF - grip.start, settled)
+        firm = (widths > widths[settled] - 2 * _SHIFT) & (np.arange(len(widths)) >= settled)
+        firm[working:] &= widths[working:] < np.minimum.accumulate(widths[working:]) + _WEDGED
+        return np.asarray(firm)
 
     def across(self, point: Floats) -> Floats:
         """The level distance from a point, at each sample."""

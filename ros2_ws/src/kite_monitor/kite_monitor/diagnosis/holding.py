@@ -9,14 +9,13 @@ import numpy as np
 from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
 from kite_monitor.diagnosis.events import RATE_HZ
-from kite_monitor.diagnosis.hands import Grip
+from kite_monitor.diagnosis.hands import STIRRED_RAD, Grip
 from kite_monitor.diagnosis.landmarks import Landmark
 from kite_monitor.diagnosis.plan import Step
 from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
 
-_STIRRED_M, _STIRRED_RAD = 0.012, 0.2
-_LIFT_M, _LIFTED_M = 0.15, (0.07, 0.08)
+LIFT_M, _LIFTED_M = 0.15, (0.07, 0.08)
 """A lift to ask for; and the rise under which one has failed, and over which it is done."""
 _ARRIVED_M = (0.028, 0.018)
 _PARKED_M = 0.01
@@ -61,29 +60,24 @@ class Holding:
         """What kept the hand from finishing. Often that lies back in the grasp."""
         contact, grip, verb = self.contact, self.grip, self.step.verb
         mention, off_centre = self.step.target, contact.off_centre(grip.start)
-        path, headings = contact.hand.path[grip.span], contact.hand.headings[grip.span]
-        moved = np.linalg.norm(path - path[0], axis=1) > _STIRRED_M
-        moved |= np.abs(headings - headings[0]) > _STIRRED_RAD
-        moved[-1] &= grip.ending is not EventKind.OPEN  # By then it has let go.
-        stirred, slip = grip.start + int(np.append(moved, True).argmax()), contact.hand.slip(grip)
+        moved = contact.hand.stirred(grip)
+        stirred, slip = moved or grip.end + 1, contact.hand.slip(grip)
         if verb == "carry" and self._parked(stirred):
             return shortfall.mistake
         if grip.ending is not EventKind.DROP and (verb in ("carry", "place") or not off_centre):
             slip = None  # A thing that stays in hand was only squaring up.
-        if slip is None and off_centre and verb == "turn" and moved.any():
-            slip = stirred + 1  # Turned about the wrong axis, it twists out of the fingers.
         if slip is not None and stirred < slip <= grip.end:
             story = f"lost its hold of the {mention}"
             story += f", after closing {contact.goal.missed_by(grip.start)}" * off_centre
             return Mistake(slip, Category.CONTACT_INSTABILITY, story, contact.goal)
-        if slip is not None or (off_centre and not (moved.any() and verb in ("carry", "place"))):
+        if slip is not None or (off_centre and not (moved and verb in ("carry", "place"))):
             return contact.miss(self.attempt)
-        if not moved.any() and grip.ending:
+        if not moved and grip.ending:
             return contact.miss(self.attempt)
         goal = shortfall.mistake.goal
         if shortfall.outcome is Outcome.FAILURE and goal.position is None:
             goal = contact.goal
-        if not moved.any():
+        if not moved:
             story = f"held the {mention} and went no further"
             return Mistake(grip.start, Category.NO_ACTION, story, goal)
         if grip.ending and verb != "place" and shortfall.outcome is Outcome.FAILURE:
@@ -113,7 +107,7 @@ class Holding:
         hand, mention = self.contact.hand, self.step.target
         heights = hand.path[self.grip.span, 2] - hand.path[self.grip.start, 2]
         index, risen = self.grip.start + int(heights.argmax()), float(heights.max())
-        goal = Goal(hand, "lift", mention, self.contact.aim + np.array([0, 0, _LIFT_M]))
+        goal = Goal(hand, "lift", mention, self.contact.aim + np.array([0, 0, LIFT_M]))
         story = f"held the {mention} but raised it {risen * 100:.1f} cm"
         mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
         if risen > lifted_m[0] and self.contact.off_centre(self.grip.start):
@@ -185,9 +179,7 @@ class Holding:
                 return lift
         headings = hand.headings[grip.span] - hand.headings[grip.start]
         index = grip.start + int((np.abs(headings) >= abs(turned) - 0.03).argmax())
-        # Anticlockwise opens, unless the hand had clearly begun the other way.
-        whole = max(enough, abs(turned)) + _STIRRED_RAD
-        heading = hand.headings[grip.start] + (-whole if turned < -_QUARTER_TURN / 2 else whole)
+        heading = hand.headings[grip.start] + full_turn(self.step, turned)
         goal = Goal(hand, "turn", self.step.target, self.contact.target.aim("turn"), heading)
         story = f"turned the {self.step.target} by only {abs(np.degrees(turned)):.0f} degrees"
         outcome = _grade(abs(turned), 0.85 * enough, np.inf)
@@ -203,6 +195,12 @@ class Holding:
         goal = Goal(hand, verb, self.step.target)
         mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
         return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
+
+
+def full_turn(step: Step, turned: float) -> float:
+    """The turn to ask for. Only what stays on may open clockwise, if clearly begun that way."""
+    whole = max(_QUARTER_TURN * (2 if step.comes_off else 1), abs(turned)) + STIRRED_RAD
+    return -whole if turned < -_QUARTER_TURN / 2 and not step.comes_off else whole
 
 
 def _grade(amount: float, fails_under: float, done_over: float) -> Outcome:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit, logit
 
+from kite_monitor.diagnosis import jointed
 from kite_monitor.diagnosis.blame import Goal, Mistake
-from kite_monitor.diagnosis.contact import Contact, Try
+from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.holding import Holding, Reading
@@ -68,7 +69,8 @@ class Story:
         for attempt in contact.tries(since):
             handled = contact.handled(attempt)
             if handled is contact.target and (chance := self._pressed(contact, attempt)) > 0.5:
-                self._made_good += misses
+                stuck = attempt.deepest - attempt.start > 2 * _BUSY
+                self._made_good += misses + [contact.miss(attempt)] * stuck
                 outcome = Outcome.SUCCESS if chance > 0.9 else Outcome.UNKNOWN
                 return Reading(outcome, [*misses, contact.miss(attempt)][0], attempt.end + 1)
             if attempt.start > since or not since:
@@ -92,6 +94,15 @@ class Story:
         return float(expit(np.clip((_PRESSED_M - lowest) / 0.001, -3, 3) + by_light))
 
     def _grasp(self, step: Step, contact: Contact, since: int, is_last: bool) -> Reading:
+        reading = self._follow_holds(step, contact, since, is_last)
+        if step.verb not in jointed.VERBS or reading.outcome is Outcome.SUCCESS:
+            return reading
+        holds = [grip for each in contact.tries(since) if (grip := self._hold(contact, each))]
+        holds += [grip for grip in contact.hand.grips if holds and _regrasps(grip, holds, contact)]
+        mistake = jointed.blame_holds(step, contact, sorted(holds, key=lambda it: it.start))
+        return replace(reading, mistake=mistake or reading.mistake)
+
+    def _follow_holds(self, step: Step, contact: Contact, since: int, is_last: bool) -> Reading:
         places = candidates(self.scene, step.destination) if step.destination else {}
         destination = next((each for each in places if each is not contact.target), None)
         misses: list[Mistake] = []
@@ -168,9 +179,18 @@ class Story:
         """The step's first miss; or, if it was on its way, the miss that used up the time."""
         hand = contact.hand
         first = misses[0] if misses else contact.never_came(since)
-        if self._made_good and hand.last - first.index < 1.5 * _BUSY and self._out_of_time(hand):
+        late = hand.last - first.index < 1.5 * _BUSY and self._out_of_time(hand)
+        if self._made_good and (late or hand.last - since < 2 * _BUSY):
             first = self._made_good[0]
         return Reading(Outcome.FAILURE, first, hand.last)
+
+
+def _regrasps(grip: Grip, holds: Sequence[Grip], contact: Contact) -> bool:
+    """Whether a later grip took the part again, where an earlier hold had left it."""
+    path, earlier = contact.hand.path, [each for each in holds if each.end < grip.start]
+    if grip in holds or not earlier or grip.ending is EventKind.EMPTY_CLOSE:
+        return False
+    return bool(np.linalg.norm(path[grip.start] - path[earlier[-1].end]) < NEAR_M)
 
 
 def _lost(grip: Grip) -> Category:

@@ -57,10 +57,18 @@ def look(
     camera: str, index: int, frame: Frame, arms: Sequence[ArmState], detector: EmbeddedDetector
 ) -> View | None:
     """None for a camera with no calibration."""
+    placed = frame.intrinsics and frame.pose
+    return view_of(camera, index, frame, arms, detector.sight(frame.rgb)) if placed else None
+
+
+def view_of(
+    camera: str, index: int, frame: Frame, arms: Sequence[ArmState], found: Sequence[Sighting]
+) -> View | None:
+    """`look`, for a frame that the detector has already read."""
     lens, pose, depth = frame.intrinsics, frame.pose, frame.depth
     if lens is None or pose is None:
         return None
-    sightings = [each for each in detector.sight(frame.rgb) if each.score >= _MIN_SCORE]
+    sightings = [each for each in found if each.score >= _MIN_SCORE]
     seen = [lens.rays(to_pixels(s.point, frame.rgb)) for s in sightings if s.kind in FINGERS][:6]
     back, pairs = pose.inverse(), []
     for arm in arms:

@@ -12,14 +12,14 @@ from kite_monitor.alarms.signals.commands import ChunkDisagreement, Tracking
 from kite_monitor.alarms.signals.gripper import Drop, EmptyGrasp
 from kite_monitor.alarms.signals.novelty import Novelty
 from kite_monitor.alarms.signals.stall import Stall
-from kite_monitor.alarms.signals.task import NoProgress, Overdue, WrongTarget
+from kite_monitor.alarms.signals.task import NoProgress, Overdue, StoppedShort, WrongTarget
 from roboretry_core.errors import InputError, unknown
 
 BUILT_IN: dict[str, type[Signal]] = {
     kind.name: kind
     for kind in (
         *(EmptyGrasp, Drop, Stall, Tracking),
-        *(NoProgress, Overdue, WrongTarget, ChunkDisagreement, Novelty),
+        *(NoProgress, Overdue, StoppedShort, WrongTarget, ChunkDisagreement, Novelty),
     )
 }
 

@@ -46,6 +46,7 @@ class Stall(StallTimer):
     """The timer, which stops once the task is seen to be done."""
 
     name = "stall"
+    usual = 2.2
     follows_task = True
 
     def score(self, now: Moment) -> Reading | Lacks | None:

@@ -15,6 +15,7 @@ from roboretry_core.profile import Profile
 _SAME_PLACE = 4
 """In the units of `posture`: 2 cm of the tool."""
 _PLACES = 120
+_SIGHT = "tool poses, and a detector for this robot's objects"
 
 
 class NoProgress(Signal):
@@ -65,6 +66,21 @@ class Overdue(Signal):
         return Reading(now.time_s + left_s if left_s else 0.0)
 
 
+class StoppedShort(Signal):
+    """Seconds for which a load has been held still, short of where it should be carried."""
+
+    name = "stopped_short"
+    description = "The gripper has stopped with its load short of the destination."
+    threshold, usual = 2.0, 1.2
+    spread = 0.5
+    follows_task = True
+
+    def score(self, now: Moment) -> Reading | Lacks:
+        if now.task.doubt is None:
+            return Lacks(now.task.lacks or _SIGHT)
+        return Reading(*now.task.parked)
+
+
 class WrongTarget(Signal):
     name = "wrong_target"
     description = "The gripper went for something other than what was asked."
@@ -73,5 +89,5 @@ class WrongTarget(Signal):
 
     def score(self, now: Moment) -> Reading | Lacks:
         if now.task.doubt is None:
-            return Lacks(now.task.lacks or "tool poses, and a detector for this robot's objects")
+            return Lacks(now.task.lacks or _SIGHT)
         return Reading(now.task.doubt, now.task.arm)
