@@ -24,11 +24,15 @@ class Person:
     def types(self, keys):
         os.write(self._keyboard, keys.encode())
 
+    @property
+    def screen(self):
+        return self._command.stderr
+
     def sees(self, text):
         """Gives all that was shown since the last time, up to this text."""
-        until(lambda: text in self._command.stderr[self._read :] or self._command.process.poll())
-        start, self._read = self._read, self._command.stderr.index(text, self._read) + len(text)
-        return self._command.stderr[start : self._read]
+        until(lambda: text in self.screen[self._read :] or self._command.process.poll())
+        start, self._read = self._read, self.screen.index(text, self._read) + len(text)
+        return self.screen[start : self._read]
 
 
 @contextmanager
@@ -119,7 +123,8 @@ def test_the_advice_is_edited_previewed_and_sent_and_a_stop_loses_none_of_it(rig
     person.types("\n")
     until(lambda: rig.do(rig.operator.advised))
     assert rig.operator.account.slot.advice == "Aim 2.0 cm left from there, and grasp the blue cup"
-    person.sees("STOPPED: asked.")
+    until(lambda: all(it in person.screen for it in ("Sent: Aim", "STOPPED: asked.")))
+    assert "Not sent" not in person.screen
     rig.safety(SafetyState.ARMED)
 
 

@@ -117,7 +117,8 @@ def spell(correction: Correction | None) -> str:
     }
     listed = "; ".join(f"{name}: {part}" for name, part in parts.items() if part)
     hint = "" if told.translation_m else ' No distance was read; write one as in "2 cm left".'
-    return f"The policy gets your words{f' and a correction ({listed})' if listed else ' alone'}.{hint}"
+    beside = f"and a correction ({listed})" if listed else "alone"
+    return f"The policy gets your words {beside}.{hint}"
 
 
 def _first_step(said: str, measured: str | None) -> tuple[str | None, str]:

@@ -53,6 +53,7 @@ class _Pending(NamedTuple):
     action: str
     reply: Future[Reply]
     warn_at_s: float
+    text: str
 
 
 class Terminal:
@@ -65,7 +66,8 @@ class Terminal:
         self._pending: list[_Pending] = []
         self._offers: Mapping[str, str] = {}
         self._shown: dict[str, str] = {}
-        self._line, self._previewed, self._keyed = "", "", False
+        self._line = self._previewed = self._sent = ""
+        self._keyed = False
 
     @contextmanager
     def listening(self, keyboard: int) -> Iterator[None]:
@@ -90,9 +92,10 @@ class Terminal:
         self._pending = [still for it in self._pending if (still := self._report(it))]
         offers = self._desk.board.offers()
         if _subject(offers) != _subject(self._offers):
-            if self._line and "advice" in self._offers:
-                self._say(f"Not sent: {self._line}")
-            self._line = self._previewed = ""
+            line, self._line, self._previewed = self._line.strip(), "", ""
+            # The question may close before the reply to our own answer comes.
+            unsent = line and "advice" in self._offers and line != self._sent
+            self._say(f"Not sent: {line}" if unsent else "")
         self._offers = offers
         prompts = self._prompts(self._desk.board)
         for name, prompt in prompts.items():
@@ -132,11 +135,11 @@ class Terminal:
         line = self._line.strip()
         if "advice" in self._offers:
             preview = bool(line) and line != self._previewed
-            self._previewed = line
+            self._previewed, self._sent = line, "" if preview else line
             reply = self._desk.answer(
                 "advice", self._offers["advice"], advice=line, preview=preview
             )
-            self._pending.append(_waiting("preview" if preview else "advice", reply))
+            self._pending.append(_waiting("preview" if preview else "advice", reply, line))
             return
         self._line = ""
         for action, ticket in self._offers.items():
@@ -156,12 +159,12 @@ class Terminal:
             return pending._replace(warn_at_s=float("inf"))
         accepted, reason = pending.reply.result()
         if not accepted:
+            self._sent = self._previewed = ""
             self._say(f"{'NOT STOPPED' if stopping else 'Refused'}: {one_line(reason)}.{stopping}")
         elif pending.action == "preview":
             self._say(f"{one_line(reason)} Enter again sends it.")
         elif pending.action == "advice":
-            sent, self._line = self._line, ""
-            self._say(f"Sent: {sent}" if sent else one_line(reason))
+            self._say(f"Sent: {pending.text}" if pending.text else one_line(reason))
         return None
 
     def _prompts(self, board: Board) -> dict[str, str]:
@@ -196,8 +199,8 @@ def _subject(offers: Mapping[str, str]) -> object:
     return offers.get("advice") or dict(offers)
 
 
-def _waiting(action: str, reply: Future[Reply]) -> _Pending:
-    return _Pending(action, reply, time.monotonic() + _PATIENCE_S)
+def _waiting(action: str, reply: Future[Reply], text: str = "") -> _Pending:
+    return _Pending(action, reply, time.monotonic() + _PATIENCE_S, text)
 
 
 def _situation(action: str, safety: Message, question: Message) -> str:

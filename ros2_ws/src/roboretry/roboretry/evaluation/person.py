@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import time
+from contextlib import closing
 from pathlib import Path
 
 from roboretry.bank import Bank, Source
@@ -33,7 +34,7 @@ def ask_person(
 
     The person is given the footage and the instruction, and nobody else's account.
     """
-    with FootageBank(bank) as store:
+    with closing(FootageBank(bank)) as store:
         record_id = store.add_with_footage(episode, profile, task, seed, attempt)
         while not (said := store.record(record_id).description(Source.PERSON)):
             time.sleep(_POLL_S)
