@@ -1,6 +1,8 @@
 # How `roboretry robot` runs an attempt; see docs/robots.md. Seconds are on the sensors' clock.
 budget_s: 60        # of executed actions. Waiting for the policy does not count
-lead_s: 0.1         # the next chunk is asked for this early, or earlier if the policy is slow
+# The next chunk is asked for this early, or earlier if the policy is slow. With null it is asked
+# for once the arms rest, for a policy that has only ever seen them so.
+lead_s: 0.1
 check_every_s: 0.5  # verdict.service is asked this often while the arms move; null: only at the end
 record_hz: 15       # the most frames a second that the bag keeps of each camera
 scene:

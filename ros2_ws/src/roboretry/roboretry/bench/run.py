@@ -11,6 +11,7 @@ import cv2
 
 from kite_monitor.config import MonitorConfig
 from roboretry.bench import clips
+from roboretry.bench.holds import PROFILE, hold_checks, measure_holds
 from roboretry.bench.inference import time_inference
 from roboretry.bench.live import live_checks, measure_live
 from roboretry.bench.scaling import Loop, measure_scaling
@@ -19,6 +20,8 @@ from roboretry.interfaces import require_ros
 from roboretry.output import stderr
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.profile import load_profile
+from sim_bridge.drivers.wiring import vendor_packages
 
 MIN_SPEEDUP, MIN_MATCHED = 30, 0.8
 MAX_TIME_RATIO, MAX_MEMORY_RATIO = 11, 1.2
@@ -26,21 +29,26 @@ MAX_INFERENCE_SHARE = 0.1
 
 
 def run_bench(paths: Sequence[Path], settings: Settings, only: str | None = None) -> dict[str, Any]:
-    """`only` is offline or live. The result is JSON values, and None for what was not measured."""
-    if paths and only == "live":
-        raise InputError("the live benchmark makes its own data, and takes no recordings")
-    result: dict[str, Any] = dict.fromkeys(("scoring", "scaling", "inference", "live"))
-    if only != "live":
-        result |= _offline(paths, settings)
-    if only == "live" or not (only or paths):
+    """`only` is offline, live or holds. The result is JSON values, and None where not measured."""
+    if paths and only in ("live", "holds"):
+        raise InputError(f"the {only} benchmark makes its own data, and takes no recordings")
+    result: dict[str, Any] = dict.fromkeys(("scoring", "scaling", "inference", "live", "holds"))
+    live = only == "live" or not (only or paths)
+    if only == "holds":
+        require_ros(*vendor_packages(load_profile(PROFILE)))
+        result["holds"] = measure_holds()
+    elif live:
         try:
-            require_ros()
+            require_ros()  # It may start the command again, so it comes before any work.
         except RoboretryError as error:
             if only:
                 raise
             stderr.print(f"the live monitor is not measured: {error}")
-        else:
-            result["live"] = measure_live()
+            live = False
+    if only in (None, "offline"):
+        result |= _offline(paths, settings)
+    if live:
+        result["live"] = measure_live()
     return {**result, "targets_met": all(met for _, met in checks(result))}
 
 
@@ -78,6 +86,8 @@ def checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
         yield from _offline_checks(result)
     if result["live"]:
         yield from live_checks(result["live"])
+    if result.get("holds"):
+        yield from hold_checks(result["holds"])
 
 
 def _offline_checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:

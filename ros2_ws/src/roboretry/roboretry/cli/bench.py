@@ -12,6 +12,7 @@ from roboretry.cli.options import Json, print_json
 class Part(str, Enum):
     OFFLINE = "offline"
     LIVE = "live"
+    HOLDS = "holds"
 
 
 def bench(
@@ -21,11 +22,11 @@ def bench(
     ] = None,
     only: Annotated[
         Part | None,
-        typer.Option(help="One part alone. Default: both, but offline alone on recordings."),
+        typer.Option(help="One part alone. Default: offline and, with no recordings, live."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure keyframe scoring, analyze's growth, the policy's inference and the live monitor."""
+    """Measure keyframe scoring, analyze's growth, inference, the live monitor and arms' holds."""
     from roboretry.bench.run import checks, run_bench
     from roboretry_core.config import Settings
 

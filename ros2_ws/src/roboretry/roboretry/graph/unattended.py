@@ -23,7 +23,10 @@ class Unattended:
         self._state, self._since = SafetyState(), 0.0
         self._refusal = "no answer"
         endpoint.node.create_subscription(SafetyState, topics.SAFETY, self._on_state, kept(1))
-        endpoint.node.create_timer(_AGAIN_S, self._act)
+        self._timer = endpoint.node.create_timer(_AGAIN_S, self._act)
+
+    def leave(self) -> None:
+        self._timer.cancel()
 
     def _on_state(self, state: Message) -> None:
         self._state, self._since = state, self._endpoint.clock

@@ -48,7 +48,8 @@ class Attempt:
 
     def __init__(self, setup: Setup, gate: Gate, tell: Tell) -> None:
         self._setup, self._gate, self._tell = setup, gate, tell
-        lead, max_age = round(setup.robot.lead_s * NS), round(setup.safety.max_age_s * NS)
+        lead = None if setup.robot.lead_s is None else round(setup.robot.lead_s * NS)
+        max_age = round(setup.safety.max_age_s * NS)
         self._trail = Trail(gate, max_age)
         self._chunks = Chunks(setup.profile, setup.spaces, self._trail, lead, max_age)
         self._budget = max(round(setup.robot.budget_s * setup.profile.rate_hz), 1)

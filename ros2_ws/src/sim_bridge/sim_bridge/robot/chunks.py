@@ -18,6 +18,7 @@ _ABSURD = 1000
 """No action in metres, radians or a gripper's share comes near this."""
 _CAUTION = 1.5
 """The next answer is expected within this many times the slowest of the last few."""
+_REST = NS // 5
 
 
 class Row(NamedTuple):
@@ -29,10 +30,18 @@ class Row(NamedTuple):
 
 
 class Chunks:
-    """One request is open at a time. Its answer replaces every row that has not begun."""
+    """One request is open at a time. Its answer replaces every row that has not begun.
+
+    With no `lead`, nothing overlaps: the policy is asked once the arms have come to rest.
+    """
 
     def __init__(
-        self, profile: Profile, spaces: Mapping[str, Space], trail: Trail, lead: int, max_age: int
+        self,
+        profile: Profile,
+        spaces: Mapping[str, Space],
+        trail: Trail,
+        lead: int | None,
+        max_age: int,
     ) -> None:
         self._profile, self._spaces, self._trail = profile, spaces, trail
         self._lead, self._max_age = lead, max_age
@@ -49,7 +58,10 @@ class Chunks:
     def ask(self, now: int, running: int) -> bool:
         """Open a request if one is due. `running` is what is left of the row that has begun."""
         left = running + len(self._rows) * self.period
-        early = left > max(self._lead, _CAUTION * max(self._latencies))
+        if self._lead is not None:
+            early = left > max(self._lead, _CAUTION * max(self._latencies))
+        else:
+            early = bool(left or (self._begun and now < self._begun[-1] + self.period + _REST))
         if self.asked is not None or early or self._untouched:
             return False
         self.number, self.asked = self.number + 1, now

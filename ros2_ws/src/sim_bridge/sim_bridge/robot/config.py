@@ -33,7 +33,7 @@ class SceneConfig(Section):
 
 class RobotConfig(Section):
     budget_s: float = Field(gt=0, le=MAX_BUDGET_S)
-    lead_s: float = Field(ge=0, le=60)
+    lead_s: float | None = Field(ge=0, le=60)
     check_every_s: PositiveFloat | None
     record_hz: float = Field(ge=1, le=1000)
     scene: SceneConfig

@@ -1,0 +1,102 @@
+"""Real processes that die, stop or meet a rival while the rehearsal's arms move."""
+
+import pytest
+from roboretry_msgs.msg import SafetyState
+
+from roboretry.bench import holds
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.messages import ours
+from roboretry_core.ros.endpoint import kept, message_class
+from robot.cell import LOOSE, attended
+from support.cli import roboretry
+from support.graph import read_bag
+
+SPEED = 0.25
+
+
+@pytest.mark.parametrize("fault", [*holds.CAUSES, holds.BRIDGE])
+def test_a_part_that_dies_leaves_both_arms_still_and_gripping(fault):
+    """The deadline under test is 20 s here. The benchmark times the default ones."""
+    tested = [f"safety.{'joints_s' if fault == 'joints' else 'pulse_s'}={20 * SPEED}"]
+    settings = Settings.load(None, [it.removeprefix("--set=") for it in LOOSE] + tested)
+    run = holds.drill(settings, fault, chunks=1, speed=SPEED)
+    if fault == holds.BRIDGE:
+        assert 0 < run["queued_ms"] <= holds.MAX_QUEUED_MS
+    else:
+        assert holds.CAUSES[fault] in run["reason"]
+        assert min(run["last_command_ms"]) > 10_000  # Each arm was then sent a hold.
+    assert run["openings"] == pytest.approx([0.5] * (1 if fault == "joints" else 2), abs=0.02)
+
+
+def test_the_benchmark_misses_a_late_hold_a_wrong_cause_and_a_pause():
+    run = {"last_command_ms": [150, 160], "queued_ms": 50, "rest_ms": 90, "pauses_ms": [0]}
+    runs = {fault: [run | {"reason": cause}] for fault, cause in holds.CAUSES.items()}
+    runs[holds.BRIDGE] = [run]
+    assert [met for _, met in holds.hold_checks(holds.summary(runs))] == [True] * 5
+    runs["policy"][0] |= {"last_command_ms": [150, 210], "pauses_ms": [100]}
+    runs["joints"][0] |= {"reason": holds.CAUSES["policy"]}
+    met = [met for _, met in holds.hold_checks(holds.summary(runs))]
+    assert met == [False, True, False, True, False]
+
+
+def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
+    with attended(tmp_path, "realman", "--instruction=wave") as cell:
+        node, (command, _, stop) = cell.node.node, cell.wires[:3]
+        stops = [cell.node.heard[it.name] for it in cell.wires if it.type == stop.type]
+        for count, (topic, kind, qos, words) in enumerate(
+            [
+                (command.name, message_class(command.type), 1, "/roboretry/probe can also command"),
+                (topics.SAFETY, SafetyState, kept(1), "a second bridge"),
+            ],
+            start=1,
+        ):
+            cell.arm()
+            rival = node.create_publisher(kind, topic, qos)
+            cell.until(lambda: cell.safety.state == SafetyState.STOPPED)
+            cell.until(lambda count=count: all(len(it) == count for it in stops))
+            assert words in cell.safety.reason
+            assert "clear the stop first" in cell.call(topics.ARM).message
+            assert cell.call(topics.CLEAR_STOP).success
+            assert words in cell.call(topics.ARM).message
+            node.destroy_publisher(rival)
+        cell.arm()
+        cell.confirm()
+        cell.executed(3)
+        cell.command.ctrl_c()
+        cell.node.until(lambda: all(len(it) == 3 for it in stops))
+        assert cell.command.wait() == 130
+    assert "Traceback" not in cell.command.stderr
+    bag = read_bag(tmp_path / "run" / "bag")
+    (state,) = ours.read_attempts(bag[topics.ATTEMPT])
+    assert state.outcome.value in ("error", "unknown")
+
+
+def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
+    with attended(tmp_path, "aloha2", "--instruction=wave", "--dry-run", "--json") as cell:
+        cell.arm()
+        cell.confirm()
+        cell.executed(20)
+        assert cell.safety.dry_run
+        assert cell.call(topics.STOP).success
+        cell.node.until(lambda: cell.command.process.poll() is not None)
+        assert (cell.commands, max(cell.from_home_rad) < 0.02) == (0, True)
+    stopped = {"outcome": "error", "failure": None, "slots": 0, "reason": "stopped by the operator"}
+    assert (cell.command.wait(), cell.command.json["attempts"]) == (1, [stopped])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--profile=sim_dual --instruction=x", "arms.left.limits"),
+        ("--profile=aloha2", "needs an instruction"),
+        ("--profile=aloha2 --instruction=x", "--policy"),
+        ("--profile=aloha2 --instruction=x --unattended", "only a rehearsal"),
+        ("--profile=aloha2 --instruction=x --time-budget=0", "robot.budget_s"),
+        ("--profile=aloha2 --instruction=x --set=safety.home.speed_rad_s=20", "speed_rad_s"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_starts(tmp_path, arguments, words):
+    ran = roboretry("robot", *arguments.split(), f"--out={tmp_path / 'run'}")
+    assert (ran.returncode, words in ran.stderr) == (2, True), ran.stderr
+    assert not (tmp_path / "run").exists()

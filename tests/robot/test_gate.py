@@ -1,0 +1,197 @@
+"""Arming, holds, the latch and the reset."""
+
+import numpy as np
+import pytest
+
+from roboretry_core.failure import Outcome
+from roboretry_core.messages.standard import NS
+from robot.plant import PROFILES, Plant
+from sim_bridge.robot.cycle import Phase
+from sim_bridge.robot.events import Ended, Executed, Restored
+from sim_bridge.robot.gate import Refused, State
+from sim_bridge.robot.joints import Joints
+
+
+def moving(name="realman", *assignments):
+    plant = Plant(name, *assignments).start()
+    plant.answer(plant.chunk(0.01, opening=0.0))
+    plant.run(0.3)
+    assert all(arm.of("send") for arm in plant.arms.values())
+    return plant
+
+
+def commands(plant):
+    return sum(len(arm.log) for arm in plant.arms.values())
+
+
+def test_nothing_is_commanded_before_arming_and_arming_needs_a_waiting_attempt():
+    plant = Plant("aloha2", away_rad=0.3)
+    with pytest.raises(Refused, match="no attempt is waiting"):
+        plant.cycle.arm()
+    plant.cycle.reset("run-0")
+    plant.run(2)
+    with pytest.raises(Refused, match="not waiting at home"):
+        plant.cycle.confirm()
+    plant.gate.stop("a test")
+    plant.cycle.abandon("a test")
+    assert commands(plant) == 0
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_dry_run_tells_its_actions_and_commands_nothing(name):
+    plant = Plant(name, dry_run=True, away_rad=0.1)
+    plant.cycle.reset("run-0")
+    plant.cycle.arm()
+    plant.run(1)
+    plant.cycle.confirm()
+    plant.cycle.begin("run-0", "run")
+    plant.tick()
+    plant.answer(plant.chunk(0.01, opening=0.0))
+    plant.run(1.1)
+    plant.gate.stop("a test")
+    assert len(plant.told(Executed)) == plant.profile.horizon
+    assert commands(plant) == 0
+
+
+@pytest.mark.parametrize(
+    ("silent", "cause"),
+    [
+        ("policy", "policy node has sent no pulse"),
+        ("manager", "manager node has sent no pulse"),
+        ("left", "left arm's joints are stale"),
+        ("right", "right arm's joints are stale"),
+    ],
+)
+def test_silence_holds_both_arms_within_200_ms_and_keeps_the_grip(silent, cause):
+    plant = moving()
+    plant.silent, since_s = {silent}, plant.time_s
+    plant.run(1)
+    for name, arm in plant.arms.items():
+        hold = arm.log[-1]
+        assert (hold.kind, len(arm.of("hold"))) == ("hold", 1)
+        assert hold.time_s - since_s < 0.2
+        assert (hold.value is None) == (name == silent)
+        assert {it.value for it in arm.of("grip")} == {0.0}
+    (ended,) = plant.told(Ended)
+    assert (ended.outcome, ended.steps) == (Outcome.ERROR, len(plant.told(Executed)))
+    assert cause in ended.reason
+
+
+def test_a_stop_stays_until_it_is_cleared_and_the_arms_are_armed_again():
+    plant = moving()
+    plant.silent = {"policy"}
+    plant.run(0.3)
+    plant.silent, held = set(), commands(plant)
+    plant.cycle.reset("run-1")
+    plant.run(1)
+    with pytest.raises(Refused, match=r"clear the stop first: .*no pulse"):
+        plant.cycle.arm()
+    plant.gate.clear()
+    plant.run(1)
+    assert (plant.gate.state, commands(plant)) == (State.DISARMED, held)
+    plant.cycle.arm()
+    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+
+
+def test_arming_is_refused_with_its_cause():
+    plant = Plant("realman")
+    plant.cycle.reset("run-0")
+    plant.watchdog.wiring = "/teleop can also command it"
+    with pytest.raises(Refused, match="/teleop"):
+        plant.cycle.arm()
+    plant.watchdog.wiring, left = "", plant.arms["left"]
+    left.joints = left.target = np.degrees(left.joints)
+    plant.tick()
+    with pytest.raises(Refused, match=r"left arm reports joint\d at 90 rad, outside its limits"):
+        plant.cycle.arm()
+
+
+def test_a_measurement_that_leaps_stops_the_arms_and_is_not_followed():
+    plant = moving()
+    left = plant.arms["left"]
+    left.joints, left.blocked, sent = np.zeros(7), True, len(left.of("send"))
+    plant.tick()
+    assert "rad from its target" in plant.gate.reason
+    assert (len(left.of("send")), left.log[-1].kind, left.log[-1].value) == (sent, "hold", None)
+
+
+def test_stamps_that_stand_still_are_stale_and_a_clock_that_jumps_back_stops():
+    frozen, jumped = moving(), moving()
+    for _ in range(9):
+        frozen.tick(stamp_s=0)
+    jumped.tick(stamp_s=-50)
+    assert "stale" in frozen.gate.reason
+    assert "jumped back" in jumped.gate.reason
+
+
+def test_a_driver_that_fails_keeps_no_other_arm_from_its_hold():
+    plant = moving()
+    plant.arms["right"].hold = lambda _: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        plant.gate.stop("a test")
+    assert (plant.gate.state, plant.arms["left"].log[-1].kind) == (State.STOPPED, "hold")
+
+
+def test_joints_are_merged_by_topic_and_name_and_a_missing_one_is_named():
+    plant = Plant("aloha2")
+    joints, (left, right) = Joints(plant.profile, float), plant.profile.arms.values()
+    joints.add(left.joint_topic, dict(zip(left.joints[:0:-1], range(5, 0, -1), strict=True)), NS)
+    assert joints.missing().startswith(f"waist, left_finger on {left.joint_topic}, which has wrist")
+    assert joints.missing().endswith(f"any message on {right.joint_topic}")
+    joints.add(left.joint_topic, {"left_finger": 0.05, "waist": 0.0}, NS)
+    assert joints.measured("left").tolist() == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.parametrize("release", ["before", "after"])
+def test_the_move_home_is_slow_and_is_confirmed_from_measured_joints(name, release):
+    plant = Plant(name, f"safety.home.release={release}", away_rad=0.2)
+    plant.cycle.reset("run-0")
+    plant.cycle.arm()
+    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    assert not plant.told(Restored)
+    for arm, described in zip(plant.arms.values(), plant.profile.arms.values(), strict=True):
+        sent = arm.of("send")
+        steps, times = np.diff([it.value for it in sent], axis=0), [it.time_s for it in sent]
+        assert np.max(np.abs(steps).max(axis=1) / np.diff(times)) == pytest.approx(0.3)
+        assert np.abs(arm.joints - described.home_rad).max() <= 0.03
+        (grip,) = arm.of("grip")
+        at_home = np.abs(grip.measured - described.home_rad).max() <= 0.03
+        assert (grip.value, at_home) == (1.0, release == "after")
+
+
+def test_an_arm_that_is_blocked_on_its_way_home_stops_both_and_the_reset_can_go_on():
+    plant = Plant("realman", away_rad=0.6)
+    plant.arms["right"].blocked = True
+    plant.cycle.reset("run-0")
+    plant.cycle.arm()
+    plant.until(lambda: plant.gate.state is State.STOPPED)
+    assert "right arm gets no nearer home" in plant.gate.reason
+    assert (
+        max(np.abs(it.value - it.measured).max() for it in plant.arms["right"].of("send")) < 0.301
+    )
+    plant.arms["right"].blocked = False
+    plant.run(1)
+    plant.gate.clear()
+    plant.cycle.arm()
+    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.cycle.confirm()
+    assert plant.told(Restored) == [Restored(plant.stamp)]
+
+
+def test_an_arm_that_was_moved_by_hand_is_not_pulled_back():
+    plant = Plant("realman").start()
+    left = plant.arms["left"]
+    left.joints = left.target = left.joints + 0.4
+    plant.run(0.1)
+    plant.answer(plant.chunk())
+    plant.run(0.1)
+    assert np.abs(left.of("send")[0].value - left.of("send")[0].measured).max() <= 0.0201
+
+
+def test_a_retry_stays_armed_and_another_run_does_not():
+    plant = moving()
+    plant.cycle.reset("run-1")
+    assert plant.gate.state is State.ARMED
+    plant.cycle.reset("other-0")
+    assert plant.gate.state is State.DISARMED
