@@ -9,7 +9,8 @@ from alarms.made_up import config
 from kite_monitor.alarms import Watcher, replay
 from roboretry.evaluation import alarms, alarms_calibration
 from roboretry.evaluation.alarms_baselines import BASELINES
-from roboretry.local import LocalCell, world_for
+from roboretry.local import world_for
+from roboretry.local_cell import LocalCell
 from roboretry.retry import RetryConfig, retry
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError

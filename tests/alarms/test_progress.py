@@ -8,7 +8,7 @@ import pytest
 from alarms.made_up import JOINTS_ONLY, MISS, SLIP, attempt, config, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.offline import trace
-from roboretry.local import LocalCell
+from roboretry.local_cell import LocalCell
 from roboretry_core.sensing import HeldFootage
 from sim_bridge.tasks import TASKS
 from support import joint_robot

@@ -11,7 +11,8 @@ from bank.attempts import assert_same_slot
 from console import rig
 from console.pages import annotating, button, describe, live_page, press
 from roboretry.bank import Bank, Source
-from roboretry.local import LocalCell, load_policy, world_for
+from roboretry.local import load_policy, world_for
+from roboretry.local_cell import LocalCell
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours

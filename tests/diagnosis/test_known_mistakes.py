@@ -9,7 +9,7 @@ import pytest
 
 from kite_monitor.diagnosis import measure
 from roboretry.evaluation.sources import without_depth
-from roboretry.local import LocalCell
+from roboretry.local_cell import LocalCell
 from roboretry_core.failure import Category, Outcome
 from roboretry_core.sensing import ArmTrack, HeldFootage
 from sim_bridge.tasks import TASKS

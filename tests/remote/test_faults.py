@@ -6,7 +6,7 @@ from http import HTTPStatus
 import numpy as np
 import pytest
 
-from roboretry.local import LocalCell
+from roboretry.local_cell import LocalCell
 from roboretry.retry import retry
 from roboretry_core.failure import Outcome
 from roboretry_policy.remote import link, wire

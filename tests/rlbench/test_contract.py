@@ -13,9 +13,9 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Outcome
 from roboretry_core.interfaces import Observation
+from roboretry_core.lockstep import Lockstep
 from roboretry_core.profile import load_profile
 from sim_bridge.backends import open_world, profile_name, variation
-from sim_bridge.lockstep import Lockstep
 from support.stand_in_rlbench import PATIENT, stand_in
 
 REAL = bool(os.environ.get("COPPELIASIM_ROOT"))

@@ -139,7 +139,8 @@ class Command:
 
 def in_process(settings, task, seed):
     """The same loop in a `LocalCell`: each attempt, with its executed actions and its alarm."""
-    from roboretry.local import LocalCell, load_policy, world_for
+    from roboretry.local import load_policy, world_for
+    from roboretry.local_cell import LocalCell
     from roboretry_policy.config import PolicyConfig
     from sim_bridge.config import SimConfig
 

@@ -18,7 +18,8 @@ from roboretry.bank import Bank, Source
 from roboretry.bank.footage import FootageBank
 from roboretry.evaluation.folder import write_json
 from roboretry.evaluation.sources import ask_vlm, load_vlm
-from roboretry.local import LocalCell, explain_by_monitor, rlbench_world, served_policy, world_for
+from roboretry.local import rlbench_world, served_policy, world_for
+from roboretry.local_cell import LocalCell, explain_by_monitor
 from roboretry.output import stderr
 from roboretry.training.seeds import FIRST_TRAINING_SEED
 from roboretry.workers import run_jobs
@@ -144,7 +145,7 @@ class Failures:
         """None if the scene is untried, or its note is damaged."""
         try:
             return str(json.loads(self._file(scene).read_bytes())["outcome"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except (FileNotFoundError, ValueError, KeyError, RecursionError, TypeError):
             return None
 
     def _file(self, scene: Scene) -> Path:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from roboretry.local import rlbench_world, world_for
 from roboretry.training.teaching import expert_solves
 from roboretry_core.config import Settings
+from roboretry_core.lockstep import Lockstep
 from roboretry_core.profile import load_profile
 from sim_bridge.backends import rlbench_config
 from sim_bridge.config import RlbenchConfig, SimConfig
-from sim_bridge.lockstep import Lockstep
 from sim_bridge.rlbench import suite
 from sim_bridge.tasks import TASKS, get_task
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from roboretry_core.arrays import Floats, Image
-from roboretry_core.failure import FailureSlot
-from roboretry_core.sensing import Snapshot
+from roboretry_core.failure import Failure, FailureSlot
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Footage, Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +79,22 @@ class World(Protocol):
 
     def succeeded(self) -> bool:
         """The task's success check."""
+
+
+class Simulator(World, Protocol):
+    """A world that can look back on its attempt, as a cell in one process needs."""
+
+    profile: Profile
+
+    @property
+    def variation(self) -> str:
+        """Of the scene that was last restored."""
+
+    def sense(self, *, cameras: bool = True) -> Snapshot:
+        """With `cameras` off there are no frames; `footage` can still show the instant later."""
+
+    def footage(self, camera: str) -> Footage:
+        """The attempt so far. It stays readable after a reset."""
+
+    def oracle(self) -> Failure | None:
+        """The sim oracle's label for the attempt so far; None if it succeeded or there is none."""

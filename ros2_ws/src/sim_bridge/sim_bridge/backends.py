@@ -2,37 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Protocol
-
 from roboretry_core.config import Settings
 from roboretry_core.errors import unknown
-from roboretry_core.failure import Failure
-from roboretry_core.interfaces import World
+from roboretry_core.interfaces import Simulator
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import Footage, Snapshot
 from sim_bridge.config import RlbenchConfig, SimConfig, WorldConfig
 from sim_bridge.rlbench import suite
 
 MUJOCO, RLBENCH = BACKENDS = ("mujoco", "rlbench")
-
-
-class Simulator(World, Protocol):
-    """A world that can look back on its attempt, as a cell in one process needs."""
-
-    profile: Profile
-
-    @property
-    def variation(self) -> str:
-        """Of the scene that was last restored."""
-
-    def sense(self, *, cameras: bool = True) -> Snapshot:
-        """With `cameras` off there are no frames; `footage` can still show the instant later."""
-
-    def footage(self, camera: str) -> Footage:
-        """The attempt so far. It stays readable after a reset."""
-
-    def oracle(self) -> Failure | None:
-        """The sim oracle's label for the attempt so far; None if it succeeded or there is none."""
 
 
 def with_backend(settings: Settings, name: str | None) -> Settings:

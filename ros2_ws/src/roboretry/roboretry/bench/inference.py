@@ -46,7 +46,7 @@ def time_inference(settings: Settings) -> dict[str, float]:
 
 def _time_chunks(settings: Settings) -> dict[str, float]:
     with needs_extra("sim"):
-        from roboretry.local import LocalCell
+        from roboretry.local_cell import LocalCell
         from roboretry_policy.config import PolicyConfig
         from roboretry_policy.embedded import EmbeddedPolicy
         from sim_bridge.config import SimConfig

@@ -13,7 +13,7 @@ from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.alarms.calibration import calibration_file
 from kite_monitor.diagnosis import measure
 from roboretry.evaluation.alarms_baselines import BASELINES, MONITOR, baseline_file, trace_all
-from roboretry.local import LocalCell, explain_by_monitor
+from roboretry.local_cell import LocalCell, explain_by_monitor
 from roboretry.retry import Attempt, retry
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Failure, Outcome, make_slot

@@ -13,7 +13,8 @@ from kite_monitor.alarms.conformal import needed
 from kite_monitor.alarms.trace import Trace
 from roboretry.calibration import publish, uncalibrated
 from roboretry.evaluation.alarms_baselines import BASELINES, MONITOR, baseline_file, trace_all
-from roboretry.local import LocalCell, load_policy, world_for
+from roboretry.local import load_policy, world_for
+from roboretry.local_cell import LocalCell
 from roboretry.output import output_folder
 from roboretry.workers import run_jobs
 from roboretry_core.config import Settings

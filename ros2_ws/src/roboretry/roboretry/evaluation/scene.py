@@ -14,12 +14,13 @@ from roboretry.evaluation.method import Method
 from roboretry.evaluation.person import ask_person
 from roboretry.evaluation.slots import content, with_text_of
 from roboretry.evaluation.sources import ask_vlm, without_depth
-from roboretry.local import LocalCell, load_policy, rlbench_world, served_policy, world_for
+from roboretry.local import load_policy, rlbench_world, served_policy, world_for
+from roboretry.local_cell import LocalCell
 from roboretry.report.results import attempt_json
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Category, Failure, FailureSlot, Outcome, make_slot
+from roboretry_core.interfaces import Simulator
 from roboretry_core.sensing import Episode
-from sim_bridge.backends import Simulator
 
 DONOR_SEEDS = 10**9
 """Scenes that lend their text start here, past every seed that can be evaluated."""

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roboretry.local import LocalCell, world_for
+from roboretry.local import world_for
+from roboretry.local_cell import LocalCell
 from roboretry.output import output_folder, progress
 from roboretry.report.video import encode
 from roboretry.robofac.dataset import SPLITS, TRAINING_FILE, TYPES, Question

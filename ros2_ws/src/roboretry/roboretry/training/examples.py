@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from roboretry.bank import Bank, Source
-from roboretry.local import LocalCell, explain_by_monitor, world_for
+from roboretry.local import world_for
+from roboretry.local_cell import LocalCell, explain_by_monitor
 from roboretry.retry import retry
 from roboretry.training.teaching import demonstrate, expert_chunk
 from roboretry_core.arrays import Floats
