@@ -42,8 +42,10 @@ class Destination:
             clarity = max((it.clarity for it in places), default=0.0)
             least = best[0][0] if len(best) == _BEST_VIEWS else 0.0
             frame = now.frame(camera) if opening or clarity > _CLEARER * least else None
-            view = frame and view_of(camera, now.index, frame, arms, [it.sighting for it in seen])
-            if view is None or view.depth is None:
+            if frame is None or frame.depth is None:
+                continue
+            view = view_of(camera, now.index, frame, arms, [it.sighting for it in seen])
+            if view is None:
                 continue
             if opening:
                 self._opening.append(view)

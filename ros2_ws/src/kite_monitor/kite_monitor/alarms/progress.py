@@ -78,8 +78,8 @@ class Progress:
             self._due, self._due_since_s = self._due + 1, now.time_s
         left_s += sum(map(self._whole_s, range(self._due + 1, len(self._steps))))
         left_s = left_s and max(left_s, _LEAST_S)
-        doubt = self._doubt if self._sees and self._hands else (None, "")
-        return Standing(left_s, *doubt, parked=self._parked(now))
+        doubt, arm = self._doubt if self._sees and self._hands else (None, "")
+        return Standing(left_s, doubt, arm, parked=self._parked(now))
 
     def _missing(self) -> str:
         verbs = {step.verb for step in self._steps}
@@ -131,9 +131,9 @@ class Progress:
         if step.verb == "press":
             if now.looking and self._newly_lit(now, step):
                 return 0.0
-            hands = [it.hand for it in works.values()] or [None]
+            hands: list[Hand | None] = [it.hand for it in works.values()]
             since = not self._due, self._due_since_s, now.time_s
-            return min(until_pressed_s(hand, *since) for hand in hands)
+            return min(until_pressed_s(hand, *since) for hand in hands or [None])
         if self._takes_over(self._due):
             ((name, work),) = works.items()
             left_s = self._taking_s(now, work.hand)
