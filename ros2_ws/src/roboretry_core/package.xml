@@ -11,9 +11,10 @@
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>roboretry_msgs</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>

@@ -6,8 +6,12 @@
   <maintainer email="roboretry@example.invalid">The roboretry project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>roboretry_core</exec_depend>
   <exec_depend>roboretry_msgs</exec_depend>
