@@ -33,7 +33,7 @@ def test_an_assignment_beats_the_file_and_saved_settings_load_again(tmp_path):
 
 
 BOMB = "retry:\n budget:\n  - &a0 [x]\n" + "".join(
-    f"  - &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30)
+    f"  - &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(20)
 )
 
 
@@ -49,7 +49,7 @@ BOMB = "retry:\n budget:\n  - &a0 [x]\n" + "".join(
         ("- 1", "keys and values"),
         pytest.param("[" * 5000, "nests", id="deep"),
         pytest.param("#" * 2_000_000, "larger than", id="large"),
-        pytest.param(BOMB, "retry.budget", id="aliases"),
+        pytest.param(BOMB, "20000 values", id="aliases"),
     ],
 )
 def test_a_fault_is_one_line_that_names_it(tmp_path, content, message):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from roboretry_core.errors import InputError, unknown
+from roboretry_core.yaml_text import parse_yaml
 
 DEFAULTS = Path(__file__).parent / "defaults"
 VERSION = 1
@@ -60,18 +61,26 @@ class Settings:
 
     def save(self, file: Path) -> None:
         """Write every setting, as a file that `load` takes."""
-        YAML().dump({"version": VERSION, **self.tree}, file)
+        write_yaml(file, self.tree)
+
+
+def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
+    """A config or profile file, with its version."""
+    YAML().dump({"version": VERSION, **tree}, file)
 
 
 def read_yaml(file: Path) -> dict[str, Any]:
     """A config or profile file's keys, less its optional `version`."""
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{file} is larger than the {MAX_FILE_BYTES} bytes that config may be")
         with file.open("rb") as stream:
-            tree = _parse(stream, str(file)) or {}
+            text = stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{file} is larger than the {MAX_FILE_BYTES} bytes that config may be")
+    source = io.BytesIO(text)
+    source.name = file.name
+    tree = parse_yaml(source, str(file)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{file} must hold keys and values")
     if (version := tree.pop("version", VERSION)) not in (VERSION, str(VERSION)):
@@ -92,22 +101,11 @@ def validate(model: type[SectionT], values: object, where: str) -> SectionT:
         raise InputError(f"{key}: {fault['msg'].removeprefix('Value error, ')}{got}") from error
 
 
-def _parse(source: str | BinaryIO, where: str) -> Any:
-    """YAML 1.2, in which 1e-3 is a number, `no` is text and a key given twice is an error."""
-    try:
-        return YAML(typ="safe", pure=True).load(source)
-    except (YAMLError, ValueError) as error:
-        cause = " ".join(str(error).partition("To suppress")[0].split())
-        raise InputError(f"{where} is not valid YAML: {cause:.400}") from error
-    except RecursionError as error:
-        raise InputError(f"{where} nests too deeply") from error
-
-
 def _parse_assignment(assignment: str) -> Any:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise InputError(f"{assignment!r} must read section.key=value")
-    value = _parse(text, f"the value of {key}")
+    value = parse_yaml(text, f"the value of {key}")
     for name in reversed(key.strip().split(".")):
         value = {name: value}
     return value

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from roboretry_core.errors import InputError
+from roboretry_core.text import BRIEF, one_line
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 VERSION = 2
@@ -34,16 +36,27 @@ def save_tensors(
 def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
     """The arrays and the notes."""
     try:
-        with safe_open(file, "np") as stored:
+        with trusting(file), safe_open(file, "np") as stored:
             notes = json.loads((stored.metadata() or {}).get("roboretry", "{}"))
             if notes.get("kind") != kind:
                 raise InputError(f"{file} is not a roboretry {kind} file")
             if notes["version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"{file} has format version {notes['version']}; this release reads 1 to "
-                    f"{VERSION}"
+                    f"{file} has format version {notes['version']!r:.20}; this release reads "
+                    f"1 to {VERSION}"
                 )
             names = stored.keys()
             return {name: stored.get_tensor(name) for name in names}, notes
-    except (OSError, SafetensorError, json.JSONDecodeError) as error:
-        raise InputError(f"cannot read the {kind} file {file}: {error}") from error
+    except (OSError, SafetensorError) as error:
+        cause = one_line(error, BRIEF)
+        raise InputError(f"cannot read the {kind} file {file}: {cause}") from error
+
+
+@contextmanager
+def trusting(file: Path, *more: type[Exception]) -> Iterator[None]:
+    """Wrap code that takes a file's notes and arrays to be as written, and uses nothing else."""
+    try:
+        yield
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError, *more) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{file} is damaged: {one_line(cause, BRIEF)}") from error

@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.errors import FlaxError
 
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import MAX_SLOTS, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.sensing import ACTION_WIDTH, STATE_WIDTH
-from roboretry_core.tensors import Tensors
+from roboretry_core.tensors import Tensors, trusting
 from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.context import lay_out_slots, padded
 from roboretry_policy.encoding import CAMERAS, WRISTS, encode_query, encode_slot
@@ -28,15 +29,18 @@ class EmbeddedPolicy:
     """A `Policy` for the simulator's robots, with one arm or two."""
 
     def __init__(self, config: PolicyConfig) -> None:
-        weights = PolicyWeights.load(config.weights or SHIPPED)
-        self.detector = EmbeddedDetector(weights.detector)
+        self._file = config.weights or SHIPPED
+        weights = PolicyWeights.load(self._file)
+        with trusting(self._file):
+            self.detector = EmbeddedDetector(weights.detector)
+            shown = weights.demonstrations
+            self._neighbours = Neighbours(shown) if shown else None
         # An attempt's chunks all have the same slots.
         self._encode_slot = lru_cache(MAX_SLOTS)(partial(encode_slot, self.detector))
         self._tokenizer = weights.model.tokenizer
         self._lengths = np.array([len(spelling) for spelling in self._tokenizer.spellings])
         # Nearly every chunk fits in this many, which is quicker than room for the longest.
         self._usual_tokens = 16 if weights.model.plain else 8
-        self._neighbours = Neighbours(weights.demonstrations) if weights.demonstrations else None
         self._temperature = config.temperature
         self.reads_slots = weights.reads_slots
         self._weights = {
@@ -53,9 +57,10 @@ class EmbeddedPolicy:
     def warm_up(self) -> None:
         """Compile now, so that no chunk has to wait for it."""
         images = dict.fromkeys(CAMERAS, np.zeros((8, 8, 3), np.uint8))
-        (query,) = self.encode(Observation(images, np.zeros(STATE_WIDTH), ""))
-        for said in ([], [0] * self._usual_tokens):
-            self._next_scores(self._inputs(query, ()), said, 1)
+        with trusting(self._file, FlaxError):
+            (query,) = self.encode(Observation(images, np.zeros(STATE_WIDTH), ""))
+            for said in ([], [0] * self._usual_tokens):
+                self._next_scores(self._inputs(query, ()), said, 1)
 
     def infer(
         self, observation: Observation, slots: Sequence[FailureSlot], noise: NoiseKey

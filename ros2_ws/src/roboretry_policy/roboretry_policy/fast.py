@@ -55,6 +55,8 @@ class FastTokenizer:
         spellings: list[tuple[int, ...]] = [(value,) for value in range(-LIMIT, LIMIT + 1)]
         for first, second in self.merges:
             spellings.append(spellings[first] + spellings[second])
+            if len(spellings[-1]) > self.coefficients:  # Each merge can double the last.
+                raise ValueError(f"a token is over the {self.coefficients} coefficients of a chunk")
         return spellings
 
     def encode(self, chunk: Floats) -> list[int]:

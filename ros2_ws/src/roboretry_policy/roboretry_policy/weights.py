@@ -4,13 +4,40 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from flax.traverse_util import flatten_dict, unflatten_dict
+from pydantic import Field, NonNegativeInt, PositiveInt
 
-from roboretry_core.tensors import Tensors, load_tensors, save_tensors
+from roboretry_core.config import Section, validate
+from roboretry_core.sensing import ACTION_WIDTH
+from roboretry_core.tensors import Tensors, load_tensors, save_tensors, trusting
 from roboretry_policy.fast import FastTokenizer
 from roboretry_policy.model import SlotTransformer
+
+
+class _Tokenizer(Section):
+    horizon: PositiveInt
+    resolution: tuple[Annotated[float, Field(gt=0, le=1000)], ...] = Field(
+        min_length=ACTION_WIDTH, max_length=ACTION_WIDTH
+    )
+    merges: tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
+
+
+class _Shape(Section):
+    width: PositiveInt
+    depth: PositiveInt
+    heads: PositiveInt
+    plain: bool = False
+
+
+class _Header(Section):
+    kind: str
+    version: int
+    tokenizer: _Tokenizer
+    shape: _Shape
+    reads_slots: bool
+    steps: NonNegativeInt
 
 
 @dataclass(frozen=True)
@@ -44,9 +71,29 @@ class PolicyWeights:
     @classmethod
     def load(cls, file: Path) -> PolicyWeights:
         tensors, notes = load_tensors(file, "policy")
-        tree, fast = unflatten_dict(tensors, sep="/"), notes["tokenizer"]
-        merges = tuple((first, second) for first, second in fast["merges"])
-        tokenizer = FastTokenizer(fast["horizon"], tuple(fast["resolution"]), merges)
-        model = SlotTransformer(tokenizer, **{"plain": notes["version"] == 1, **notes["shape"]})
-        trained = notes["reads_slots"], notes.get("steps", 0), tree.get("demonstrations")
-        return cls(model, tree["transformer"], tree["detector"], *trained, tree.get("two_arms"))
+        header = validate(_Header, {"steps": 0, **notes}, str(file))
+        with trusting(file):
+            tree = unflatten_dict(tensors, sep="/")
+            tokenizer = FastTokenizer(**dict(header.tokenizer))
+            shape = {"plain": header.version == 1, **header.shape.model_dump(exclude_unset=True)}
+            model, two_arms = SlotTransformer(tokenizer, **shape), tree.get("two_arms")
+            _check(model, tree["transformer"], two_arms)
+            trained = header.reads_slots, header.steps, tree.get("demonstrations")
+            return cls(model, tree["transformer"], tree["detector"], *trained, two_arms)
+
+
+def _check(model: SlotTransformer, transformer: Any, two_arms: Any) -> None:
+    """The header is held to the arrays, so that it cannot ask for more than the file holds."""
+    shapes = _shapes(transformer)
+    if (
+        shapes["places/embedding"] != (model.tokenizer.coefficients + 1, model.width)
+        or shapes["symbols/embedding"] != (model.tokenizer.size, model.width)
+        or sum(name.startswith("layers_") for name in transformer) != model.depth
+        or model.width % model.heads
+        or (two_arms and _shapes(two_arms) != shapes)
+    ):
+        raise ValueError("its arrays do not have the shapes that its header gives")
+
+
+def _shapes(tree: Any) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in flatten_dict(tree, sep="/").items()}

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
+from xml.parsers import expat
 
 from roboretry_core.errors import InputError, unknown
 
 MAX_BYTES = 8_000_000
 MAX_CHAIN = 200
+MAX_DEPTH = 64
 BASE, TOOL = "base", "tool"
 """The last link of each of an excerpt's two chains."""
 
@@ -59,14 +60,33 @@ def _parse(urdf: str | bytes) -> Element:
     if len(urdf) > MAX_BYTES:
         raise InputError(f"it is larger than the {MAX_BYTES} bytes that a URDF may be")
     try:
+        _screen(urdf.lstrip())
         robot = fromstring(urdf.lstrip())
-    except (ParseError, ValueError, LookupError) as error:
+    except (expat.ExpatError, ParseError, ValueError, LookupError) as error:
         raise InputError(f"it is not valid XML: {error}") from error
     if any("xacro}" in element.tag for element in robot.iter()):
         raise InputError("it is a xacro file; expand it with `xacro FILE > robot.urdf`")
     if robot.tag != "robot":
         raise InputError(f"it is not a URDF: its first element is {robot.tag!r}, not 'robot'")
     return robot
+
+
+def _screen(urdf: str | bytes) -> None:
+    """Refuses, with nothing built, what would take far more memory than its text."""
+    depth = 0
+
+    def step(change: int) -> None:
+        nonlocal depth
+        if (depth := depth + change) > MAX_DEPTH:
+            raise InputError(f"it nests over the limit of {MAX_DEPTH} levels")
+
+    def declared(*_: object) -> None:
+        raise InputError("it declares XML entities or attributes, which a URDF may not")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda _: step(-1)
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = declared
+    parser.Parse(urdf, True)
 
 
 def _link(joint: Element, end: str) -> str:
@@ -120,7 +140,7 @@ def _add_chain(robot: Element, end: str, chain: Sequence[Element], joints: Seque
         SubElement(joint, "parent", link=parent)
         SubElement(joint, "child", link=child)
         for tag in ("origin", "axis", "limit") if kind == "revolute" else ("origin", "axis"):
-            joint.extend(map(copy.copy, source.findall(tag)[:1]))
+            joint.extend([Element(tag, it.attrib) for it in source.findall(tag)[:1]])
         if joint.find("axis") is None:
             SubElement(joint, "axis", xyz="1 0 0")
         parent = child

@@ -39,6 +39,9 @@ def connect(path: Path, create: bool) -> apsw.Connection:
         db = apsw.Connection(uri, flags)
         try:
             db.set_busy_timeout(WAIT_S * 1000)
+            # A bank has neither, and in someone else's file they could run for ever.
+            db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
+            db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
             if create and _blank(db):
                 _create(db)
             _check(db, path)

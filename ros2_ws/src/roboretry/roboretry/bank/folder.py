@@ -54,17 +54,17 @@ class Folder:
         return len(self._said)
 
     def entries(self) -> Iterator[Entry]:
-        """One record's images are in memory at a time."""
+        """One image's pixels are in memory at a time."""
         for where, line in self._lines(RECORDS, RecordLine, "record"):
-            album = images.Album()
+            pngs: dict[str, bytes] = {}
             with _at(where):
-                ids = {name: self._add(name, album) for name in _image_names(line)}
+                ids = {name: self._add(name, pngs) for name in _image_names(line)}
             keyframes = [_keyframe(each, ids) for each in line.keyframes]
             facts: dict[str, Any] = {name: value for name, value in line if value != ""}
             del facts["keyframes"]
             facts["initial_image"] = ids.get(line.initial_image or "")
             said = tuple(_description(each, keyframes) for each in self._said.get(line.id, ()))
-            yield Entry(Record(**facts, descriptions=said), album.png, where)
+            yield Entry(Record(**facts, descriptions=said), pngs.__getitem__, where)
 
     def _check_version(self) -> None:
         if not os.path.lexists(self._path / MANIFEST):
@@ -96,14 +96,16 @@ class Folder:
             raise InputError(f"there is no file {name!r}")
         return file
 
-    def _add(self, name: str, album: images.Album) -> str:
-        file = self._file(name)
+    def _add(self, name: str, pngs: dict[str, bytes]) -> str:
+        file, album = self._file(name), images.Album()
         try:
             if file.stat().st_size > MAX_IMAGE_BYTES:
                 raise ValueError(f"is larger than the {MAX_IMAGE_BYTES} bytes that an image may be")
-            return album.add(images.decode(file.read_bytes()))
+            image = album.add(images.decode(file.read_bytes()))
         except ValueError as error:
             raise InputError(f"{name!r} {error}") from error
+        pngs[image] = album.png(image)
+        return image
 
 
 @contextmanager

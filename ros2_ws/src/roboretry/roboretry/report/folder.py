@@ -60,7 +60,7 @@ def _earlier_files(out: Path) -> list[str]:
     """The files of an earlier report. Raises if anything else is in the way."""
     try:
         digests = dict(json.loads((out / _MANIFEST).read_bytes())["sha256"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, RecursionError, TypeError):
         digests = {}
     files = _report_files(out)
     in_the_way = [

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import re
-import struct
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import to_cvtype
 
@@ -19,8 +25,7 @@ from roboretry_core.messages.standard import BadMessage, Message
 MAX_PIXELS = 8192 * 8192
 
 _PNG = b"\x89PNG\r\n\x1a\n"
-_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-"""The markers of the segment that gives a JPEG's size."""
+_HEADERS = (JpegImageFile, PngImageFile, TiffImageFile, WebPImageFile, BmpImageFile)
 _DEPTH_HEADER = 12
 """compressedDepth starts with a format number and two float32 quantisation parameters."""
 _NAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
@@ -43,20 +48,15 @@ def check(message: Message) -> None:
         _rows(message)
         return
     data = bytes(message.data)
-    if data.startswith(b"\xff\xd8"):
-        if data.rfind(b"\xff\xd9") <= data.rfind(b"\xff\xda"):
-            raise BadMessage("the JPEG data is cut off")
-        at = 2
-        while at + 9 < len(data) and data[at] == 0xFF and data[at + 1] not in _JPEG_FRAMES:
-            at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4], "big")
-        if at + 9 < len(data) and data[at] == 0xFF:
-            _limit(*struct.unpack_from(">HH", data, at + 5)[::-1])
-    if (start := data.find(_PNG, 0, _DEPTH_HEADER + len(_PNG))) >= 0:
-        _limit(*(int.from_bytes(data[start + at : start + at + 4], "big") for at in (16, 20)))
-        if b"IEND" not in data[-64:]:
-            raise BadMessage("the PNG data is cut off")
     if not data:
         raise BadMessage("the picture has no data")
+    if data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") <= data.rfind(b"\xff\xda"):
+        raise BadMessage("the JPEG data is cut off")
+    start = data.find(_PNG, 0, _DEPTH_HEADER + len(_PNG))
+    if size := _stated_size(data[max(start, 0) :]):
+        _limit(*size)
+    if start >= 0 and b"IEND" not in data[-64:]:
+        raise BadMessage("the PNG data is cut off")
 
 
 def rgb(message: Message) -> Image:
@@ -160,14 +160,22 @@ def _planar(message: Message) -> Image:
     return np.array(pixels, np.uint8)
 
 
+def _stated_size(data: bytes) -> tuple[int, int] | None:
+    """Width and height from the header alone, which OpenCV cannot read without the pixels."""
+    for header in _HEADERS:
+        with suppress(Exception):  # Pillow's readers raise whatever the bytes provoke.
+            return header(io.BytesIO(data)).size
+    return None
+
+
 def _decompress(data: Any) -> NDArray[Any]:
-    try:
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        pixels = None
+    pixels = None
+    if size := _stated_size(bytes(data)):
+        _limit(*size)
+        with suppress(cv2.error):
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
-        raise BadMessage("the data is not a whole JPEG, PNG or TIFF picture")
-    _limit(pixels.shape[1], pixels.shape[0])
+        raise BadMessage("the data is not a whole JPEG, PNG, TIFF, WebP or BMP picture")
     return np.asarray(pixels)
 
 
@@ -199,7 +207,7 @@ def _run_lengths(payload: bytes) -> NDArray[np.uint16]:
     starts = np.flatnonzero(first)
     place = np.arange(len(nibbles)) - starts[np.cumsum(first) - 1]
     numbers = np.add.reduceat((nibbles & 7) << np.minimum(3 * place, 33), starts)
-    steps, known = np.zeros(width * height, np.int64), np.zeros(width * height, bool)
+    steps, known = np.zeros(width * height, np.uint16), np.zeros(width * height, bool)
     pixel = at = 0
     try:
         while pixel < len(steps):
@@ -210,4 +218,4 @@ def _run_lengths(payload: bytes) -> NDArray[np.uint16]:
             pixel, at = pixel + count, at + 2 + count
     except (IndexError, ValueError) as error:
         raise BadMessage("the RVL data is cut off") from error
-    return (np.cumsum(steps) * known).astype(np.uint16).reshape(height, width)
+    return (np.cumsum(steps, dtype=np.uint16) * known).reshape(height, width)

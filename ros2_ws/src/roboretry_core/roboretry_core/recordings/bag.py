@@ -130,6 +130,7 @@ class BagRecording(Recording):
             raise self._no_camera()
         try:
             planned, found = self._plan(), False
+            splitting.check_lengths(span for _, span, _ in planned)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
         for segment, span, state in planned:
@@ -202,6 +203,8 @@ class BagRecording(Recording):
         for file in self._bag.damaged:
             end = f"its last whole message is {last.get(file, 0) / NS:.1f} s into the recording"
             self._notes.say(f"{file.name} is cut off or damaged; {end}", file)
+        for file, limit in self._bag.refused.items():
+            self._notes.say(f"{file.name} is not read to its end: {limit}")
         timelines = assembler.timelines()
         if self._choice.guessed:
             self._profile = arms.guess_arms(self._profile, timelines)

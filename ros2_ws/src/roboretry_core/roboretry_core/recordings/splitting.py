@@ -18,7 +18,9 @@ from roboretry_core.sensing import Episode, Footage, Series, closest
 Span = tuple[int, int]
 """Both ends are included."""
 
-MAX_ATTEMPT_S = 7 * 24 * 3600
+MAX_UNBROKEN_S = 7 * 24 * 3600
+"""Of a stretch that is searched for attempts."""
+MAX_ATTEMPT_S = 24 * 3600
 _STEP_S = 0.5
 _MARGIN = NS
 """Of stillness, kept on either side of an attempt."""
@@ -42,8 +44,8 @@ def active(episode: Episode, stretch: Span, config: RecordingsConfig) -> list[Sp
     """The stretch, whose episode this is, less its idle parts. One with no motion stays whole."""
     if episode.duration_s <= config.idle_s:
         return [stretch]
-    if episode.duration_s > MAX_ATTEMPT_S:
-        raise InputError(f"it runs unbroken for over {MAX_ATTEMPT_S} s; give --start and --end")
+    if episode.duration_s > MAX_UNBROKEN_S:
+        raise InputError(f"it runs unbroken for over {MAX_UNBROKEN_S} s; give --start and --end")
     grid = np.arange(0, episode.duration_s + _STEP_S, _STEP_S)
     if episode.joints:
         moving = _joints_move(episode.joints.values(), grid, config.joint_motion)
@@ -71,6 +73,14 @@ def chosen(selection: Selection, length: int) -> Span | None:
     if start_s > length_s:
         raise InputError(f"--start {start_s:g} is past its end, at {length_s:.1f} s")
     return round(start_s * NS), round(min(selection.end_s or length_s, length_s) * NS)
+
+
+def check_lengths(attempts: Iterable[Span]) -> None:
+    """Diagnosis takes memory by the second, however few the messages."""
+    if any(end - start > MAX_ATTEMPT_S * NS for start, end in attempts):
+        raise InputError(
+            f"an attempt is over the limit of {MAX_ATTEMPT_S} s; choose less with --start and --end"
+        )
 
 
 def told(count: int) -> str:

@@ -33,14 +33,15 @@ from roboretry_core.sensing import Episode, Frame
 CAMERA = "video"
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,gif,ogg,flv,asf,ivf,h264,hevc,mpegvideo"
 """Real containers only: a playlist could name other files or hosts."""
+_DECODING = {"max_pixels": str(MAX_PIXELS)}
+"""Opening a file decodes some of it, and any later frame may be of another size."""
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
-        container = av.open(
-            str(path.resolve()), options={"format_whitelist": _FORMATS}, metadata_errors="replace"
-        )
+        options = {"format_whitelist": _FORMATS, **_DECODING}
+        container = av.open(str(path.resolve()), options=options, metadata_errors="replace")
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not a bag or a whole video"
         raise InputError(f"cannot read {path}: {cause}") from error
@@ -48,8 +49,9 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path} holds no video that can be decoded")
-        if stream.width * stream.height > MAX_PIXELS:
-            raise InputError(f"{path} has frames of over {MAX_PIXELS} pixels")
+        if not 0 < stream.width * stream.height <= MAX_PIXELS:
+            raise InputError(f"{path} has no frame that is whole and within {MAX_PIXELS} pixels")
+        stream.codec_context.options = dict(_DECODING)
         yield container, stream
 
 
@@ -144,6 +146,7 @@ class VideoRecording(Recording):
             span = splitting.chosen(self._selection, whole[1])
             # Gaps mean nothing here: a variable-rate encoder leaves them where nothing moves.
             spans = [span] if span else splitting.active(self._episode(*whole), whole, self._config)
+            splitting.check_lengths(spans)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
         if not span and spans != [whole]:

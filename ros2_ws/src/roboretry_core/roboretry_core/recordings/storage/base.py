@@ -20,12 +20,20 @@ from roboretry_core.errors import InputError
 
 MAX_BLOCK_BYTES = 2**30
 """Of one chunk or message, once decompressed."""
+MAX_CHUNK_RECORDS = 250_000
+"""Recorders close a chunk at a few MiB."""
+_KEPT_BYTES = 2**25
+"""Data that unpacks to more is measured before it is kept."""
 
 _OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
     "bz2": bz2.open,
     "lz4": lz4.frame.open,
     "zstd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True),
 }
+
+
+class Oversized(InputError):
+    """A part of a file that is past a limit."""
 
 
 class Channel(NamedTuple):
@@ -52,6 +60,8 @@ class Storage(ABC):
         self.counts: Counter[Channel] = Counter()
         self.damaged = False
         """Known once it has been opened or, for damage in the middle, scanned."""
+        self.refused: str | None = None
+        """The limit at which a scan stopped."""
 
     @abstractmethod
     def scan(self, topics: Collection[str] | None = None) -> Iterator[Record]:
@@ -78,7 +88,7 @@ class Chunked(Storage):
         number = 0
         with self.path.open("rb") as file:
             offset = file.seek(self._start)
-            while (block := self._read_block(file)) is not None:
+            while (block := self._next_block(file, first=not number)) is not None:
                 if block and (not self._offsets or offset > self._offsets[-1]):
                     self._numbers.append(number)
                     self._offsets.append(offset)
@@ -86,6 +96,16 @@ class Chunked(Storage):
                     if topics is None or entry[0].topic in topics:
                         yield Record(index, *entry)
                 number, offset = number + len(block), file.tell()
+
+    def _next_block(self, file: BinaryIO, first: bool) -> list[tuple[Channel, int, bytes]] | None:
+        """A damaged length looks like one past a limit, so the messages before it are kept."""
+        try:
+            return self._read_block(file)
+        except Oversized as error:
+            if first:
+                raise
+            self.damaged, self.refused = True, str(error)
+            return None
 
     def block(self, number: int) -> dict[int, Record]:
         at = bisect_right(self._numbers, number) - 1
@@ -105,11 +125,27 @@ class Bounded(io.BufferedIOBase):
 
     def read(self, size: int | None = -1) -> bytes:
         size = self.left if size is None or size < 0 else size
-        if (self._exact and size > self.left) or min(size, self.left) > MAX_BLOCK_BYTES:
+        if self._exact and size > self.left:
             raise EOFError
+        check_size(min(size, self.left))
         data = self._file.read(min(size, self.left))
         self.left -= len(data)
         return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        start, end = self._file.tell(), self._file.seek(offset, whence)
+        self.left = max(self.left + start - end, 0)
+        return end
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BLOCK_BYTES:
+        raise Oversized(f"a chunk or message is over the limit of {MAX_BLOCK_BYTES >> 20} MiB")
+
+
+def check_count(records: int) -> None:
+    if records > MAX_CHUNK_RECORDS:
+        raise Oversized(f"a chunk is over the limit of {MAX_CHUNK_RECORDS} records")
 
 
 def pieces(file: BinaryIO, compression: str) -> Iterator[bytes]:
@@ -125,8 +161,9 @@ def pieces(file: BinaryIO, compression: str) -> Iterator[bytes]:
 def inflate(data: bytes, compression: str) -> bytes:
     if compression in ("", "none"):
         return data
-    whole = io.BytesIO()
+    kept, size = [], 0
     for piece in pieces(io.BytesIO(data), compression):
-        if whole.write(piece) and whole.tell() > MAX_BLOCK_BYTES:
-            raise InputError(f"a chunk or message is over the limit of {MAX_BLOCK_BYTES >> 20} MiB")
-    return whole.getvalue()
+        check_size(size := size + len(piece))
+        if size <= _KEPT_BYTES:
+            kept.append(piece)
+    return b"".join(kept if size <= _KEPT_BYTES else pieces(io.BytesIO(data), compression))

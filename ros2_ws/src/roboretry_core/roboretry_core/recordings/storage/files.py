@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from roboretry_core.errors import InputError
@@ -21,6 +22,10 @@ INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 JOINTS_TYPE = "sensor_msgs/msg/JointState"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 CLOCK_TYPE = "rosgraph_msgs/msg/Clock"
+
+MAX_RATIO, _ANY_RATIO_BYTES = 1000, 2**28
+"""A compressed file may unpack to this many times its size, and this much more."""
+MAX_DEFINITION_CHARS, _MAX_FIXED_ARRAY = 100_000, 1000
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _FILE_BITS = 40
@@ -58,6 +63,11 @@ class BagFiles:
     @property
     def damaged(self) -> list[Path]:
         return [file for file, storage in self._parts.items() if storage.damaged]
+
+    @property
+    def refused(self) -> dict[Path, str]:
+        """The limit at which a file's scan stopped."""
+        return {file: it.refused for file, it in self._parts.items() if it.refused}
 
     def scan(self, topics: Collection[str] | None = None) -> Iterator[Record]:
         for index, storage in enumerate(self._storages):
@@ -128,8 +138,7 @@ class BagFiles:
 
     def _open(self, file: Path) -> Storage:
         if _magic(file).startswith(_ZSTD):
-            with file.open("rb") as packed, (file := self._folder() / "part").open("wb") as plain:
-                plain.writelines(pieces(packed, "zstd"))
+            file = _unpacked(file, self._folder() / "part")
         magic = _magic(file)
         if magic.startswith(mcap.MAGIC):
             return mcap.McapStorage(file)
@@ -144,6 +153,19 @@ class BagFiles:
     def _folder(self) -> Path:
         self._scratch.append(tempfile.TemporaryDirectory(prefix="roboretry-"))
         return Path(self._scratch[-1].name)
+
+
+def _unpacked(file: Path, copy: Path) -> Path:
+    most = MAX_RATIO * file.stat().st_size + _ANY_RATIO_BYTES
+    with file.open("rb") as packed, copy.open("wb") as plain:
+        for piece in pieces(packed, "zstd"):
+            if plain.tell() + len(piece) > most:
+                raise InputError(
+                    f"it unpacks to over the limit of {MAX_RATIO} times its size; if that is "
+                    "right, unpack it with `zstd -d` and give that file"
+                )
+            plain.write(piece)
+    return copy
 
 
 def _magic(file: Path) -> bytes:
@@ -161,10 +183,17 @@ def _standard(name: Stores) -> Typestore:
 
 @cache
 def _defined(kind: str, definition: str) -> Typestore | None:
+    """rosbags writes a decoder for it, with lines for each entry of a fixed array."""
+    if len(definition) > MAX_DEFINITION_CHARS:
+        return None
     store = get_typestore(Stores.EMPTY)
     try:
-        store.register(get_types_from_msg(definition, kind))
+        types = get_types_from_msg(definition, kind)
+        forms = (form for _, fields in types.values() for _, form in fields)
+        if any(it[0] == Nodetype.ARRAY and it[1][1] > _MAX_FIXED_ARRAY for it in forms):
+            return None
+        store.register(types)
         store.get_msgdef(kind)
-    except (TypesysError, KeyError, RecursionError):
+    except Exception:  # Its parser, and the code that it writes, raise errors of any kind.
         return None
     return store

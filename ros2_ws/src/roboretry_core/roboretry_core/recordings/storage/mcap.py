@@ -1,11 +1,13 @@
-"""MCAP files, through the mcap library's record reader."""
+"""MCAP files, through the mcap library's record readers."""
 
 from __future__ import annotations
 
 import io
 import struct
 import zlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
@@ -13,13 +15,26 @@ from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.reader import SeekingReader
-from mcap.stream_reader import MAGIC_SIZE, StreamReader
+from mcap.stream_reader import MAGIC_SIZE
 
-from roboretry_core.recordings.storage.base import Bounded, Channel, Chunked, inflate
+from roboretry_core.recordings.storage.base import (
+    Bounded,
+    Channel,
+    Chunked,
+    Oversized,
+    check_count,
+    inflate,
+)
 
 MAGIC = b"\x89MCAP"
 _BROKEN = (McapError, EOFError, OSError, OverflowError, ValueError, struct.error)
+_FOOTER_BYTES, _MESSAGE_HEAD = 29, 22
+_READERS: dict[int, Callable[[ReadDataStream], records.McapRecord]] = {
+    Opcode.SCHEMA: records.Schema.read,
+    Opcode.CHANNEL: records.Channel.read,
+    Opcode.STATISTICS: records.Statistics.read,
+    Opcode.FOOTER: records.Footer.read,
+}
 
 
 class McapStorage(Chunked):
@@ -27,20 +42,20 @@ class McapStorage(Chunked):
         super().__init__(path, MAGIC_SIZE)
         self._schemas: dict[int, records.Schema] = {}
         self._channels: dict[int, Channel] = {}
-        summary = None
-        with path.open("rb") as file, suppress(*_BROKEN):
-            summary = SeekingReader(file).get_summary()
-        counts = summary.statistics.channel_message_counts if summary and summary.statistics else {}
-        for record in (*summary.schemas.values(), *summary.channels.values()) if summary else ():
-            self._declare(record)
-        if counts and summary and summary.schemas and counts.keys() <= self._channels.keys():
+        counts: dict[int, int] = {}
+        with path.open("rb") as file, suppress(*_BROKEN, Oversized):
+            for record in _summary(file):
+                self._declare(record)
+                if isinstance(record, records.Statistics):
+                    counts = record.channel_message_counts
+        if counts and self._schemas and counts.keys() <= self._channels.keys():
             for key, count in counts.items():
                 self.counts[self._channels[key]] += count
         else:
             self.counts.update(record.channel for record in self.scan())
         self.counts.update(dict.fromkeys(self._channels.values(), 0))
 
-    def _declare(self, record: records.McapRecord) -> None:
+    def _declare(self, record: records.McapRecord | None) -> None:
         if isinstance(record, records.Schema):
             self._schemas[record.id] = record
         elif isinstance(record, records.Channel):
@@ -62,7 +77,7 @@ class McapStorage(Chunked):
                 found = self._unpack(records.Chunk.read(stream))
             elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE):
                 file.seek(start)
-                found = [next(_reader(file).records)]
+                found = [next(_records(file))]
             file.seek(start + 9 + length)
         except _BROKEN:
             self.damaged = True
@@ -75,7 +90,7 @@ class McapStorage(Chunked):
             if isinstance(record, records.Message) and record.channel_id in self._channels
         ]
 
-    def _unpack(self, chunk: records.Chunk) -> list[records.McapRecord]:
+    def _unpack(self, chunk: records.Chunk) -> list[records.McapRecord | None]:
         data, found = inflate(chunk.data, chunk.compression), []
         if len(data) != chunk.uncompressed_size:
             self.damaged = True
@@ -83,10 +98,34 @@ class McapStorage(Chunked):
             self.damaged = True
             return []
         with suppress(*_BROKEN):
-            for record in _reader(io.BytesIO(data)).records:
+            for record in _records(io.BytesIO(data)):
                 found.append(record)
+                check_count(len(found))
         return found
 
 
-def _reader(file: BinaryIO) -> StreamReader:
-    return StreamReader(cast(IO[bytes], Bounded(file, exact=True)), skip_magic=True)
+def _summary(file: BinaryIO) -> list[records.McapRecord]:
+    """Its records, all or none."""
+    file.seek(-_FOOTER_BYTES - MAGIC_SIZE, io.SEEK_END)
+    footer = next(_records(file))
+    if not isinstance(footer, records.Footer) or not footer.summary_start:
+        return []
+    file.seek(footer.summary_start)
+    summary = takewhile(lambda it: not isinstance(it, records.Footer), _records(file))
+    return list(filter(None, summary))
+
+
+def _records(file: BinaryIO) -> Iterator[records.McapRecord | None]:
+    """Until it raises at the end, with None for a record of no use to us.
+
+    The library's own loop would unpack, with no limit, a chunk in a place where none belongs.
+    """
+    stream = ReadDataStream(cast(IO[bytes], Bounded(file, exact=True)))
+    while opcode := stream.read1():
+        length = stream.read8()
+        if opcode == Opcode.MESSAGE and length >= _MESSAGE_HEAD:
+            yield records.Message.read(stream, length)
+        else:
+            body = ReadDataStream(io.BytesIO(stream.read(length)))
+            yield _READERS[opcode](body) if opcode in _READERS else None
+    raise EOFError

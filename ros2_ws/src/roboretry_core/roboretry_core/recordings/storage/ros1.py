@@ -14,7 +14,14 @@ from typing import BinaryIO, cast
 from rosbags.rosbag1.reader import Header, Reader, ReaderError, RecordType, read_uint32
 
 from roboretry_core.errors import InputError
-from roboretry_core.recordings.storage.base import Bounded, Channel, Chunked, inflate
+from roboretry_core.recordings.storage.base import (
+    Bounded,
+    Channel,
+    Chunked,
+    Oversized,
+    check_count,
+    inflate,
+)
 
 MAGIC = b"#ROSBAG V2.0\n"
 _BROKEN = (ReaderError, EOFError, OSError, OverflowError, LookupError, ValueError)
@@ -29,7 +36,7 @@ class Ros1Storage(Chunked):
         """Their offsets, if the index is whole."""
         try:
             self._read_index()
-        except _BROKEN:
+        except (*_BROKEN, Oversized):
             self.damaged = True
             self.counts.clear()
             self.counts.update(record.channel for record in self.scan())
@@ -45,7 +52,7 @@ class Ros1Storage(Chunked):
                 raise EOFError
             for _ in range(header.get_uint32("conn_count")):
                 self._declare(file)
-            self._reader.bio = file
+            self._reader.bio = _exact(file)
             offsets = []
             for _ in range(header.get_uint32("chunk_count")):
                 chunk = self._reader.read_chunk_info()
@@ -92,8 +99,9 @@ class Ros1Storage(Chunked):
             data = source.read(source.left if unclosed else min(size, source.left))
             chunk = io.BytesIO(inflate(data, header.get_string("compression")))
             try:
+                count = 0
                 while self._read_record(chunk, found, nested=True):
-                    pass
+                    check_count(count := count + 1)
             except _BROKEN:
                 self.damaged = True
             self.damaged |= len(chunk.getbuffer()) != header.get_uint32("size")

@@ -70,6 +70,7 @@ class SqliteStorage(Storage):
         uri = f"{self.path.resolve().as_uri()}?immutable=1"
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
         with closing(apsw.Connection(uri, flags=flags)) as database:
+            database.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)  # A view can be endless.
             database.execute("PRAGMA writable_schema = ON")  # Admits a file that was cut short.
             yield from database.execute(sql, values)
 
