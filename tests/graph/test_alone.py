@@ -120,7 +120,10 @@ def test_it_commands_nothing(robot):
     node, monitor = robot.node, ("monitor", "/roboretry")
     published = {name for name, _ in node.get_publisher_names_and_types_by_node(*monitor)}
     news = {topics.ALARM, topics.DIAGNOSIS, topics.SCORES, topics.EXPLANATION, topics.DIAGNOSTICS}
-    assert published - {"/rosout", "/parameter_events"} == {*news, *PICTURES}
+    assert published - {"/rosout", "/parameter_events", topics.PULSE + "monitor"} == {
+        *news,
+        *PICTURES,
+    }
     assert not node.get_client_names_and_types_by_node(*monitor)
 
 

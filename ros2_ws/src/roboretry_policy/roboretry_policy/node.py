@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeVar
 
 from rclpy.qos import DurabilityPolicy
 from roboretry_msgs.msg import ActionChunk, Verdict
@@ -17,13 +17,18 @@ from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.messages import ours
 from roboretry_core.messages.assembler import Assembler, colour_only
 from roboretry_core.messages.standard import NS, Message, nanoseconds
+from roboretry_core.messages.ticks import Ticks
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from roboretry_core.ros.sensors import FreshSensors, Sensors
 from roboretry_policy.asking import Asking, Wish
 from roboretry_policy.loading import open_policy
 
+T = TypeVar("T")
+
 _TIDY_S = 0.5
+_WAITING = 4
+"""Attempts whose slots and requests are kept. A node that was away hears of many at once."""
 
 
 class _NewestSensors(FreshSensors):
@@ -44,6 +49,7 @@ class PolicyNode:
         self._profile, self._config, self._lockstep = given.profile, given.ros, given.lockstep
         self._gap = round(given.ros.max_gap_s * NS)
         self._assembler = Assembler(colour_only(given.profile))
+        self._ticks = Ticks(given.profile.rate_hz)
         self._attempt: ours.AttemptState | None = None
         self._slots: dict[str, tuple[FailureSlot, ...]] = {}
         self._wishes: dict[str, Wish] = {}
@@ -57,7 +63,7 @@ class PolicyNode:
         if any(arm.gripper is None for arm in given.profile.arms.values()):
             endpoint.subscribe(topics.EXECUTED_ACTION, self._on_action)
         if given.lockstep:
-            Sensors(endpoint, self._assembler.topics, self._on_sensor)
+            Sensors(endpoint, self._assembler.topics, self._on_tick)
         else:
             _NewestSensors(endpoint, self._assembler.topics, self._on_sensor)
             endpoint.node.create_timer(_TIDY_S, self._tidy)
@@ -128,25 +134,37 @@ class PolicyNode:
     def _on_attempt(self, message: Message) -> None:
         state = ours.read_attempt_state(message)
         if state.end_ns is None:
-            self._attempt, wanted = state, state.attempt_id
-            self._slots = {key: it for key, it in self._slots.items() if key == wanted}
-            self._wishes = {key: it for key, it in self._wishes.items() if key == wanted}
+            self._attempt = state
+            if self._lockstep:
+                self._assembler.forget()
+                for early in self._ticks.begin(state.start_ns):
+                    self._on_sensor(*early)
         elif self._attempt and self._attempt.attempt_id == state.attempt_id:
             self._attempt = None
 
     def _on_slots(self, message: Message) -> None:
-        self._slots[message.attempt_id] = ours.read_slots(message)
+        _keep(self._slots, message.attempt_id, ours.read_slots(message))
 
     def _on_request(self, message: Message) -> None:
         stamp = nanoseconds(message.header.stamp)
-        self._wishes[message.attempt_id] = Wish(message.chunk, stamp, self._endpoint.clock)
+        _keep(self._wishes, message.attempt_id, Wish(message.chunk, stamp, self._endpoint.clock))
 
     def _on_action(self, message: Message) -> None:
         """A gripper that reports no position is taken to be where it was last sent."""
         self._on_sensor(topics.EXECUTED_ACTION, message)
 
+    def _on_tick(self, topic: str, message: Message) -> None:
+        if topic == topics.TF_STATIC or self._ticks.admits(topic, message):
+            self._on_sensor(topic, message)
+
     def _on_sensor(self, topic: str, message: Message) -> None:
         self._assembler.add(topic, message, time.time_ns())
+
+
+def _keep(waiting: dict[str, T], attempt_id: str, what: T) -> None:
+    waiting[attempt_id] = what
+    if len(waiting) > _WAITING:
+        del waiting[next(iter(waiting))]
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from roboretry_msgs.srv import Reset
 from roboretry_core import topics
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.interfaces import World
+from roboretry_core.lockstep import Lockstep
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.profile import load_profile
@@ -15,15 +16,19 @@ from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.backends import open_world, profile_name
 from sim_bridge.layout import check_layout
-from sim_bridge.lockstep import Lockstep
 from sim_bridge.ros_drivers import Drivers
 
 
 class BridgeNode:
-    """Its clock starts above zero, which would mean "no stamp", and never runs back."""
+    """Its clock starts above zero, which would mean "no stamp", and never runs back.
 
-    def __init__(self, endpoint: Endpoint, world: World, given: Arguments) -> None:
-        self._endpoint, self._world = endpoint, world
+    After a restart it goes on from the attempts that the manager still tells of.
+    """
+
+    def __init__(
+        self, endpoint: Endpoint, world: World, drivers: Drivers, given: Arguments
+    ) -> None:
+        self._endpoint, self._world, self._drivers = endpoint, world, drivers
         self._profile, self._config, self._paced = given.profile, given.ros, given.lockstep
         self._settings = given.settings
         self._full_length = given.more["length"] == "full"
@@ -32,8 +37,7 @@ class BridgeNode:
         self._attempt_id = ""
         self._prepared: Lockstep | None = None
         self._running: Lockstep | None = None
-        self._start = self._now = 0
-        self._drivers = Drivers(endpoint, self._profile)
+        self._start = self._now = self._told = 0
         self._requests = endpoint.publisher(topics.CHUNK_REQUEST)
         self._executed = endpoint.publisher(topics.EXECUTED_ACTION)
         self._verdicts = endpoint.publisher(topics.VERDICT)
@@ -70,7 +74,7 @@ class BridgeNode:
 
     def _on_reset(self, request: Message, response: Message) -> Message:
         self._attempt_id, self._prepared, self._running = request.attempt_id, None, None
-        self._start = self._now = (self._now // NS + 2) * NS
+        self._start = self._now = (max(self._now, self._told) // NS + 2) * NS
         response.start = writers.time(self._start)
         try:
             self._check_robot(request.task)
@@ -97,6 +101,7 @@ class BridgeNode:
 
     def _on_attempt(self, message: Message) -> None:
         if message.attempt_id != self._attempt_id:
+            self._told = max(self._told, ours.stamp_of(message))
             return
         if message.phase != message.RUNNING:
             self._prepared = self._running = None
@@ -154,7 +159,7 @@ def main() -> None:
     with process("bridge") as endpoint:
         given = Arguments(length="until-success")
         world = open_world(given.settings, given.profile)
-        endpoint.serve(BridgeNode(endpoint, world, given).work)
+        endpoint.serve(BridgeNode(endpoint, world, Drivers(endpoint, given.profile), given).work)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from kite_monitor.live.events import Blinded
 from kite_monitor.live.instants import Instants
-from kite_monitor.live.session import Attempt, Session
+from kite_monitor.live.lane import Tell
+from kite_monitor.live.session import COMMANDS, Attempt, Session
+from roboretry_core import topics
+from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.ours import AttemptState
 from roboretry_core.messages.standard import Message
+from roboretry_core.messages.ticks import Ticks
+from roboretry_core.profile import Profile
 
 
 class Managed(Session):
@@ -31,7 +36,24 @@ class Managed(Session):
 class InLockstep(Managed):
     """Scores each instant once it is whole, however its messages came. The bridge waits."""
 
-    _instants: Instants | None = None
+    def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
+        super().__init__(settings, profile, tell)
+        self._instants: Instants | None = None
+        self._ticks = Ticks(profile.rate_hz)
+
+    def hear(self, topic: str, message: Message, received: int, now: float) -> None:
+        if topic in (*COMMANDS, topics.TF_STATIC) or self._ticks.admits(topic, message):
+            super().hear(topic, message, received, now)
+
+    def on_state(self, state: AttemptState, now: float) -> None:
+        if state.end_ns is not None:
+            super().on_state(state, now)
+            return
+        self._assembler.forget()  # An earlier clock may have run past this attempt's start.
+        self._early.clear()
+        super().on_state(state, now)
+        for topic, message in self._ticks.begin(state.start_ns):
+            super().hear(topic, message, state.start_ns, now)
 
     def poll(self, now: float) -> None:
         super().poll(now)

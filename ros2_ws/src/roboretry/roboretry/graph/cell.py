@@ -144,11 +144,14 @@ class RosCell:
         context = Slots(header=writers.header(state.start_ns), attempt_id=state.attempt_id)
         context.slots = [writers.slot(slot, self._sources[slot]) for slot in slots]
         self._send(topics.SLOTS, context)
+        self._check()  # No arm moves in an attempt that cannot be recorded.
         self._send(topics.ATTEMPT, writers.attempt_state(state))
         self._wiring.operator.begin(state)
 
     def _reset(self) -> None:
         self._call_reset(self._config.reply_s)
+        for early in self._wiring.ticks.begin(self.state.start_ns):
+            self.hear(*early)
 
     def _call_reset(self, limit_s: float) -> None:
         state, client = self.state, self._wiring.reset
@@ -170,6 +173,7 @@ class RosCell:
 
     def _await_verdict(self) -> Outcome:
         def moved_on(seen: int) -> bool:
+            self._check_clock()
             unheeded = self._hold is None and self._decided() is not None
             return topics.VERDICT in self._latest or self._counts.total() > seen or unheeded
 
@@ -179,18 +183,11 @@ class RosCell:
         verdict = self._latest[topics.VERDICT]
         if verdict.outcome not in (verdict.SUCCESS, verdict.FAILURE, verdict.UNKNOWN):
             raise RoboretryError(verdict.reason or f"the verdict was {verdict.outcome!r}")
-        end = nanoseconds(verdict.header.stamp)
-        self.state = replace(self.state, end_ns=end, steps=verdict.steps)
+        unrecorded = partial(self._unrecorded, verdict)
+        if self._wiring.lockstep:  # Nothing moves, so the outcome can wait for its whole record.
+            self._wiring.peers.wait(unrecorded, self._config.silence_s)
+        self.state = replace(self.state, end_ns=ours.stamp_of(verdict), steps=verdict.steps)
         outcome = self._end(*self._judge(verdict))
-
-        def unrecorded() -> str:
-            late = [self._late(end)]
-            late += [topics.EXECUTED_ACTION] * (
-                self._counts[topics.EXECUTED_ACTION] < verdict.steps
-            )
-            late += [topics.SCORES] * (self._wiring.lockstep and self._watched() < end)
-            return ", ".join(filter(None, late))
-
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
         if outcome is Outcome.UNKNOWN and self._wiring.verdict_source == "vlm":
             diagnosis = self._await_diagnosis()
@@ -198,6 +195,22 @@ class RosCell:
         with contextlib.suppress(_Cancelled):  # Too late to change the verdict.
             self._check()
         return outcome
+
+    def _unrecorded(self, verdict: Message) -> str:
+        """The topics that have yet to reach the attempt's end."""
+        wiring, end = self._wiring, ours.stamp_of(verdict)
+        if wiring.lockstep:
+            self._check_clock()
+            late = [it for it in wiring.sensors if wiring.ticks.counts[it] <= verdict.steps]
+            late += [topics.SCORES] * (self._watched() < end)
+        else:
+            late = [self._late(end)]
+        late += [topics.EXECUTED_ACTION] * (self._counts[topics.EXECUTED_ACTION] < verdict.steps)
+        return ", ".join(filter(None, late))
+
+    def _check_clock(self) -> None:
+        if self._wiring.ticks.jump:
+            raise RoboretryError(self._wiring.ticks.jump)
 
     def _late(self, end: int) -> str:
         """The sensors that have not been heard up to this stamp."""
@@ -277,6 +290,8 @@ class RosCell:
     def _end(self, outcome: Outcome, reason: str) -> Outcome:
         """Tell every node, which holds the arms. A later call corrects the outcome."""
         self._wiring.operator.withdraw()
+        if self._recorder.fault:
+            outcome, reason = Outcome.ERROR, self._recorder.fault
         if self.state.end_ns is None:
             end, steps = max(self._now, self.state.start_ns), self._counts[topics.EXECUTED_ACTION]
             self.state = replace(self.state, end_ns=end, steps=steps)
@@ -285,8 +300,12 @@ class RosCell:
         return outcome
 
     def _send(self, topic: str, message: Message) -> None:
+        """In lockstep no hold is urgent, so nothing is told that a crash could unsay."""
+        if self._wiring.lockstep:
+            self._recorder.write(topic, message)
         self._wiring.publishers[topic].publish(message)
-        self._recorder.write(topic, message)
+        if not self._wiring.lockstep:
+            self._recorder.write(topic, message)
 
     def _wait(self, done: Callable[[], bool], awaited: str, limit_s: float | None = None) -> None:
         self._wait_for(lambda: "" if done() else awaited, limit_s or self._config.reply_s)

@@ -56,6 +56,8 @@ class Graph:
     grace_s: float
     """How long the others get to notice that a node has died, before the launcher stops them."""
     out: Path | None = None
+    restarts: bool = False
+    """Whether a node that a signal killed is started again. Never with real arms."""
 
     @property
     def recorded(self) -> bool:
@@ -122,7 +124,8 @@ def sim_graph(
         scene = f"--task={task}", f"--seed={seed}", f"--bank={bank.resolve() if bank else ''}"
         goal = (*common, where, *scene, output_format(as_json))
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
-        yield Graph(nodes, None if keep_up else client, isolated(domain), grace(config), folder)
+        sender = None if keep_up else client
+        yield Graph(nodes, sender, isolated(domain), grace(config), folder, restarts=keep_up)
 
 
 @contextmanager

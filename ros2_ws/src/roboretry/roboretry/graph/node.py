@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,11 @@ from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult
 
 from roboretry.graph.cell import CANCELLED, RosCell
+from roboretry.graph.mending import mend
 from roboretry.graph.recorder import BackgroundRecorder, Recorder
 from roboretry.graph.robot_cell import RobotCell
 from roboretry.graph.senses import Senses
 from roboretry.graph.wiring import HEARD, Wiring
-from roboretry.output import stderr
 from roboretry.report.results import attempt_line
 from roboretry.retry import RetryConfig, retry
 from roboretry_core import topics
@@ -49,7 +51,9 @@ class ManagerNode:
             raise unknown("--arms value", arms, kinds)
         self._senses = Senses(endpoint, given) if arms == "real" else None
         if self._senses is None:
-            Sensors(endpoint, self._wiring.sensors, self._hear)
+            Sensors(endpoint, self._wiring.sensors, self._on_tick if given.lockstep else self._hear)
+        for lost in mend(self._out, endpoint.warn):  # The other nodes may still be at it.
+            self._wiring.publishers[topics.ATTEMPT].publish(writers.attempt_state(lost))
         ActionServer(
             endpoint.node,
             RunTask,
@@ -94,7 +98,9 @@ class ManagerNode:
                     failure=writers.failure(attempt.failure),
                 )
                 line = attempt_line(attempt.index + 1, attempt.outcome, attempt.failure)
-                stderr.print(f"{line} ({one_line(finished.reason)})" if finished.reason else line)
+                line += f" ({one_line(finished.reason)})" if finished.reason else ""
+                with suppress(OSError):  # The log may be on the disk that is full.
+                    print(line, file=sys.stderr)
                 handle.publish_feedback(RunTask.Feedback(attempt=finished))
                 result.attempts.append(finished)
                 result.outcome, result.reason = finished.outcome, finished.reason
@@ -131,6 +137,10 @@ class ManagerNode:
         else:
             handle.succeed()
         return result
+
+    def _on_tick(self, topic: str, message: Message) -> None:
+        if self._wiring.ticks.admits(topic, message):
+            self._hear(topic, message)
 
     def _hear(self, topic: str, message: Message) -> None:
         if self._cell:

@@ -63,7 +63,7 @@ def _action(process: Process, graph: Graph) -> Any:
             if process is graph.client or not graph.ends_itself:
                 raise RoboretryError(f"{process.executable} exited with status {event.returncode}")
 
-        if context.is_shutdown:
+        if context.is_shutdown or (graph.restarts and event.returncode < 0):
             return None
         if process is not graph.client:
             return TimerAction(period=graph.grace_s, actions=[OpaqueFunction(function=fail)])
@@ -77,4 +77,5 @@ def _action(process: Process, graph: Graph) -> Any:
         output="screen",
         sigterm_timeout="20",
         on_exit=on_exit,
+        respawn=graph.restarts,
     )

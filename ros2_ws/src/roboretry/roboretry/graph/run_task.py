@@ -9,7 +9,9 @@ from pathlib import Path
 
 from rclpy.action import ActionClient
 from roboretry_msgs.action import RunTask
+from roboretry_msgs.msg import AttemptResult
 
+from roboretry.graph.mending import mend
 from roboretry.graph.unattended import Unattended
 from roboretry.output import stderr
 from roboretry.report.results import attempt_json
@@ -41,6 +43,16 @@ def run_task(endpoint: Endpoint, config: RosConfig, goal: Message) -> Message:
     except RoboretryError as error:
         return RunTask.Result(outcome=Outcome.ERROR.value, reason=str(error), attempts=finished)
     return ended.result().result
+
+
+def _salvage(endpoint: Endpoint, result: Message, out: Path) -> None:
+    """Add to the result what a dead manager left in its bag."""
+    for lost in mend(out, endpoint.warn):
+        ended = AttemptResult(attempt_id=lost.attempt_id, index=lost.index, reason=lost.reason)
+        ended.outcome, ended.slot_count = Outcome.ERROR.value, lost.slot_count
+        result.attempts.append(ended)
+    if (out / "bag" / "metadata.yaml").exists():
+        result.bag = str(out / "bag")
 
 
 def _report(given: Arguments, goal: Message) -> str:
@@ -85,6 +97,8 @@ def main() -> None:
         if given.more["operator"] == "none":
             Unattended(endpoint, given.ros)
         result = run_task(endpoint, given.ros, goal)
+        if not result.bag:
+            _salvage(endpoint, result, Path(given.more["out"]))
         fault = result.reason if result.outcome == Outcome.ERROR.value else None
         report = None
         try:

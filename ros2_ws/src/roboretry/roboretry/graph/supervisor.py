@@ -8,12 +8,17 @@ import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 
+from roboretry import output
 from roboretry.graph.definition import Graph, Process
+from roboretry.graph.mending import mend
 from roboretry_core.errors import RoboretryError
 
 _STOP_S = 20
+_RESTARTS, _WITHIN_S = 3, 60
+"""A node that dies more often than this is not started again."""
 
 Child = subprocess.Popen[bytes]
 
@@ -58,12 +63,17 @@ def run(graph: Graph, mover: Process | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
     children: dict[Process, Child] = {}
+    deaths: dict[Process, list[float]] = defaultdict(list)
     try:
         for process in (*graph.nodes, graph.client):
             if process:
                 children[process] = start(process, graph.environment)
         deadline = math.inf
         while not signals:
+            for node in graph.nodes if graph.restarts else ():
+                if (status := children[node].poll() or 0) < 0:
+                    _note_death(node, status, deaths[node])
+                    children[node] = start(node, graph.environment)
             dead = [it for it in graph.nodes if children[it].poll() is not None]
             if graph.client and (status := children[graph.client].poll()) is not None:
                 if status < 0:
@@ -73,6 +83,8 @@ def run(graph: Graph, mover: Process | None = None) -> int:
                 raise RoboretryError(_obituary(deaf, children[deaf].returncode))
             if len(dead) == len(children) and children[dead[0]].returncode > 0:
                 return children[dead[0]].returncode  # It has said why, and was the last.
+            if graph.restarts:  # One that was killed just now is restarted in the next round.
+                dead = [it for it in dead if children[it].returncode >= 0]
             if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:
@@ -83,6 +95,16 @@ def run(graph: Graph, mover: Process | None = None) -> int:
         if mover in children:
             children[mover].terminate()
         stop(list(reversed(children.values())))
+        if graph.out:
+            mend(graph.out, lambda text: output.stderr.print(f"warning: {text}"))
+
+
+def _note_death(node: Process, status: int, deaths: list[float]) -> None:
+    now = time.monotonic()
+    deaths[:] = [*(it for it in deaths if now - it < _WITHIN_S), now]
+    if len(deaths) > _RESTARTS:
+        raise RoboretryError(f"{_obituary(node, status)}, {len(deaths)} times in {_WITHIN_S} s")
+    output.stderr.print(f"warning: {_obituary(node, status)}, and is started again")
 
 
 def _obituary(process: Process, status: int) -> str:

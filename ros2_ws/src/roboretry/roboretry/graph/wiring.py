@@ -11,6 +11,7 @@ from roboretry.graph.operator import Operator
 from roboretry.retry import RetryConfig
 from roboretry_core import topics
 from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.ticks import Ticks
 from roboretry_core.ros.endpoint import Arguments, Endpoint
 from roboretry_core.ros.peers import Peers
 
@@ -25,6 +26,8 @@ class Wiring:
         streams = roles(given.profile).keys() - {topics.EXECUTED_ACTION, topics.TF_STATIC}
         self.sensors = sorted({topics.CLOCK, *streams})
         """What a simulator publishes at each step."""
+        self.ticks = Ticks(given.profile.rate_hz)
+        """Follows those in lockstep, and nothing in real time."""
         self.diagnosis_s = diagnosis_s(given.settings)
         self.retry = given.settings.section("retry", RetryConfig)
         self.lockstep, self.verdict_source = given.lockstep, given.verdict.source

@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -98,6 +99,8 @@ class Endpoint:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._status = DiagnosticStatus.WARN, "starting"
+        self._life = uuid.uuid4().hex
+        """The heartbeat's `hardware_id`, by which peers tell a restart."""
         self._beats = self.node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, kept(1))
         self._pulses = self.node.create_publisher(Empty, topics.PULSE + name, NEWEST)
         self._closed = threading.Event()
@@ -163,6 +166,7 @@ class Endpoint:
     def _beat(self) -> None:
         level, text = self._status
         status = DiagnosticStatus(level=level, name=STATUS_PREFIX + self.name, message=text)
+        status.hardware_id = self._life
         beat = DiagnosticArray(status=[status, *self.details])
         beat.header.stamp = self.node.get_clock().now().to_msg()
         self._beats.publish(beat)

@@ -14,11 +14,15 @@ from roboretry_core.ros.endpoint import STATUS_PREFIX, Endpoint, kept
 
 
 class Peers:
-    """Follows the heartbeats of the named nodes."""
+    """Follows the heartbeats of the named nodes.
+
+    One that was restarted has lost its work, so it counts as dead until the next `wait_ready`.
+    """
 
     def __init__(self, endpoint: Endpoint, config: RosConfig, names: Sequence[str]) -> None:
         self._endpoint, self._config, self._names = endpoint, config, names
         self._heard: dict[str, tuple[float, Message]] = {}
+        self._lives: dict[str, str] = {}
         endpoint.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._hear, kept())
 
     def starting(self) -> list[str]:
@@ -34,8 +38,10 @@ class Peers:
             check()
             return ", ".join(f"the {name} node's start" for name in self.starting())
 
+        self._lives = {}
         self.wait(missing, self._config.startup_s)
         self._check()
+        self._lives = {name: status.hardware_id for name, (_, status) in self._heard.items()}
 
     def wait(self, missing: Callable[[], str], limit_s: float) -> None:
         """Spin until `missing` names nothing. Raises if a peer dies or `limit_s` passes first."""
@@ -51,6 +57,8 @@ class Peers:
         for name, (heard_at, status) in self._heard.items():
             if status.level == DiagnosticStatus.ERROR:
                 raise RoboretryError(f"the {name} node stopped: {status.message}")
+            if self._lives.get(name, status.hardware_id) != status.hardware_id:
+                raise RoboretryError(f"the {name} node was restarted")
             if self._endpoint.clock - heard_at > limit_s:
                 raise RoboretryError(f"the {name} node has been silent for {limit_s:g} s")
 
