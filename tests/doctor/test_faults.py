@@ -123,6 +123,7 @@ def test_a_healthy_robot_has_no_trouble(sample):
     assert [(it.level, it.subject) for it in examine.check_profile(profile)] == [
         (OK, "bench"),
         (OFF, "arms.arm.driver.gripper"),
+        (OFF, "action_space"),
     ]
     assert examine.heard_enough(profile, sample)
     assert not examine.heard_enough(Profile(**profile_tree(arm__joint_topic="/silent")), sample)

@@ -13,7 +13,8 @@ from roboretry.graph import supervisor
 from roboretry.graph.rehearsal import rehearsal_graph
 from roboretry_core import topics
 from roboretry_core.config import Settings
-from roboretry_core.messages.standard import joint_positions
+from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.standard import NS, joint_positions
 from roboretry_core.profile import load_profile
 from roboretry_core.ros.endpoint import NEWEST, message_class
 from roboretry_policy.remote.messages import Description
@@ -35,6 +36,7 @@ class Cell:
 
     def __init__(self, name):
         self.profile, self.requests, self.joints = load_profile(name), [], {}
+        self.processes, self.now_s = [], 0.0
 
     def infer(self, request):
         self.requests.append(request)
@@ -64,6 +66,7 @@ class Cell:
 
     def _hear(self, topic, message):
         self.joints[topic] |= joint_positions(message)
+        self.now_s = stamp_of(message) / NS
 
     @property
     def commands(self):
@@ -84,12 +87,17 @@ class Cell:
 
     def until(self, condition):
         def met():
-            running = self.command.process.poll() is None
+            running = all(it.poll() is None for it in self.processes)
             found = condition()
             assert found or running, self.command.stderr
             return found
 
         return self.node.until(met)
+
+    def wait(self, seconds):
+        """On the rehearsal's clock."""
+        end_s = self.now_s + seconds
+        self.until(lambda: self.now_s >= end_s)
 
     def call(self, name, kind=Trigger, **fields):
         if name not in self._clients:
@@ -112,7 +120,12 @@ class Cell:
         self.until(lambda: sum(it.attempt_id == self.safety.attempt_id for it in heard) >= count)
         return heard[-1].attempt_id
 
+    def asked(self, kind):
+        heard = self.node.heard[topics.QUESTION]
+        return self.until(lambda: heard and heard[-1].kind == kind and heard[-1])
+
     def mark(self, attempt_id, outcome):
+        self.asked(Question.MARK)
         said = {"attempt_id": attempt_id, "outcome": outcome}
         assert self.call(topics.MARK_ATTEMPT, MarkAttempt, **said).accepted
 
@@ -124,10 +137,13 @@ def attended(folder, name, *arguments):
     with ExitStack() as stack:
         url = stack.enter_context(serving(cell.infer, said.metadata()))
         graph = stack.enter_context(rehearsal_graph(Settings.load(), cell.profile, scene))
-        stack.callback(supervisor.stop, [supervisor.start(graph.nodes[0], graph.environment)])
+        rehearsal = supervisor.start(graph.nodes[0], graph.environment)
+        stack.callback(supervisor.stop, [rehearsal])
         domain = graph.environment["ROS_DOMAIN_ID"]
         cell.join(stack.enter_context(probe(domain)))
-        cell.node.until(lambda: all(cell.joints.values()))
+        cell.processes.append(rehearsal)
         given = f"--profile={name}", f"--policy={url}", "--out=run", *LOOSE, *arguments
         cell.command = stack.enter_context(Command(folder, "robot", *given, ROS_DOMAIN_ID=domain))
+        cell.processes.append(cell.command.process)
+        cell.until(lambda: all(cell.joints.values()))
         yield cell

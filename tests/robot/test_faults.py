@@ -1,8 +1,12 @@
 """Real processes that die, stop or meet a rival while the rehearsal's arms move."""
 
+import signal
+
+import psutil
 import pytest
 from roboretry_msgs.msg import SafetyState
 
+from console.rig import until
 from roboretry.bench import holds
 from roboretry_core import topics
 from roboretry_core.config import Settings
@@ -10,22 +14,22 @@ from roboretry_core.messages import ours
 from roboretry_core.ros.endpoint import kept, message_class
 from robot.cell import LOOSE, attended
 from support.cli import roboretry
-from support.graph import read_bag
+from support.graph import Command, read_bag
 
-SPEED = 0.25
+SPEED, SILENCE_S = 0.25, 8
 
 
 @pytest.mark.parametrize("fault", [*holds.CAUSES, holds.BRIDGE])
 def test_a_part_that_dies_leaves_both_arms_still_and_gripping(fault):
-    """The deadline under test is 20 s here. The benchmark times the default ones."""
-    tested = [f"safety.{'joints_s' if fault == 'joints' else 'pulse_s'}={20 * SPEED}"]
+    """The deadline under test is a long one here. The benchmark times the default ones."""
+    tested = [f"safety.{'joints_s' if fault == 'joints' else 'pulse_s'}={SILENCE_S * SPEED}"]
     settings = Settings.load(None, [it.removeprefix("--set=") for it in LOOSE] + tested)
     run = holds.drill(settings, fault, chunks=1, speed=SPEED)
     if fault == holds.BRIDGE:
         assert 0 < run["queued_ms"] <= holds.MAX_QUEUED_MS
     else:
         assert holds.CAUSES[fault] in run["reason"]
-        assert min(run["last_command_ms"]) > 10_000  # Each arm was then sent a hold.
+        assert min(run["last_command_ms"]) > 500 * SILENCE_S  # Each arm was then sent a hold.
     assert run["openings"] == pytest.approx([0.5] * (1 if fault == "joints" else 2), abs=0.02)
 
 
@@ -70,6 +74,15 @@ def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
     bag = read_bag(tmp_path / "run" / "bag")
     (state,) = ours.read_attempts(bag[topics.ATTEMPT])
     assert state.outcome.value in ("error", "unknown")
+
+
+def test_a_rehearsal_keeps_off_the_robots_configured_domain_and_ctrl_z_ends_a_run(tmp_path):
+    given = "--profile=ros2_control", "--rehearse", "--unattended", "--set=ros.domain_id=7"
+    with Command(tmp_path, "robot", *given) as command:
+        assert command.domain != 7
+        until(psutil.Process(command.process.pid).children)
+        command.process.send_signal(signal.SIGTSTP)
+        assert command.wait() == 130
 
 
 def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):

@@ -124,6 +124,17 @@ def test_stamps_that_stand_still_are_stale_and_a_clock_that_jumps_back_stops():
     assert "jumped back" in jumped.gate.reason
 
 
+def test_a_bridge_that_was_frozen_stops_and_one_that_was_only_late_goes_on():
+    frozen, late = moving(), moving()
+    sent = len(frozen.arms["left"].of("send"))
+    frozen.tick(1.2)
+    late.tick(0.5)
+    assert frozen.gate.reason == "the bridge itself was frozen for 1.2 s"
+    assert len(frozen.arms["left"].of("send")) == sent
+    assert [arm.log[-1].kind for arm in frozen.arms.values()] == ["hold", "hold"]
+    assert late.gate.state is State.ARMED
+
+
 def test_a_driver_that_fails_keeps_no_other_arm_from_its_hold():
     plant = moving()
     plant.arms["right"].hold = lambda _: 1 / 0

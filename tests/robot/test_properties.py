@@ -65,7 +65,7 @@ def suffer(plant, mishap):
     if mishap in ("mute", "unmute"):
         plant.silent = {"right"} if mishap == "mute" else set()
     if mishap in ("stall", "leap"):
-        plant.tick(1.0 if mishap == "stall" else 0.001, stamp_s=1.0)
+        plant.tick(0.9 if mishap == "stall" else 0.001, stamp_s=1.0)
 
 
 def check(plant, name):

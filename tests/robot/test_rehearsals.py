@@ -1,11 +1,14 @@
 """Each shipped profile's whole loop, over DDS, behind its own driver's topics."""
 
 import pytest
+from roboretry_msgs.msg import Question
+from roboretry_msgs.srv import EditAdvice
 
 from roboretry_core import topics
 from roboretry_core.messages import ours
 from robot.cell import LOOSE, attended
 from robot.plant import PROFILES
+from sim_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import REJECTIONS, RESTORE_SCENE
 from support.graph import Command, read_bag
 
@@ -13,20 +16,40 @@ EAGER = "--set=alarms.signals=[stall]", "--set=alarms.thresholds={stall: 2.5}"
 HANDOVER_SEED = 1_000_000
 
 
+def assert_told_to_hold(cell, arm):
+    """By its driver's own means, and with the gripper still half closed."""
+    heard = {role: cell.node.heard[wire.name] for role, wire in wires(arm).items()}
+    joints = cell.joints[arm.joint_topic]
+    if arm.driver.kind == "realman":
+        assert heard["stop"]
+        assert heard["gripper"][-1].position == pytest.approx(500, abs=1)
+    else:
+        last = heard["joints"][-1]
+        target = last.cmd if arm.driver.kind == "aloha2" else last.points[0].positions
+        assert list(target) == pytest.approx([joints[it] for it in arm.joints], abs=0.01)
+        assert 0.4 < arm.gripper.opening(joints[arm.gripper.joint]) < 0.8
+
+
 @pytest.mark.parametrize("name", PROFILES)
 def test_attempt_alarm_hold_reset_and_retry(tmp_path, name):
     given = "--instruction=wave", "--json", "--set=retry.early=always", *EAGER
-    given += "--set=console.edit_advice=false", "--set=robot.lead_s=0.5"
+    given += "--set=console.advice_s=6000", "--set=robot.lead_s=0.5"
     with attended(tmp_path, name, *given) as cell:
         cell.until(lambda: cell.safety.awaiting == cell.safety.ARM)
         assert not cell.call(topics.CONFIRM_RESET).success
         assert cell.commands == 0
         cell.arm()
         cell.confirm()
-        states = cell.node.heard[topics.ATTEMPT]
-        cell.until(lambda: any(it.outcome for it in states))
+        question = cell.asked(Question.ADVICE)
+        cell.wait(0.3)
+        held = cell.commands, pytest.approx(cell.from_home_rad, abs=0.002)
+        cell.wait(0.5)
+        assert (cell.commands, cell.from_home_rad) == held
         assert min(cell.from_home_rad) > 0.05
+        for arm in cell.profile.arms.values():
+            assert_told_to_hold(cell, arm)
 
+        assert cell.call(topics.EDIT_ADVICE, EditAdvice, attempt_id=question.attempt_id).accepted
         cell.until(lambda: cell.safety.awaiting == cell.safety.SCENE)
         cell.until(lambda: cell.node.heard[topics.RESET_OVERLAY])
         assert max(cell.from_home_rad) <= 0.03

@@ -138,11 +138,11 @@ def test_bad_chunks_are_asked_for_again_and_then_end_as_an_error():
     assert not any(arm.of("send") or arm.of("grip") for arm in plant.arms.values())
 
 
-def test_rows_that_went_stale_while_the_bridge_stalled_never_run():
+def test_rows_that_went_stale_never_run():
     plant = Plant("realman").start()
     plant.answer(plant.chunk(0.01))
     plant.run(0.2)
-    plant.tick(2.5)
+    plant.tick(stamp_s=2.5)
     plant.run(1)
     assert [it.step for it in plant.told(Executed)] == [0, 1]
     assert plant.asking

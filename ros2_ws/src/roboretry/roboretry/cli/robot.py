@@ -1,5 +1,6 @@
 """`roboretry robot`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -82,6 +83,8 @@ def robot(
         as_json=json,
     )
     require_ros(*vendor_packages(arms))
+    # Ctrl-Z would suspend this process alone, and leave moving arms with no Ctrl-C.
+    signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with robot_graph(settings, arms, job) as graph:
             doing = "A dry run" if dry_run else "A rehearsal" if rehearse else "Real arms"

@@ -129,8 +129,11 @@ def _tool_frame(name: str, arm: Arm, profile: Profile, sample: Sample) -> Iterat
     if _tool_pose(arm, profile, sample):
         yield Check(Level.OK, "tf", key, f"{frames} is on /tf")
     elif arm.urdf and arm.driver and sample.live:
-        text = f"{frames} is not on /tf, so `roboretry robot` will put it there, from the URDF"
-        yield Check(Level.OK, "tf", key, text)
+        text = (
+            f"{frames} is not on /tf. `roboretry robot` puts it there, from the URDF, but "
+            "`monitor` alone, and `analyze` on bags of your own, have no tool pose"
+        )
+        yield Check(Level.OFF, "tf", key, text, "for those, start robot_state_publisher")
     else:
         level = Level.FAULT if profile.action_space == TOOL_DELTA else Level.WARNING
         known = listed(sorted({*sample.links, *(it.parent for it in sample.links.values())}))

@@ -13,7 +13,13 @@ from roboretry.doctor.sample import SENSOR_TYPES, TEXT_TYPE, Sample, is_wanted
 from roboretry.doctor.streams import check_streams
 from roboretry_core import topics
 from roboretry_core.config import Settings
-from roboretry_core.profile import Profile, features_off, lacks_to_drive, sensor_topics
+from roboretry_core.profile import (
+    JOINT_POSITION,
+    Profile,
+    features_off,
+    lacks_to_drive,
+    sensor_topics,
+)
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, JOINTS_TYPE
 from roboretry_core.ros.config import RosConfig
 from sim_bridge.robot.config import SafetyConfig
@@ -36,6 +42,9 @@ def check_profile(profile: Profile) -> Iterator[Check]:
     yield from check_sides(profile)
     for line in features_off(profile):
         yield Check(Level.OFF, "feature", *line.split(": ", 1))
+    if profile.action_space == JOINT_POSITION:
+        text = "joint commands feed no alarm, so tracking and chunk_disagreement are off"
+        yield Check(Level.OFF, "feature", "action_space", text)
 
 
 def check_robot(profile: Profile, sample: Sample, settings: Settings) -> Iterator[Check]:

@@ -162,9 +162,9 @@ def _for_real_arms(settings: Settings, job: Job) -> Settings:
 
 
 def _domain(wanted: int | None, job: Job) -> AbstractContextManager[int]:
-    """The robot's. A rehearsal takes one of its own, where no real arm listens."""
+    """The robot's. A rehearsal always takes an empty one, since `wanted` may have real arms."""
     if job.rehearsal:
-        return own_domain(wanted)
+        return own_domain(None)
     usual = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
     if wanted is None and not (usual.isdecimal() and len(usual) <= 3 and int(usual) <= 232):
         raise InputError(f"ROS_DOMAIN_ID must be from 0 to 232, not {one_line(usual, 20)!r}")

@@ -94,7 +94,8 @@ class Gate:
 
     def watch(self) -> bool:
         """Stop on any fault. Returns whether the arms may move."""
-        if self.state is State.ARMED and (fault := self._fault()):
+        absence = self._watchdog.absence()
+        if self.state is State.ARMED and (fault := absence or self._fault()):
             self.stop(fault)
         return self.state is State.ARMED
 

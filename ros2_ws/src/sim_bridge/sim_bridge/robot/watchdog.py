@@ -9,6 +9,7 @@ from sim_bridge.robot.config import SafetyConfig
 from sim_bridge.robot.joints import Joints
 
 PEERS = ("policy", "manager")
+_ABSENCE_S = 1.0
 
 
 class Watchdog:
@@ -16,11 +17,22 @@ class Watchdog:
         self._arms, self._config = profile.arms, config
         self._joints, self._monotonic = joints, joints.monotonic
         self._pulses = dict.fromkeys(PEERS, -math.inf)
+        self._looked_s = self._monotonic()
         self.wiring = ""
         """What is wrong with the graph, such as a second commander. The node keeps it current."""
 
     def pulse(self, peer: str) -> None:
         self._pulses[peer] = self._monotonic()
+
+    def absence(self) -> str:
+        """In words, a long time since the last call, in which nobody watched the arms. Or empty.
+
+        Arms that stood still with a frozen bridge must not set off again by themselves.
+        """
+        before, self._looked_s = self._looked_s, self._monotonic()
+        if (away_s := self._looked_s - before) <= max(_ABSENCE_S, self._config.pulse_s):
+            return ""
+        return f"the bridge itself was frozen for {away_s:.1f} s"
 
     def fresh(self, arm: str) -> bool:
         return self._joints.age_s(arm) <= self._config.joints_s
