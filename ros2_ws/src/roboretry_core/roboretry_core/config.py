@@ -61,12 +61,7 @@ class Settings:
 
     def save(self, file: Path) -> None:
         """Write every setting, as a file that `load` takes."""
-        write_yaml(file, self.tree)
-
-
-def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
-    """A config or profile file, with its version."""
-    YAML().dump({"version": VERSION, **tree}, file)
+        YAML().dump({"version": VERSION, **self.tree}, file)
 
 
 def read_yaml(file: Path) -> dict[str, Any]:

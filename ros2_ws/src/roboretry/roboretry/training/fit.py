@@ -14,7 +14,7 @@ import optax
 
 from roboretry.output import progress, stderr
 from roboretry_core.errors import InputError
-from roboretry_core.tensors import Tensors, load_tensors, save_tensors
+from roboretry_core.tensors import Tensors, load_tensors, save_tensors, trusting
 
 CHECKPOINT_EVERY_S = 60
 
@@ -67,12 +67,14 @@ def fit(
 
 def _resume(checkpoint: Path, state: Any, steps: int) -> tuple[Any, int]:
     leaves, notes = load_tensors(checkpoint, "checkpoint")
-    if notes["steps"] != steps:
-        raise InputError(
-            f"{checkpoint} is from a run of {notes['steps']} steps; ask for as many, or remove it"
-        )
-    ordered = [leaves[str(index)] for index in range(len(leaves))]
-    return jax.tree.unflatten(jax.tree.structure(state), ordered), int(notes["done"])
+    with trusting(checkpoint):
+        if notes["steps"] != steps:
+            raise InputError(
+                f"{checkpoint} is from a run of {notes['steps']} steps; "
+                "ask for as many, or remove it"
+            )
+        ordered = [leaves[str(index)] for index in range(len(leaves))]
+        return jax.tree.unflatten(jax.tree.structure(state), ordered), int(notes["done"])
 
 
 def _keep_freed_memory() -> None:
