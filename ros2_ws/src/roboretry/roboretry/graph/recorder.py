@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import os
 import queue
+import re
 import shutil
 import threading
 from collections.abc import Callable
@@ -50,7 +51,8 @@ class Recorder:
         self._connections: dict[str, Connection] = {}
         self._types = get_typestore(Stores.ROS2_JAZZY)
         for file in Path(get_package_share_directory("roboretry_msgs"), "msg").glob("*.msg"):
-            definition = file.read_text(encoding="utf-8")
+            # rosbags would write an empty constant in a form that it cannot read again.
+            definition = re.sub(r'(?m)^string \w+=""$', "", file.read_text(encoding="utf-8"))
             self._types.register(get_types_from_msg(definition, f"roboretry_msgs/msg/{file.stem}"))
 
     def write(self, topic: str, message: Message, stamp: int | None = None) -> None:

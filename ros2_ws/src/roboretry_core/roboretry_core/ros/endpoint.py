@@ -59,7 +59,8 @@ def _default_environment() -> None:
     lost one, so the whole graph would wait for the repair.
     """
     distribution = os.environ.get("ROS_DISTRO")
-    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # Where the ROS wheels install.
+    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]  # Wheels'.
+    os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join(dict.fromkeys(filter(None, prefixes)))
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     if distribution == "humble":
         os.environ.setdefault("ROS_LOCALHOST_ONLY", "1")
