@@ -59,7 +59,7 @@ def environments(home):
     (wheel,) = home.glob("*.whl")
     wanted = {
         "wheel": f"{wheel}[sim,ros]",
-        "git": f"roboretry[sim,ros] @ git+{source.as_uri()}",
+        "git": f"roboretry[sim,ros] @ git+file://localhost{source}",
         "base": wheel,
     }
     with ThreadPoolExecutor(2) as pool:
