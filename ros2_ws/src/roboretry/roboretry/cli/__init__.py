@@ -22,6 +22,7 @@ from roboretry.cli.robofac import app as robofac
 from roboretry.cli.robot import robot
 from roboretry.cli.serve import serve
 from roboretry.cli.sim import sim
+from roboretry.cli.soak import soak
 from roboretry.cli.tasks import tasks
 from roboretry.cli.train import train
 from roboretry_core.errors import RoboretryError
@@ -44,6 +45,7 @@ app.command()(rehearse)
 app.command()(robot)
 app.command()(interfaces)
 app.command()(bench)
+app.command()(soak)
 app.command()(calibrate)
 app.command()(tasks)
 app.command()(collect)
