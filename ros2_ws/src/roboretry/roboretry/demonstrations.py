@@ -10,6 +10,7 @@ from roboretry.bank.images import Album, decode
 from roboretry_core.demonstration import Demonstration
 from roboretry_core.errors import InputError
 from roboretry_core.tensors import Tensors, load_tensors, save_tensors
+from roboretry_core.text import BRIEF, one_line
 
 KIND = "demonstration"
 FOLDER = "episodes"
@@ -49,6 +50,7 @@ def load(file: Path) -> Demonstration:
         if {len(it) for it in (actions, *images.values())} != {len(states)}:
             raise ValueError("its images, states and actions differ in number")
         facts = {name: notes[name] for name in _FACTS}
-    except (KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{file} is damaged; delete it and collect again ({error})") from error
+    except (LookupError, ValueError, TypeError) as error:
+        cause = one_line(error, BRIEF)
+        raise InputError(f"{file} is damaged; delete it and collect again ({cause})") from error
     return Demonstration(**facts, images=images, states=states, actions=actions)

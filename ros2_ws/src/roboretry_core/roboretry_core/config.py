@@ -94,6 +94,9 @@ def validate(model: type[SectionT], values: object, where: str) -> SectionT:
         key = ".".join([where, *map(str, fault["loc"])])
         got = "" if isinstance(fault["input"], dict) else f" (got {_BRIEF.repr(fault['input'])})"
         raise InputError(f"{key}: {fault['msg'].removeprefix('Value error, ')}{got}") from error
+    except OSError as error:  # pydantic looks for the files that a section names.
+        cause = f"{error.strerror} (got {_BRIEF.repr(error.filename)})"
+        raise InputError(f"{where}: {cause}") from error
 
 
 def _parse_assignment(assignment: str) -> Any:

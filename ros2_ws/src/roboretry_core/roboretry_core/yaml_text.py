@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, BinaryIO
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.scanner import Scanner
@@ -18,13 +19,12 @@ MAX_VALUES, MAX_CHARS = 20_000, 2_000_000
 _MAX_DIGITS = 400
 _TOO_DEEP = f"nests over the limit of {MAX_DEPTH} levels"
 _TOO_MANY = f"holds over {MAX_VALUES} values, aliases included"
-_TOKENS_A_VALUE = 6
 
 
 def parse_yaml(source: str | BinaryIO, where: str) -> Any:
     """Plain values. `where` begins the message of any `InputError`."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Constructor = _Impatient, _Bounded
+    yaml.Scanner, yaml.Composer, yaml.Constructor = _Shallow, _Counting, _Bounded
     try:
         return yaml.load(source)
     except InputError as error:
@@ -36,15 +36,25 @@ def parse_yaml(source: str | BinaryIO, where: str) -> Any:
         raise InputError(f"{where} is not valid YAML: {cause}") from error
 
 
-class _Impatient(Scanner):
-    """Stops at what is sure to be past a limit, since reading on would take many seconds."""
+class _Shallow(Scanner):
+    """Looking ahead through open brackets takes time by their square."""
 
     def fetch_more_tokens(self) -> Any:
         if self.flow_level > MAX_DEPTH:
             raise InputError(_TOO_DEEP)
-        if self.tokens_taken > _TOKENS_A_VALUE * MAX_VALUES:
-            raise InputError(_TOO_MANY)
         return super().fetch_more_tokens()
+
+
+class _Counting(Composer):
+    """A file full of values would take a minute to read to its end."""
+
+    _count = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._count += 1
+        if self._count > MAX_VALUES:
+            raise InputError(_TOO_MANY)
+        return super().compose_node(parent, index)
 
 
 class _Bounded(SafeConstructor):

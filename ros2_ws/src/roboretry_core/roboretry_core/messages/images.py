@@ -202,7 +202,8 @@ def _run_lengths(payload: bytes) -> NDArray[np.uint16]:
         raise BadMessage("the RVL data is cut off")
     width, height = int(words[0]), int(words[1])
     _limit(width, height)
-    nibbles = (words[2:, None] >> np.arange(28, -1, -4) & 15).ravel().astype(np.int64)
+    words = words[2 : 4 + width * height]  # No pixel takes more than a word.
+    nibbles = (words[:, None] >> np.arange(28, -1, -4) & 15).ravel().astype(np.int64)
     first = np.concatenate([[True], nibbles[:-1] < 8])
     starts = np.flatnonzero(first)
     place = np.arange(len(nibbles)) - starts[np.cumsum(first) - 1]
