@@ -17,7 +17,7 @@ from transformers import PreTrainedTokenizerFast
 from pi0 import stand_in_fast
 
 VOCABULARY = 640
-_FAST_VOCABULARY = 267
+_FAST_VOCABULARY = 277
 _WORDS = (
     "Task: Action: ,▁State: ▁0 ▁it ▁missed ▁went ▁past ▁the ▁mark ▁stopped ▁short ▁go ▁left ▁right "
     "▁reach"
@@ -41,7 +41,7 @@ def write_paligemma(cache):
 
 
 def write_fast(hub):
-    """Its merges are those of a steady motion along one axis."""
+    """Its merges make two tokens of a steady motion along one axis, either way."""
     repository, revision = hub / "models--physical-intelligence--fast", "0" * 40
     folder = repository / "snapshots" / revision
     steady = np.full((30, 10, 7), -1.0)

@@ -1,5 +1,6 @@
 """The configs, and what `pi0 train` refuses before it starts."""
 
+import os
 import shutil
 
 import jax
@@ -8,10 +9,12 @@ from openpi.training.optimizer import AdamW
 
 from roboretry_core.errors import InputError
 from roboretry_policy.pi0.configs import train_config
-from roboretry_policy.pi0.folders import Export, Run
+from roboretry_policy.pi0.folders import Export, Run, digest_of
 from roboretry_policy.pi0.recipes import get_recipe
 from roboretry_policy.pi0.runs import check_resumes, find_checkpoint
 from roboretry_policy.pi0.training import train
+
+DAMAGED = "missing, cut short or changed"
 
 
 def run_of(data, name="roboretry-fast", **changes):
@@ -49,8 +52,17 @@ def test_only_the_same_run_resumes_though_for_more_steps(toy_export, tmp_path):
 
 def test_a_folder_of_other_files_is_left_alone(toy_export, tmp_path):
     (tmp_path / "2025").mkdir()
-    with pytest.raises(InputError, match="holds no run"):
-        check_resumes(run_of(toy_export), tmp_path)
+    (tmp_path / "notes").touch()
+    for out in (tmp_path, tmp_path / "notes"):
+        with pytest.raises(InputError, match="holds no run"):
+            check_resumes(run_of(toy_export), out)
+
+
+def test_what_a_copy_from_a_mac_adds_is_no_damage(toy_export, tmp_path):
+    data = shutil.copytree(toy_export, tmp_path / "data")
+    for file in list(data.rglob("*")):
+        file.with_name(f"._{file.name}").write_bytes(b"attributes")
+    assert digest_of(data) == Export.read(data).digest
 
 
 def without_failures(data):
@@ -61,12 +73,15 @@ def without_failures(data):
     ("damage", "changes", "why"),
     [
         (lambda data: (data / Export.FILE).unlink(), {}, "`roboretry pi0 export` writes it"),
-        (lambda data: shutil.rmtree(data / "slots"), {}, "000000.safetensors is missing"),
-        (lambda data: shutil.rmtree(data / "meta"), {}, "info.json is missing"),
-        (lambda data: next(data.glob("data/*/*")).unlink(), {}, "must hold 8 episodes"),
+        (lambda data: shutil.rmtree(data / "slots"), {}, DAMAGED),
+        (lambda data: shutil.rmtree(data / "meta"), {}, DAMAGED),
+        (lambda data: next(data.glob("data/*/*")).unlink(), {}, DAMAGED),
+        (lambda data: os.truncate(next(data.glob("data/*/*")), 100), {}, DAMAGED),
+        (lambda data: (data / "norm_stats.json").write_text("{}"), {}, DAMAGED),
         (without_failures, {}, "has a failure for the pairing cross-episode"),
         (None, {"base": "."}, "--base takes the `params` folder"),
         (None, {"batch_size": 6}, "--batch-size 6 is no multiple of the number of devices, 4"),
+        (None, {"batch_size": 100}, "more than the export's 96 steps"),
         (None, {"fsdp": 3}, "--fsdp 3 is no divisor"),
         (None, {}, "give openpi's checkout with --openpi"),
     ],

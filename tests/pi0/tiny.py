@@ -31,7 +31,7 @@ model.IMAGE_RESOLUTION = model.preprocess_observation.__kwdefaults__["image_reso
     SIDE,
 ) * 2
 sharding.fsdp_sharding.__kwdefaults__["min_size_mbytes"] = 0
-RECIPES["tiny"] = Recipe(name="tiny", max_token_len=48, learning_rate=6e-3, batch_size=8)
+RECIPES["tiny"] = Recipe(name="tiny", max_token_len=40, learning_rate=1.5e-2, batch_size=8)
 
 
 def save_stock(folder):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 import tempfile
 from collections import Counter
@@ -22,7 +21,7 @@ from roboretry_core.errors import InputError, unknown
 from roboretry_core.profile import load_profile
 from roboretry_core.tensors import load_tensors
 from roboretry_core.text import one_line
-from roboretry_policy.pi0.folders import Export, Failed, Robot, Scene, save_slot
+from roboretry_policy.pi0.folders import Export, Failed, Robot, Scene, digest_of, save_slot
 from roboretry_policy.pi0.normalising import norm_stats
 
 _FOR_FIGURES = f"with a seed below {FIRST_TRAINING_SEED}, which are kept for evaluation"
@@ -43,14 +42,11 @@ def export(
         if bank:
             with Bank(bank, create=False) as opened:
                 failures = _write_slots(opened, sources, body, stage, left_out)
-        episodes = _write_episodes(files, body, stage)
-        digest = hashlib.sha256(repr((episodes, failures)).encode())
-        for file in sorted(each for each in stage.rglob("*") if each.is_file()):
-            digest.update(file.read_bytes())
+        episodes, steps = _write_episodes(files, body, stage)
         for part in stage.iterdir():
             part.rename(out / part.name)
     written = Export(
-        robot=body, digest=digest.hexdigest()[:16], episodes=episodes, failures=tuple(failures)
+        robot=body, digest=digest_of(out), steps=steps, episodes=episodes, failures=tuple(failures)
     )
     written.write(out)
     for why, count in left_out.items():
@@ -78,7 +74,9 @@ def _choose(folder: Path, robot: str | None, left_out: Counter[str]) -> tuple[st
     return robot, [file for file in robots if robots[file] == robot]
 
 
-def _write_episodes(files: Sequence[Path], robot: Robot, out: Path) -> tuple[Scene, ...]:
+def _write_episodes(
+    files: Sequence[Path], robot: Robot, out: Path
+) -> tuple[tuple[Scene, ...], int]:
     writer, scenes, states, actions = LeRobotWriter(out, robot), [], [], []
     for file in progress(files, "exporting demonstrations", len(files)):
         shown = demonstrations.load(file)
@@ -96,7 +94,7 @@ def _write_episodes(files: Sequence[Path], robot: Robot, out: Path) -> tuple[Sce
     rows = {"state": np.concatenate(states), "actions": np.concatenate(actions)}
     stats = {key: norm_stats(each.astype(np.float32).astype(float)) for key, each in rows.items()}
     normalize.save(out, stats)
-    return tuple(scenes)
+    return tuple(scenes), writer.frames
 
 
 def _fits(shown: Demonstration, robot: Robot) -> bool:

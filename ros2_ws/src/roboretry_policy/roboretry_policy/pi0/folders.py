@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from pathlib import Path
 from typing import ClassVar, Literal, TypeVar
@@ -21,6 +22,7 @@ VERSION = 1
 ASSET = "roboretry"
 """openpi keeps a checkpoint's norm stats in `assets/` under this name."""
 
+_CONTENT = ("data/*/episode_*", "meta/[a-z]*.json*", "slots/[0-9]*", "norm_stats.json")
 _Self = TypeVar("_Self", bound="_Manifest")
 
 
@@ -113,7 +115,9 @@ class Export(_Manifest):
     MADE_BY = "roboretry pi0 export"
 
     digest: str
-    """Of the content, so that a run resumes only on the data that it began with."""
+    """`digest_of` the folder, so that a run begins on whole data and resumes on the same."""
+    steps: int = Field(gt=0)
+    """Of all episodes together."""
     episodes: tuple[Scene, ...] = Field(min_length=1)
     """By LeRobot's episode index."""
     failures: tuple[Failed, ...]
@@ -126,6 +130,14 @@ class Run(_Manifest):
     recipe: Recipe
     data: str
     """The export's digest."""
+
+
+def digest_of(export: Path) -> str:
+    digest = hashlib.sha256()
+    for pattern in _CONTENT:
+        for file in sorted(export.glob(pattern)):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def slot_file(export: Path, number: int) -> Path:

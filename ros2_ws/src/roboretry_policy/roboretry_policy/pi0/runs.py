@@ -17,7 +17,7 @@ def check_resumes(run: Run, out: Path) -> None:
             raise InputError(
                 f"{out} holds another run ({'; '.join(changed)}); choose another --out"
             )
-    elif out.exists() and any(out.iterdir()):
+    elif out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not empty and holds no run; choose another --out")
 
 

@@ -14,13 +14,12 @@ import openpi
 
 from roboretry_core.errors import InputError
 from roboretry_policy.pi0.configs import train_config
-from roboretry_policy.pi0.folders import Export, Run, slot_file
+from roboretry_policy.pi0.folders import Export, Run, digest_of
 from roboretry_policy.pi0.pairing import pair
 from roboretry_policy.pi0.recipes import Recipe
 from roboretry_policy.pi0.runs import check_resumes, find_checkpoint
 
 _LOG = logging.getLogger(__name__)
-_EXPORTED = ("meta/info.json", "meta/episodes.jsonl", "meta/tasks.jsonl", "data", "norm_stats.json")
 
 
 def train(
@@ -37,16 +36,8 @@ def train(
     export = Export.read(data)
     run = Run(robot=export.robot, recipe=recipe, data=export.digest)
     check_resumes(run, out)
-    _check_files(export, data, recipe)
-    for what, fits in (
-        (
-            f"--batch-size {recipe.batch_size} is no multiple",
-            recipe.batch_size % jax.device_count(),
-        ),
-        (f"--fsdp {fsdp_devices} is no divisor", jax.device_count() % fsdp_devices),
-    ):
-        if fits != 0:
-            raise InputError(f"{what} of the number of devices, {jax.device_count()}")
+    _check_data(export, data)
+    _check_flags(export, recipe, fsdp_devices)
     paired = sum(map(bool, pair(export, recipe.pairing)))
     if recipe.slots and not paired:
         raise InputError(
@@ -65,14 +56,22 @@ def train(
     return find_checkpoint(out)[1]
 
 
-def _check_files(export: Export, data: Path, recipe: Recipe) -> None:
+def _check_data(export: Export, data: Path) -> None:
     """Now, since LeRobot would ask a model hub for what it misses, and a slot may be read late."""
-    slots = (slot_file(data, number) for failed in export.failures for number in failed.slots)
-    for file in (*(data / name for name in _EXPORTED), *slots):
-        if not file.exists():
-            raise InputError(f"{file} is missing; export again")
-    if len(list(data.glob("data/*/*.parquet"))) != len(export.episodes):
-        raise InputError(f"{data / 'data'} must hold {len(export.episodes)} episodes; export again")
+    if digest_of(data) != export.digest:
+        raise InputError(
+            f"files in {data} are missing, cut short or changed; copy it again, or export again"
+        )
+
+
+def _check_flags(export: Export, recipe: Recipe, fsdp_devices: int) -> None:
+    batch, devices = recipe.batch_size, jax.device_count()
+    if batch % devices:
+        raise InputError(f"--batch-size {batch} is no multiple of the number of devices, {devices}")
+    if batch > export.steps:
+        raise InputError(f"--batch-size {batch} is more than the export's {export.steps} steps")
+    if devices % fsdp_devices:
+        raise InputError(f"--fsdp {fsdp_devices} is no divisor of the number of devices, {devices}")
     if "://" not in recipe.base and not Path(recipe.base, "_METADATA").is_file():
         raise InputError(f"--base takes the `params` folder of a checkpoint, not {recipe.base}")
 
