@@ -9,7 +9,7 @@ from roboretry.bench.live import live_checks, measure_live
 
 @pytest.fixture(scope="module")
 def live():
-    return measure_live(seconds=2, overload_s=0.5, soak_s=48)
+    return measure_live(seconds=2, overload_s=0.5, watch_s=48)
 
 
 def test_it_sends_the_rates_that_it_claims_and_counts_what_arrives(live):

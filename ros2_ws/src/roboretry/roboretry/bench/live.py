@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from roboretry.bench import rig
-from roboretry.bench.soak import soak
+from roboretry.bench.long_watch import long_watch
 from roboretry.graph import supervisor
 from roboretry.graph.definition import Process, isolated, monitor_graph
 from roboretry.graph.domain import own_domain
@@ -26,7 +26,7 @@ from roboretry_core.errors import RoboretryError
 MAX_DROPPED, MAX_LATENCY_MS, MAX_GROWTH = 0.01, 100, 1.1
 _MIN_PACE = _MIN_ALARMED = 0.95
 """The robot must nearly keep its rates, and nearly every attempt must alarm, for a run to count."""
-_SOAK_LIMIT_S = 3600
+_WATCH_LIMIT_S = 3600
 _EAGER = "alarms.thresholds={empty_grasp: 0.05}"
 """So that an attempt is short, and a minute holds a hundred alarms."""
 _TOLERANT = "alarms.thresholds={no_progress: 1000000}"
@@ -34,17 +34,17 @@ _TOLERANT = "alarms.thresholds={no_progress: 1000000}"
 
 
 def measure_live(
-    seconds: float = 60, overload_s: float = 6, soak_s: float = 3600
+    seconds: float = 60, overload_s: float = 6, watch_s: float = 3600
 ) -> dict[str, Any]:
     """The result is JSON values."""
     *others, core = sorted(os.sched_getaffinity(0))
     others = others or [core]
     with multiprocessing.get_context("spawn").Pool(1, _stand_back, [others]) as pool:
-        replaying = pool.apply_async(soak, (Settings.load(None, [_TOLERANT]), soak_s))
+        replaying = pool.apply_async(long_watch, (Settings.load(None, [_TOLERANT]), watch_s))
         stderr.print(f"feeding the live monitor for {seconds:g} s, then overloading it")
         runs = _over_dds(seconds, overload_s, core, others)
-        stderr.print(f"finishing the replay of {soak_s:g} s of data")
-        memory = replaying.get(_SOAK_LIMIT_S)
+        stderr.print(f"finishing the replay of {watch_s:g} s of data")
+        memory = replaying.get(_WATCH_LIMIT_S)
     usual = _summary(runs["usual"])
     pace = min(seconds / usual["seconds"], 1)
     return {**usual, "pace": pace, "overload": _summary(runs["overload"]), "memory": memory}

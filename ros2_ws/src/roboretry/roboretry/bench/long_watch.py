@@ -25,7 +25,7 @@ _SHUT, _REST = 0.9, 0.95
 """Shares of a cycle: the arm works, then its gripper shuts on nothing, and then it rests."""
 
 
-def soak(settings: Settings, seconds: float) -> dict[str, Any]:
+def long_watch(settings: Settings, seconds: float) -> dict[str, Any]:
     """Run it in a fresh process, whose peak memory is then the monitor's."""
     told: Counter[type] = Counter()
     crashes: list[Exception] = []
