@@ -1,5 +1,7 @@
 """`roboretry robot` beside a rehearsal that it takes for real arms, with the test as operator."""
 
+import os
+import sys
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -143,7 +145,11 @@ def attended(folder, name, *arguments):
         cell.join(stack.enter_context(probe(domain)))
         cell.processes.append(rehearsal)
         given = f"--profile={name}", f"--policy={url}", "--out=run", *LOOSE, *arguments
-        cell.command = stack.enter_context(Command(folder, "robot", *given, ROS_DOMAIN_ID=domain))
+        # As after the driver's messages were built into the user's cache.
+        prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+        others = os.pathsep.join([str(folder), *(it for it in prefixes if it != sys.prefix)])
+        command = Command(folder, "robot", *given, ROS_DOMAIN_ID=domain, AMENT_PREFIX_PATH=others)
+        cell.command = stack.enter_context(command)
         cell.processes.append(cell.command.process)
         cell.until(lambda: all(cell.joints.values()))
         yield cell

@@ -16,7 +16,7 @@ from robot.cell import LOOSE, attended
 from support.cli import roboretry
 from support.graph import Command, read_bag
 
-SPEED, SILENCE_S = 0.25, 8
+SPEED, SILENCE_S = 0.5, 5
 
 
 @pytest.mark.parametrize("fault", [*holds.CAUSES, holds.BRIDGE])
