@@ -47,6 +47,8 @@ BOMB = "retry:\n budget:\n  - &a0 [x]\n" + "".join(
         ("retry:\n\tbudget: 2", "mine.yaml.*line 2"),
         ("version: 2", "format version 2"),
         ("- 1", "keys and values"),
+        ("version:\xa01\nretry:\n  budget: 5", "no-break space in line 1"),
+        ("retry:\n\xa0\xa0budget: 5", "no-break space in line 2"),
         pytest.param("[" * 5000, "nests", id="deep"),
         pytest.param("#" * 2_000_000, "larger than", id="large"),
         pytest.param(BOMB, "20000 values", id="aliases"),

@@ -203,3 +203,11 @@ def test_any_slip_of_the_keyboard_gives_a_profile_or_a_short_input_error(example
     except InputError as error:
         said = [str(error)]
     assert all(len(line) < 1000 for line in said)
+
+
+@pytest.mark.parametrize("name", shipped_profiles())
+def test_a_saved_profile_has_a_version_and_loads_again(name, tmp_path):
+    profile = load_profile(name).model_copy(update={"description": "no: 1e3\x85\x7f 早\n# 'x'"})
+    profile.save(file := tmp_path / "profile.yaml")
+    assert file.read_bytes().startswith(b"version: 1\n")
+    assert load_profile(file) == profile

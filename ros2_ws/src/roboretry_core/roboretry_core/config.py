@@ -61,7 +61,13 @@ class Settings:
 
     def save(self, file: Path) -> None:
         """Write every setting, as a file that `load` takes."""
-        YAML().dump({"version": VERSION, **self.tree}, file)
+        write_yaml(file, self.tree)
+
+
+def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
+    """A config or profile file, with its version."""
+    with file.open("wb") as stream:
+        YAML().dump({"version": VERSION, **tree}, stream)
 
 
 def read_yaml(file: Path) -> dict[str, Any]:

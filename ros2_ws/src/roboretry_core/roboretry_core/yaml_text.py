@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, BinaryIO
 
 from ruamel.yaml import YAML
@@ -24,7 +25,7 @@ _TOO_MANY = f"holds over {MAX_VALUES} values, aliases included"
 def parse_yaml(source: str | BinaryIO, where: str) -> Any:
     """Plain values. `where` begins the message of any `InputError`."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Composer, yaml.Constructor = _Shallow, _Counting, _Bounded
+    yaml.Scanner, yaml.Composer, yaml.Constructor = _Wary, _Counting, _Bounded
     try:
         return yaml.load(source)
     except InputError as error:
@@ -36,10 +37,17 @@ def parse_yaml(source: str | BinaryIO, where: str) -> Any:
         raise InputError(f"{where} is not valid YAML: {cause}") from error
 
 
-class _Shallow(Scanner):
-    """Looking ahead through open brackets takes time by their square."""
+class _Wary(Scanner):
+    def scan_plain(self) -> Any:
+        """Text that was copied from a web page can look like YAML and be one long word."""
+        token = super().scan_plain()
+        if re.match(r"(\w+:|-)?\xa0", token.value):
+            line = token.start_mark.line + 1
+            raise InputError(f"has a no-break space in line {line}; type a plain space there")
+        return token
 
     def fetch_more_tokens(self) -> Any:
+        """Looking ahead through open brackets takes time by their square."""
         if self.flow_level > MAX_DEPTH:
             raise InputError(_TOO_DEEP)
         return super().fetch_more_tokens()

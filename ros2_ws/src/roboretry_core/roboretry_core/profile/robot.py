@@ -9,7 +9,7 @@ from typing import Final, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from roboretry_core.config import DEFAULTS, Section, read_yaml, validate
+from roboretry_core.config import DEFAULTS, Section, read_yaml, validate, write_yaml
 from roboretry_core.errors import unknown
 from roboretry_core.profile.arms import Arm
 from roboretry_core.profile.placement import Mount
@@ -102,6 +102,10 @@ class Profile(Section):
         """Until its first action, of a gripper that is commanded but reports no position."""
         commanded = arm.driver is not None or self.action_space == JOINT_POSITION
         return arm.home_opening if commanded and arm.gripper is None else None
+
+    def save(self, file: Path) -> None:
+        """Write every key, as a file that `load_profile` takes."""
+        write_yaml(file, self.model_dump(mode="json"))
 
 
 def qualified(topic: str, joint: str) -> str:
