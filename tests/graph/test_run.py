@@ -18,6 +18,7 @@ from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from std_srvs.srv import Trigger
 
 from roboretry.analysis import analyze
+from roboretry.graph.mending import LOST
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -202,17 +203,18 @@ def test_ctrl_c_stops_every_process_and_leaves_a_whole_bag(run, kept_up):
     assert state.outcome is Outcome.UNKNOWN
 
 
-def test_a_killed_node_ends_the_run_in_error_with_the_cause(tmp_path):
-    scene = f"--task={TASK}", f"--seed={SEED}"
+def test_a_killed_manager_ends_the_run_in_error_with_a_whole_bag_and_a_report(tmp_path):
+    scene = f"--task={TASK}", f"--seed={SEED}", "--set=ros.liveness_s=5"
     with Command(tmp_path, "sim", *scene, "--json") as command, probe(command.domain) as node:
         node.listen(topics.CHUNK_REQUEST)
         node.until(lambda: node.heard[topics.CHUNK_REQUEST] or command.process.poll())
         children = command.children()
-        children["roboretry_policy.node"].kill()
+        children["roboretry.graph.node"].kill()
         assert command.wait() == 1
-    lost = {"outcome": "error", "failure": None, "slots": 0, "reason": command.json["error"]}
+    lost = {"outcome": "error", "failure": None, "slots": 0, "reason": LOST}
     assert command.json["attempts"] == [lost]
-    assert "the policy node" in command.json["error"]
+    assert "the manager node" in command.json["error"]
     assert not any(child.is_running() for child in children.values())
     (state,) = ours.read_attempts(read_bag(command.json["bag"])[topics.ATTEMPT])
-    assert (state.outcome, state.reason) == (Outcome.ERROR, command.json["error"])
+    assert (state.outcome, state.reason) == (Outcome.ERROR, LOST)
+    assert LOST in Path(command.json["report"]).read_text()

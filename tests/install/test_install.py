@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from support.recordings import scripted_episode, sensor_messages, write_bag
 
 ROOT = Path(__file__).parents[2]

@@ -16,6 +16,9 @@ from roboretry_core.sensing import ArmTrack, Episode, Frame, HeldFootage, Series
 TASK, ROBOT, FIRST_SEED, SCENES, STEPS = "reach", "sim_arm", 1_000_000, 8, 12
 STEP_M = {"left": 0.01, "right": -0.01}
 DESCRIPTIONS = ("It missed", "It went past the mark", "It stopped short", "It missed the mark")
+# Of four lengths, or a tiny model finds the word by its distance, and then misses it when served:
+# openpi's decoder skips one position after the prompt.
+ADVICE = ("Go {}", "Go {}.", "Go {} past it", "Go {} past the mark")
 IMAGES = {
     "front": np.full((12, 16, 3), (200, 40, 10), np.uint8),
     "wrist": np.full((12, 16, 3), (10, 90, 250), np.uint8),
@@ -46,8 +49,8 @@ def attempt():
     return Episode(SEEN.instruction, STEPS / 10, cameras, {"arm": arm})
 
 
-def failure(side, description=DESCRIPTIONS[0]):
-    return Failure(0.0, Category.NO_ACTION, description, f"Go {side}")
+def failure(side, description=DESCRIPTIONS[0], advice=ADVICE[0]):
+    return Failure(0.0, Category.NO_ACTION, description, advice.format(side))
 
 
 def slot(side, description=DESCRIPTIONS[0]):
@@ -61,5 +64,6 @@ def collect(folder):
             side, seed = list(STEP_M)[scene % 2], FIRST_SEED + scene
             demonstrations.save(folder, demonstration(side, seed))
             for index in range(2):
-                said = {Source.MONITOR: failure(side, DESCRIPTIONS[(scene // 2 + index) % 4])}
+                words = DESCRIPTIONS[(scene // 2 + index) % 4], ADVICE[(scene // 2 - index) % 4]
+                said = {Source.MONITOR: failure(side, *words)}
                 bank.add(attempt(), said, task=TASK, seed=seed, attempt=index, robot=ROBOT)

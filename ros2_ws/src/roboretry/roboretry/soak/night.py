@@ -31,15 +31,18 @@ from roboretry_core.ros.config import RosConfig
 _SCENE_SEEDS = range(1_000_000, 2_000_000)
 _ATTEMPTS_A_SCENE = 30
 _SEARCH = 30
-"""Further scenes that are tried for one with a failure."""
+"""Further scenes that are tried, for those with a failure."""
+_AT_AN_END = 0.3
+"""The share of faults that aim for the first attempt's verdict and diagnosis, if one follows."""
 _ANALYSIS_S = 60
 """For each goal."""
 
 
 class _Scene(NamedTuple):
     seed: int
-    steps: int
-    fails: bool
+    steps: tuple[int, ...] = ()
+    """Of each attempt."""
+    fails: bool = False
 
 
 class Night:
@@ -92,17 +95,21 @@ class Night:
         self._processes.greeting(name)
 
     def _rehearse(self, attempts: int) -> None:
-        """Run each scene once with no fault. All its later runs are held to that one."""
+        """Run each scene once with no fault, and keep as many that fail as do not."""
         self._client.await_nodes()
         count = max(attempts // _ATTEMPTS_A_SCENE, 1)
         for seed in self._random.sample(_SCENE_SEEDS, count + _SEARCH):
-            outcomes = self._goal(_Scene(seed, 0, False))["result"].values()
+            outcomes = self._goal(_Scene(seed))["result"].values()
             if not outcomes or not {"success", "failure"}.issuperset(outcomes):
                 raise RoboretryError(f"a goal broke with no fault; see {self._folder / LOG}")
-            self._scenes.append(_Scene(seed, self._client.steps, "failure" in outcomes))
-            if len(self._scenes) >= count and any(it.fails for it in self._scenes):
-                return
-        raise RoboretryError(f"the policy never fails at {self._task}, so no slot could be checked")
+            self._scenes.append(
+                _Scene(seed, (*self._client.steps.values(),), "failure" in outcomes)
+            )
+            if len(self._scenes) >= count and 2 * sum(it.fails for it in self._scenes) >= count:
+                break
+        self._scenes = sorted(self._scenes, key=lambda it: not it.fails)[:count]
+        if not self._scenes[0].fails:
+            raise RoboretryError(f"the policy never fails at {self._task}, so there is no slot")
 
     def _suffer(self, attempts: int) -> None:
         """Every fault once, then more rounds. The second half kills nothing, so leaks add up."""
@@ -131,9 +138,7 @@ class Night:
         client, run = self._client, self._folder / "run"
         cameras = self._profile.cameras.values()
         pictures = [it for each in cameras for it in (each.topic, each.depth_topic) if it]
-        # Early enough that the goal needs another chunk.
-        step = self._random.randint(1, max(scene.steps - self._profile.horizon - 2, 1))
-        camera = self._random.choice(pictures)
+        step, camera = self._moment(scene), self._random.choice(pictures)
         orders = Orders(len(self._goals) + 1, fault, step, camera, held=fault is not None)
         orders.give(self._folder)
         entry: dict[str, Any] = {"scene": scene.seed, "fault": fault, "result": {}}
@@ -142,7 +147,7 @@ class Night:
         try:
             ended = client.send(self._task, scene.seed)
             if fault:
-                client.until(lambda: client.steps >= step or ended.done(), f"step {step}")
+                client.until(lambda: client.steps.total() >= step or ended.done(), f"step {step}")
                 entry |= {"step": step, **self._inject(orders, ended)}
             else:
                 client.until(ended.done, "the goal's result")
@@ -156,21 +161,32 @@ class Night:
         stderr.print(f"{len(client.announced)} attempts; {fault or 'no fault'}: {said}")
         return entry
 
+    def _moment(self, scene: _Scene) -> int:
+        """A step that is early enough for the goal to need another chunk."""
+        latest = max(sum(scene.steps) - self._profile.horizon - 2, 1)
+        if self._random.random() < _AT_AN_END and len(scene.steps) > 1:
+            return min(scene.steps[0], latest)
+        return self._random.randint(1, latest)
+
     def _inject(self, orders: Orders, ended: Any) -> dict[str, float]:
         """Returns once it is put right. `ended_s` is from the fault to the goal's end."""
         client, fault, running = self._client, orders.fault or "", self._processes.running()
         lives, began = dict(client.lives), time.monotonic()
+        vlm = self._processes.started["VLM server"]
 
         def restarted(node: str) -> bool:
             return client.lives[node] != lives[node]
 
-        over = ended.done
+        def over() -> bool:
+            if fault == "kill-manager":  # No result can come. The next one ends the attempt.
+                return restarted("manager")
+            spared = fault == faults.DROP_VLM and vlm.poll() is None
+            return bool(ended.done()) and not spared
+
         with ExitStack() as repairs:
             if node := faults.KILLS.get(fault):
                 running[node].kill()
                 repairs.callback(client.until, partial(restarted, node), f"the {node}'s restart")
-                if node == "manager":  # No result can come, but the next one ends the attempt.
-                    over = lambda: restarted("manager") and all(client.announced.values())  # noqa: E731
             elif node := faults.FREEZES.get(fault):
                 running[node].suspend()
                 repairs.callback(running[node].resume)
@@ -184,8 +200,6 @@ class Night:
                 repairs.callback(self._serve, "policy server")
             elif fault == faults.DROP_VLM:
                 repairs.callback(self._serve, "VLM server")
-                server = self._processes.started["VLM server"]
-                over = lambda: ended.done() and server.poll()  # noqa: E731
             elif fault == faults.KILL_LAUNCHER:
                 running["launcher"].kill()
                 with suppress(Hung):  # The journal then lists them.

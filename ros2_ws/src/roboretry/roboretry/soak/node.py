@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -38,10 +39,11 @@ class Client:
         self._endpoint, self._limit_s = Endpoint("soak"), limit_s
         self.announced: dict[str, str] = {}
         """Each attempt's last outcome on the wire. It is empty until the attempt ends."""
-        self.steps = 0
-        """Of the last goal."""
+        self.steps: Counter[str] = Counter()
+        """Of the last goal's attempts."""
         self.explanations: list[str] = []
         self.lives: dict[str, str] = {}
+        """Changes for a node once it is ready after a restart."""
         self._beats: Counter[str] = Counter()
         self._earlier: set[str] = set()
         self._reading: Any = None
@@ -64,12 +66,12 @@ class Client:
     def await_nodes(self) -> None:
         self._beats.clear()
         for name in NODES:
-            self.until(lambda it=name: self._beats[it] >= _BEATS, f"the {name} node")  # type: ignore[misc]
+            self.until(partial(self._is_back, name), f"the {name} node")
         self.until(self._action.server_is_ready, topics.RUN_TASK)
 
     def send(self, task: str, seed: int) -> Any:
         """The future of the goal's result."""
-        self.steps, self._earlier = 0, set(self.announced)
+        self.steps, self._earlier = Counter(), set(self.announced)
         sent = self._action.send_goal_async(RunTask.Goal(task=task, seed=seed))
         self.until(sent.done, "the manager's answer")
         if not sent.result().accepted:
@@ -88,15 +90,19 @@ class Client:
             node.destroy_subscription(self._reading)
             self.explanations.clear()
 
+    def _is_back(self, name: str) -> bool:
+        return self._beats[name] >= _BEATS
+
     def _on_attempt(self, message: Message) -> None:
         self.announced[message.attempt_id] = message.outcome
 
     def _on_action(self, message: Message) -> None:
-        self.steps += message.attempt_id not in self._earlier
+        if message.attempt_id not in self._earlier:
+            self.steps[message.attempt_id] += 1
 
     def _on_beat(self, message: Message) -> None:
         for status in message.status:
             if (name := status.name.removeprefix(STATUS_PREFIX)) in NODES:
-                self.lives[name] = status.hardware_id
-                ready = status.level == DiagnosticStatus.OK
+                if ready := status.level == DiagnosticStatus.OK:
+                    self.lives[name] = status.hardware_id
                 self._beats[name] = self._beats[name] + 1 if ready else 0
