@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from roboretry.cli.bank import AddToBank
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out
+from roboretry.cli.running import run_and_exit
 from roboretry.cli.serve import PolicyUrl
 
 
@@ -52,6 +53,7 @@ def robot(
 ) -> None:
     """Run the retry loop on real arms. Nothing moves until you arm them."""
     from roboretry.graph import supervisor
+    from roboretry.graph.definition import Graph
     from roboretry.graph.robot import Job, bridge_of, robot_graph
     from roboretry.interfaces import require_ros
     from roboretry.output import stderr
@@ -59,7 +61,6 @@ def robot(
     from roboretry_core.errors import InputError
     from roboretry_core.profile import load_profile, require_drivable
     from roboretry_policy.loading import with_policy
-    from roboretry_policy.remote.link import ServerFault
     from sim_bridge.drivers.wiring import vendor_packages
     from sim_bridge.rehearsal.options import Options
 
@@ -85,19 +86,13 @@ def robot(
     require_ros(*vendor_packages(arms))
     # Ctrl-Z would suspend this process alone, and leave moving arms with no Ctrl-C.
     signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        with robot_graph(settings, arms, job) as graph:
-            doing = "A dry run" if dry_run else "A rehearsal" if rehearse else "Real arms"
-            domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
-            stderr.print(f"{doing}, with {domain}")
-            if not unattended:
-                stderr.print(f"For the page: {domain} roboretry console --profile {profile}")
-            status = supervisor.run(graph, mover=bridge_of(graph))
-    except ServerFault as fault:
-        if json:
-            nothing = dict.fromkeys(("bag", "report", "policy"))
-            print_json({"outcome": "error", "error": str(fault), **nothing, "attempts": []})
-        raise
-    if status > 128 and graph.recorded:
-        stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
-    raise typer.Exit(status)
+
+    def run(graph: Graph) -> int:
+        doing = "A dry run" if dry_run else "A rehearsal" if rehearse else "Real arms"
+        domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
+        stderr.print(f"{doing}, with {domain}")
+        if not unattended:
+            stderr.print(f"For the page: {domain} roboretry console --profile {profile}")
+        return supervisor.run(graph, mover=bridge_of(graph))
+
+    run_and_exit(robot_graph(settings, arms, job), run, json)

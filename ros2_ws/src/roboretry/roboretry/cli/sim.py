@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from roboretry.cli.bank import AddToBank
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out
+from roboretry.cli.running import run_and_exit
 from roboretry.cli.serve import PolicyUrl
 from roboretry.cli.tasks import Backend
 from roboretry.graph import DEFAULT_TASK
@@ -29,31 +30,24 @@ def sim(
 ) -> None:
     """Run the retry loop on the simulator, as four ROS 2 nodes, and write its report."""
     from roboretry.graph import supervisor
-    from roboretry.graph.definition import sim_graph
+    from roboretry.graph.definition import Graph, sim_graph
     from roboretry.interfaces import require_ros
     from roboretry.output import stderr
     from roboretry_core.config import Settings
     from roboretry_core.errors import InputError
     from roboretry_core.topics import RUN_TASK
     from roboretry_policy.loading import with_policy
-    from roboretry_policy.remote.link import ServerFault
     from sim_bridge.backends import with_backend
 
     if keep_up and json:
         raise InputError("--keep-up runs no task of its own, so --json would have nothing to print")
     settings = with_backend(with_policy(Settings.load(config, assignments or ()), policy), backend)
     require_ros()
+
+    def run(graph: Graph) -> int:
+        doing = f"Send goals to {RUN_TASK}" if keep_up else f"Running {task}, seed {seed},"
+        stderr.print(f"{doing} with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
+        return supervisor.run(graph)
+
     defined = sim_graph(settings, task, seed, out, keep_up=keep_up, as_json=json, bank=bank)
-    try:
-        with defined as graph:
-            doing = f"Send goals to {RUN_TASK}" if keep_up else f"Running {task}, seed {seed},"
-            stderr.print(f"{doing} with ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
-            status = supervisor.run(graph)
-    except ServerFault as fault:
-        if json:
-            nothing = dict.fromkeys(("bag", "report", "policy"))
-            print_json({"outcome": "error", "error": str(fault), **nothing, "attempts": []})
-        raise
-    if status > 128 and graph.recorded:
-        stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
-    raise typer.Exit(status)
+    run_and_exit(defined, run, json)
