@@ -1,5 +1,5 @@
 # Who says whether an attempt succeeded, once it has ended. With no answer it is `unknown`.
-#   simulator: the task's own success check. Beside a real robot there is none.
+#   simulator: the task's own success check. `robot` takes it as operator, `monitor` as none.
 #   service:   your std_srvs/Trigger service, whose `success` is the verdict.
 #   vlm:       the model in the `vlm` section, within its time-outs.
 #   operator:  you, at the terminal, in `roboretry console` or by a service; see docs/console.md.

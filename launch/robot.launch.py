@@ -1,6 +1,6 @@
 """The retry loop on real arms, as `roboretry robot` runs it. Nothing moves until they are armed."""
 
-from roboretry.graph.robot import Job, robot_graph
+from roboretry.graph.robot import Job, refuse_misspelt, robot_graph
 from roboretry.graph.ros2_launch import describe, path, switch
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile
@@ -29,6 +29,7 @@ def number(values, name, kind):
 
 
 def define(settings, values):
+    refuse_misspelt(values, [*ARGUMENTS, "config", "set"])
     job = Job(
         instruction=values["instruction"],
         task=values["task"],

@@ -115,6 +115,7 @@ def test_the_advice_is_edited_previewed_and_sent_and_a_stop_loses_none_of_it(rig
     person.types(ESC)
     assert until(lambda: rig.calls) == [topics.STOP]
     rig.safety(SafetyState.STOPPED, reason="asked")
+    person.sees("STOPPED: asked.")
     person.types("\n")
     assert "move: 2.0 cm left; step: grasp; target: blue cup" in person.sees(
         "Enter again sends it."
@@ -123,7 +124,7 @@ def test_the_advice_is_edited_previewed_and_sent_and_a_stop_loses_none_of_it(rig
     person.types("\n")
     until(lambda: rig.do(rig.operator.advised))
     assert rig.operator.account.slot.advice == "Aim 2.0 cm left from there, and grasp the blue cup"
-    until(lambda: all(it in person.screen for it in ("Sent: Aim", "STOPPED: asked.")))
+    until(lambda: all(it in person.screen for it in ("Sent: Aim", "To clear the stop")))
     assert "Not sent" not in person.screen
     rig.safety(SafetyState.ARMED)
 

@@ -135,6 +135,15 @@ def test_twins_at_rest_in_different_poses_begin_no_attempt():
         session.stop(STEPS / 10)
 
 
+def test_another_tools_profile_yaml_does_not_keep_a_bag_from_opening(tmp_path):
+    write_bag(tmp_path / "bag", SENT)
+    (tmp_path / "bag" / "profile.yaml").write_text("site: lab 2\n")
+    done = roboretry("inspect", tmp_path / "bag", "--json")
+    (recording,) = json.loads(done.stdout)["recordings"]
+    assert recording["topics"]
+    assert any("profile.yaml is not used" in it for it in recording["warnings"])
+
+
 def test_a_run_folder_is_analysed_by_its_own_profile_and_its_slot_survives_an_export(tmp_path):
     run = tmp_path / "run"
     run.mkdir()

@@ -1,5 +1,7 @@
 """Arming, holds, the latch and the reset."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -177,7 +179,7 @@ def test_an_arm_that_is_blocked_on_its_way_home_stops_both_and_the_reset_can_go_
     plant.cycle.reset("run-0")
     plant.cycle.arm()
     plant.until(lambda: plant.gate.state is State.STOPPED)
-    assert "right arm gets no nearer home" in plant.gate.reason
+    assert re.search(r"right arm's joint\d does not follow", plant.gate.reason)
     assert (
         max(np.abs(it.value - it.measured).max() for it in plant.arms["right"].of("send")) < 0.301
     )
@@ -188,6 +190,39 @@ def test_an_arm_that_is_blocked_on_its_way_home_stops_both_and_the_reset_can_go_
     plant.until(lambda: plant.cycle.phase is Phase.SCENE)
     plant.cycle.confirm()
     assert plant.told(Restored) == [Restored(plant.stamp)]
+
+
+def test_one_arms_progress_does_not_hide_that_the_other_gets_no_nearer_home():
+    plant = Plant("realman", "safety.home.speed_rad_s=0.05", away_rad=0.6)
+    right = plant.arms["right"]
+    right.joints, right.blocked = right.joints - 0.5, True
+    plant.cycle.reset("run-0")
+    plant.cycle.arm()
+    plant.until(lambda: plant.gate.state is State.STOPPED, limit_s=4)
+    assert "right arm gets no nearer home" in plant.gate.reason
+
+
+def test_an_arm_that_does_not_follow_stops_both_and_its_target_is_taken_back():
+    plant = Plant("aloha2").start()
+    left = plant.arms["left"]
+    left.blocked = True
+    plant.answer(plant.chunk(0.6 / plant.profile.horizon))
+    plant.until(lambda: plant.gate.state is State.STOPPED, limit_s=1.5)
+    assert "the left arm's waist does not follow" in plant.gate.reason
+    assert [arm.log[-1].kind for arm in plant.arms.values()] == ["hold", "hold"]
+    np.testing.assert_array_equal(left.target, left.joints)
+
+
+def test_the_second_arms_stamps_are_watched_as_the_first_arms_are():
+    late, jumped = moving(), moving()
+    for plant, back in ((late, NS // 2), (jumped, 50 * NS)):
+        right, plant.silent = plant.profile.arms["right"], {"right"}
+        positions = dict(zip(right.joints, plant.arms["right"].joints, strict=True))
+        for _ in range(9):
+            plant.joints.add(right.joint_topic, positions, plant.stamp - back)
+            plant.tick()
+    assert "right arm's joints are stale" in late.gate.reason
+    assert "jumped back" in jumped.gate.reason
 
 
 def test_an_arm_that_was_moved_by_hand_is_not_pulled_back():

@@ -95,8 +95,29 @@ def test_what_is_recorded_is_what_was_sent_after_the_limits_and_up_to_a_stop():
     sent = [it.value for it in plant.arms["left"].of("send")]
     actions = np.array([it.action for it in plant.told(Executed)])
     np.testing.assert_array_equal(actions[:, :7], [sent[4], sent[9], sent[12]])
-    np.testing.assert_allclose(actions[:, 0], 1.57 * np.array([0.1, 0.2, 0.26]))
+    np.testing.assert_allclose(actions[:, 0], [0.157, 0.25, 0.25 + 1.57 * 0.06])
     assert (actions[:, 7] == 1).all()
+
+
+def test_a_chunk_that_is_too_fast_keeps_its_corners_its_grips_and_both_arms_together():
+    plant = Plant("realman").start()
+    rows = plant.chunk(rows=3)
+    home = rows[0].copy()
+    rows[:, 0] += 0.6  # The left arm moves one joint, then another, and then closes.
+    rows[:, 8] += 0.1  # The right arm could be there at once.
+    rows[1:, 2] += 0.6
+    rows[2, 7] = 0
+    plant.answer(rows)
+    plant.run(1.5)
+    left, right = (np.array([it.value for it in arm.of("send")]) for arm in plant.arms.values())
+    left, right = left - home[:7], right - home[8:15]
+    assert left[left[:, 2] > 0.01, 0].min() > 0.5
+    first = left[:, 2] == 0
+    np.testing.assert_allclose(left[first, 0], 6 * right[first, 0], atol=1e-6)
+    closed_s = next(it.time_s for it in plant.arms["left"].of("grip") if it.value == 0)
+    before = [it.value for it in plant.arms["left"].of("send") if it.time_s < closed_s]
+    assert before[-1][2] - home[2] > 0.5
+    assert [it.step for it in plant.told(Executed)] == [0] * 4 + [1] * 4 + [2]
 
 
 def test_a_tool_stops_at_the_workspace_and_its_recorded_deltas_say_so():

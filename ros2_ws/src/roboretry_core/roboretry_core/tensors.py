@@ -55,8 +55,10 @@ def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
 @contextmanager
 def trusting(file: Path, *more: type[Exception]) -> Iterator[None]:
     """Wrap code that takes a file's notes and arrays to be as written, and uses nothing else."""
+    damage: tuple[type[Exception], ...]
+    damage = (AttributeError, LookupError, RecursionError, TypeError, ValueError, *more)
     try:
         yield
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError, *more) as error:
+    except damage as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{file} is damaged: {one_line(cause, BRIEF)}") from error

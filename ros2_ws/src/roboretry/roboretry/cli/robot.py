@@ -88,10 +88,8 @@ def robot(
     signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
 
     def run(graph: Graph) -> int:
-        doing = "A dry run" if dry_run else "A rehearsal" if rehearse else "Real arms"
-        domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
-        stderr.print(f"{doing}, with {domain}")
         if not unattended:
+            domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
             stderr.print(f"For the page: {domain} roboretry console --profile {profile}")
         return supervisor.run(graph, mover=bridge_of(graph))
 

@@ -178,6 +178,8 @@ class Terminal:
             prompts["lost"] = f"LOST THE ROBOT: {one_line(why)}. {USE_HARDWARE_STOP}"
         for action in self._offers:
             if "advice" in self._offers and action != "advice":
+                if action == "clear":  # Keys are advice for now, so this only says so.
+                    prompts["stopped"] = _situation(action, safety, question)
                 continue
             ways = _KEYS[action]
             if not self._keyed:
@@ -205,7 +207,9 @@ def _waiting(action: str, reply: Future[Reply], text: str = "") -> _Pending:
 
 def _situation(action: str, safety: Message, question: Message) -> str:
     if action == "arm":
-        return "Dry run: arming moves nothing." if safety.dry_run else "Stand clear of the arms."
+        if safety.dry_run:
+            return "Dry run: arming moves nothing."
+        return "Stand clear of the arms: the grippers will open, and the arms move home."
     if action == "clear":
         return f"STOPPED: {one_line(safety.reason).rstrip('.')}."
     if action == "confirm":
@@ -215,7 +219,7 @@ def _situation(action: str, safety: Message, question: Message) -> str:
         return "Did the attempt succeed?" if ended else "Running; you may end the attempt."
     seen = one_line(question.description) or "The monitor cannot say what went wrong."
     advice = one_line(question.advice) or "none."
-    homing = "Once you answer, the arms move home.\n" * bool(safety)
+    homing = "Once you answer, the grippers open and the arms move home.\n" * bool(safety)
     return (
         f"{seen}\nAdvice for the retry, in {question.limit_s:g} s at the latest: {advice}\n{homing}"
     )

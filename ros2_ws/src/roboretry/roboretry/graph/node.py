@@ -149,6 +149,7 @@ class ManagerNode:
 
 def main() -> None:
     with process("manager") as endpoint:
+        endpoint.hung_s = 2.0  # A manager that hangs would act on no alarm.
         endpoint.serve(ManagerNode(endpoint, Arguments("out", arms="simulated")).work)
 
 

@@ -6,9 +6,10 @@ Every input is checked here, so that a mistake is told before any process starts
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from kite_monitor.config import AUTO, NONE
@@ -85,6 +86,8 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
             if (folder / name).exists():
                 raise InputError(f"{folder / name} already exists; choose another folder")
         _tell_limits(settings, profile)
+        doing = "A dry run" if job.dry_run else "A rehearsal" if job.rehearsal else "Real arms"
+        stderr.print(f"{doing}, with ROS_DOMAIN_ID={domain}")
         common, where = handed(meeting.settings, profile, str(folder)), f"--out={folder}"
         meeting.save(folder)
         bridge = (
@@ -117,6 +120,16 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
         yield Graph(
             tuple(nodes), None if job.keep_up else client, environment, grace(config), folder
         )
+
+
+def refuse_misspelt(given: Iterable[str], known: Collection[str]) -> None:
+    """`ros2 launch` accepts any name, so `dry-run:=true` would make a real run.
+
+    Names that resemble none of ours may be those of a launch file that includes ours.
+    """
+    for name in set(given) - set(known):
+        for meant in get_close_matches(name.lower().lstrip("-"), known, n=1, cutoff=0.8):
+            raise InputError(f"unknown launch argument {name!r}; did you mean {meant}?")
 
 
 def bridge_of(graph: Graph) -> Process:

@@ -71,8 +71,8 @@ def run(graph: Graph, mover: Process | None = None) -> int:
         deadline = math.inf
         while not signals:
             for node in graph.nodes if graph.restarts else ():
-                if (status := children[node].poll() or 0) < 0:
-                    _note_death(node, status, deaths[node])
+                if (ended := children[node].poll() or 0) < 0:
+                    _note_death(node, ended, deaths[node])
                     children[node] = start(node, graph.environment)
             dead = [it for it in graph.nodes if children[it].poll() is not None]
             if graph.client and (status := children[graph.client].poll()) is not None:

@@ -224,8 +224,10 @@ class Night:
         """Into a bank. The first try is killed once the bank has a record, and that is copied."""
         folder, bank = self._folder, self._folder / audit.BANK
         self._settings.save(folder / "config.yaml")
-        command = (*COMMAND, "analyze", folder / "run", f"--config={folder / 'config.yaml'}")
-        command += ("--set=vlm.source=null", f"--bank={bank}", f"--out={folder / 'report'}")
+        command = (
+            *(*COMMAND, "analyze", str(folder / "run"), f"--config={folder / 'config.yaml'}"),
+            *("--set=vlm.source=null", f"--bank={bank}", f"--out={folder / 'report'}"),
+        )
         stderr.print("analysing every bag into a bank")
         deadline = time.monotonic() + self._config.startup_s + _ANALYSIS_S * len(self._goals)
         for killed in (True, False):

@@ -126,8 +126,10 @@ def _write_slots(
                 own.append(next(numbers))
                 save_slot(out, own[-1], slot)
         if own:
-            scene = {"task": record.task, "seed": record.seed}
-            failures.append(Failed(**scene, attempt=record.attempt or 0, slots=tuple(own)))
+            attempt = record.attempt or 0
+            failures.append(
+                Failed(task=record.task, seed=record.seed, attempt=attempt, slots=tuple(own))
+            )
         else:
             left_out["failures with no slot from these sources that fits the robot"] += 1
     return failures

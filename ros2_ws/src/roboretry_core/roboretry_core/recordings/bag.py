@@ -85,7 +85,10 @@ class BagRecording(Recording):
     def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
         super().__init__(source)
         if selection.profile is None and (saved := source.path / RUN_PROFILE).is_file():
-            selection = replace(selection, profile=load_profile(saved))
+            try:
+                selection = replace(selection, profile=load_profile(saved))
+            except InputError as error:  # Other tools leave files of that name too.
+                self._notes.say(f"{RUN_PROFILE} is not used as the robot's profile: {error}")
         self._config, self._selection = config, selection
         self._bag = BagFiles(source.files)
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib
+import math
 import os
 import signal
 import sys
@@ -96,6 +97,9 @@ class Endpoint:
         self.clock = 0.0
         self.details: list[Message] = []
         """More DiagnosticStatus entries, which go out with each heartbeat."""
+        self.hung_s = math.inf
+        """The pulse stops once `spin` has not run for this long."""
+        self._spun_at = time.monotonic()
         self._interruptible = True
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
@@ -120,7 +124,7 @@ class Endpoint:
 
     def spin(self, wait_s: float = 0.2) -> None:
         """Run one callback, or wait briefly for one."""
-        began = time.monotonic()
+        began = self._spun_at = time.monotonic()
         self._executor.spin_once(timeout_sec=wait_s)
         self.clock += min(time.monotonic() - began, _BEAT_S)
 
@@ -176,7 +180,8 @@ class Endpoint:
         pulsing, beaten_at = False, time.monotonic()
         while not self._closed.wait(_PULSE_S if pulsing else _BEAT_S):
             ready = self._status[0] == DiagnosticStatus.OK
-            if pulsing := ready and self._pulses.get_subscription_count() > 0:
+            pulsing = ready and self._pulses.get_subscription_count() > 0
+            if pulsing and time.monotonic() - self._spun_at < self.hung_s:
                 self._pulses.publish(Empty())
             if time.monotonic() - beaten_at > _BEAT_S - _PULSE_S:
                 beaten_at = time.monotonic()
@@ -211,11 +216,13 @@ class Arguments:
 
 @contextmanager
 def process(name: str) -> Iterator[Endpoint]:
-    """The whole life of a node's process. Ctrl-C and SIGTERM end it quietly, with status 0."""
+    """The whole life of a node's process. Ctrl-C, SIGTERM and a hang-up end it with status 0."""
     endpoint, fault = Endpoint(name), None
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, endpoint.stop)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(signal.SIGHUP, endpoint.stop)
         yield endpoint
     except (KeyboardInterrupt, Exception) as error:
         if endpoint.stopping:  # rclpy's bindings can turn the interrupt into another exception.

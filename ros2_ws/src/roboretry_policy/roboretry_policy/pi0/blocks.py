@@ -42,7 +42,7 @@ class Blocks:
         slots: Sequence[FailureSlot] = data["slots"]
         query = self._tokenizer.query(data["prompt"], data["state"], data.get("actions"))
         images = self._fitted(data["image"])
-        valid = dict.fromkeys(images, np.True_)
+        valid: dict[str, np.bool_] = dict.fromkeys(images, np.True_)
         black = {camera: np.zeros_like(image) for camera, image in images.items()}
         blocks = []
         for place in range(max(self._places, len(slots))):

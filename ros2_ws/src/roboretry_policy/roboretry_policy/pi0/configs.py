@@ -21,7 +21,7 @@ MAX_WARMUP_STEPS = 1000
 
 
 def model_config(run: Run) -> RoboRetryFASTConfig:
-    return RoboRetryFASTConfig(  # type: ignore[call-arg]
+    return RoboRetryFASTConfig(
         paligemma_variant="gemma_2b_lora" if run.recipe.lora else "gemma_2b",
         action_dim=run.robot.action_width,
         action_horizon=run.robot.horizon,
@@ -56,7 +56,7 @@ def train_config(
         num_train_steps=recipe.steps,
         batch_size=recipe.batch_size,
         seed=recipe.seed,
-        data=_ExportedData(repo_id=str(data), run=run),  # type: ignore[call-arg]
+        data=_ExportedData(repo_id=str(data), run=run),
         num_workers=workers,
         fsdp_devices=fsdp_devices,
         wandb_enabled=wandb,

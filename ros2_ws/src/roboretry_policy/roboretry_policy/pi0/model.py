@@ -101,4 +101,4 @@ def _closed(
 
 def _at(values: jax.Array, positions: jax.Array) -> jax.Array:
     """[batch, positions, ...] from [batch, sequence, ...]."""
-    return jax.vmap(lambda row, chosen: row[chosen])(values, positions)
+    return jnp.asarray(jax.vmap(lambda row, chosen: row[chosen])(values, positions))

@@ -22,12 +22,16 @@ class Outlet:
 
     def __init__(self, node: Any, name: str, type_name: str) -> None:
         self._name, self._type_name, self._kind = name, type_name, vendor_class(type_name)
+        self._node = node
         self._publisher = node.create_publisher(self._kind, name, 1)
 
     def publish(self, **fields: object) -> None:
         self._publisher.publish(self._kind(**fields))
 
     def missing(self) -> list[str]:
-        if self._publisher.get_subscription_count():
+        """A recorder listens too, but moves nothing."""
+        listeners = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
+        recorders = sum("rosbag2" in it.node_name for it in listeners)
+        if self._publisher.get_subscription_count() > recorders:
             return []
         return [f"nothing listens for {self._type_name} on {self._name}"]

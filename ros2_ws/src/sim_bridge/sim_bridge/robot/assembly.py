@@ -60,6 +60,8 @@ def read_kinematics(
     from sim_bridge.kinematics import open_kinematics
 
     return {
-        name: open_kinematics(profile, name, arm.urdf and descriptions.get(arm.urdf.topic or ""))
+        name: open_kinematics(
+            profile, name, descriptions.get(arm.urdf.topic or "") if arm.urdf else None
+        )
         for name, arm in profile.arms.items()
     }

@@ -16,11 +16,13 @@ from sim_bridge.robot.chunks import Chunks, Row
 from sim_bridge.robot.config import RobotConfig, SafetyConfig
 from sim_bridge.robot.events import Asked, Ended, Executed, Tell
 from sim_bridge.robot.gate import AHEAD, TICK, Gate, State
-from sim_bridge.robot.spaces import Space, Unreachable
+from sim_bridge.robot.spaces import Goal, Space, Unreachable
 from sim_bridge.robot.trail import Trail
 
 _CRUMB = NS // 1000
 """Less time than this is not worth a command."""
+_NEARLY = 2 / 3
+"""A step that covers this share of the way to its row's aims leaves the rest to the next row."""
 
 
 class Setup(NamedTuple):
@@ -38,9 +40,20 @@ class _Step:
     stamp: int
     starts: Mapping[str, Floats]
     goals: Mapping[str, Floats]
+    share: float
+    """Of the way to the row's aims, the same for every arm."""
     left: int
     reached: Mapping[str, Floats]
     """The last commands that went out for it."""
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it only lacked time. An arm at a wall would get no further with more."""
+        meant, missed = (
+            max(np.abs(goal - joints[name]).max() for name, goal in self.goals.items())
+            for joints in (self.starts, self.reached)
+        )
+        return self.share < _NEARLY and bool(missed < meant / 2)
 
 
 class Attempt:
@@ -118,6 +131,8 @@ class Attempt:
             step.reached, self._moved_at = dict(gate.sent), gate.joints.clock
             allowance -= piece
             if not step.left:
+                if step.unfinished:
+                    self._chunks.repeat(step.row)
                 self._record()
 
     def _begin(self) -> _Step | None:
@@ -135,9 +150,19 @@ class Attempt:
         for name, opening in row.openings.items():
             gate.grip(name, opening)
         if gate.state is State.ARMED:
-            starts, self._last_stamp = dict(gate.sent), stamp
-            self._step = _Step(row, stamp, starts, goals, self._chunks.period, starts)
+            self._step, self._last_stamp = self._slowed(row, stamp, goals), stamp
         return self._step
+
+    def _slowed(self, row: Row, stamp: int, goals: Mapping[str, Goal]) -> _Step:
+        """Every arm keeps pace with the slowest, so that two hands meet as the policy meant."""
+        starts, limiters, period = dict(self._gate.sent), self._gate.limiters, self._chunks.period
+        ways = {name: goal.joints - starts[name] for name, goal in goals.items()}
+        share = min(
+            goal.share * limiters[name].share(ways[name], period / NS)
+            for name, goal in goals.items()
+        )
+        ends = {name: starts[name] + ways[name] * share / it.share for name, it in goals.items()}
+        return _Step(row, stamp, starts, ends, share, period, starts)
 
     def _record(self) -> None:
         """Tell what was really sent of the step that has begun, be it whole or cut short."""

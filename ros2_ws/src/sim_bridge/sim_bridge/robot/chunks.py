@@ -27,6 +27,7 @@ class Row(NamedTuple):
     expires: int
     aims: Mapping[str, Floats]
     openings: Mapping[str, float]
+    repeated: bool = False
 
 
 class Chunks:
@@ -53,7 +54,7 @@ class Chunks:
         self._rows: deque[Row] = deque()
         self._begun: deque[int] = deque(maxlen=profile.horizon)
         self._latencies: deque[int] = deque([0], maxlen=3)
-        self._untouched = False
+        self._untouched, self._accepted, self._rested_at = False, -1, 0
 
     def ask(self, now: int, running: int) -> bool:
         """Open a request if one is due. `running` is what is left of the row that has begun."""
@@ -61,7 +62,7 @@ class Chunks:
         if self._lead is not None:
             early = left > max(self._lead, _CAUTION * max(self._latencies))
         else:
-            early = bool(left or (self._begun and now < self._begun[-1] + self.period + _REST))
+            early = bool(left or now < self._rested_at)
         if self.asked is not None or early or self._untouched:
             return False
         self.number, self.asked = self.number + 1, now
@@ -89,7 +90,7 @@ class Chunks:
             for step in range(consumed, len(actions))
         )
         self._latencies.append(now - self.asked)
-        self.asked, self._untouched = None, bool(self._rows)
+        self.asked, self._untouched, self._accepted = None, bool(self._rows), self.number
 
     def take(self, now: int) -> Row | None:
         """The row that begins now."""
@@ -97,8 +98,15 @@ class Chunks:
         if not self._rows or now > self._rows[0].expires:
             self._rows.clear()
             return None
-        self._begun.append(now)
+        self._rested_at = now + self.period + _REST
+        if not self._rows[0].repeated:
+            self._begun.append(now)
         return self._rows.popleft()
+
+    def repeat(self, row: Row) -> None:
+        """Give a row another period, unless a newer chunk has come."""
+        if row.chunk == self._accepted:
+            self._rows.appendleft(row._replace(repeated=True))
 
     def _check(self, stamp: int, actions: Floats, now: int) -> None:
         most, width = self._profile.horizon, self._profile.action_width

@@ -13,6 +13,7 @@ from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
 from roboretry_core.messages.standard import NS
 from sim_bridge.drivers import PERIOD_S, Driver, Point
+from sim_bridge.robot.blockage import Blockage
 from sim_bridge.robot.joints import Joints
 from sim_bridge.robot.limits import Limiter
 from sim_bridge.robot.watchdog import Watchdog
@@ -55,6 +56,7 @@ class Gate:
         self.limiters, self.joints, self.dry_run = limiters, joints, dry_run
         self._drivers = {} if dry_run else drivers
         self._watchdog, self._monotonic = watchdog, joints.monotonic
+        self._blockages = {name: Blockage() for name in self._drivers}
         self.state, self.reason = State.DISARMED, ""
         self.sent = {name: joints.measured(name) for name in limiters}
         """Each arm's last command."""
@@ -169,6 +171,10 @@ class Gate:
         for name in self.limiters:
             if found := self._implausible(name):
                 return f"the {name} arm reports {found}"
+        for name, blockage in self._blockages.items():
+            straining = self.limiters[name].straining(self.sent[name], self.joints.measured(name))
+            if joint := blockage.see(straining if self._moving else {}, self._monotonic()):
+                return f"the {name} arm's {joint} does not follow. Is it blocked, or switched off?"
         return ""
 
     def _implausible(self, name: str) -> str:

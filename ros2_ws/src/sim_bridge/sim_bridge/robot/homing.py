@@ -24,8 +24,10 @@ class Homing:
     def __init__(self, profile: Profile, config: HomeConfig, gate: Gate) -> None:
         self._arms, self._config, self._gate = profile.arms, config, gate
         self._home = {name: np.array(arm.home_rad) for name, arm in profile.arms.items()}
-        self._nearest_rad, self._released = math.inf, False
-        self._resume = self._nearer_at = self._away_at = gate.joints.clock
+        self._resume = self._away_at = gate.joints.clock
+        self._nearest = dict.fromkeys(self._home, (math.inf, gate.joints.clock))
+        """Each arm's least distance from home so far, and when it got there."""
+        self._released = False
         if config.release == "before":
             self._release()
 
@@ -49,20 +51,21 @@ class Homing:
         """Whether the arms have settled there."""
         gate = self._gate
         gate.move(self._home, gate.allowance(), self._config.speed_rad_s)
-        gaps = {name: np.abs(gate.joints.measured(name) - it) for name, it in self._home.items()}
-        worst = max(gaps, key=lambda name: gaps[name].max())
-        if gaps[worst].max() <= self._config.tolerance_rad:
-            return now - self._away_at >= _SETTLE
-        self._away_at = now
-        if (total := sum(gap.max() for gap in gaps.values())) < self._nearest_rad - _PROGRESS_RAD:
-            self._nearest_rad, self._nearer_at = total, now
-        elif now - self._nearer_at > _PATIENCE:
-            joint = self._arms[worst].joints[gaps[worst].argmax()]
-            gate.stop(
-                f"the {worst} arm gets no nearer home: {joint} is {gaps[worst].max():.2f} rad "
-                "away. Is it blocked, or does its way leave the workspace?"
-            )
-        return False
+        for name, home in self._home.items():
+            gaps = np.abs(gate.joints.measured(name) - home)
+            if gaps.max() <= self._config.tolerance_rad:
+                self._nearest[name] = gaps.max(), now
+                continue
+            self._away_at, (nearest_rad, since) = now, self._nearest[name]
+            if gaps.max() < nearest_rad - _PROGRESS_RAD:
+                self._nearest[name] = gaps.max(), now
+            elif now - since > _PATIENCE:
+                gate.stop(
+                    f"the {name} arm gets no nearer home: {self._arms[name].joints[gaps.argmax()]} "
+                    f"is {gaps.max():.2f} rad away. Is it blocked, or does its way leave the "
+                    "workspace?"
+                )
+        return now - self._away_at >= _SETTLE
 
     def _release(self) -> None:
         self._released, self._resume = True, self._gate.joints.clock + _GRIP

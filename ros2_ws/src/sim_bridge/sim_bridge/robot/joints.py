@@ -23,7 +23,7 @@ class _Sample(NamedTuple):
 
 
 class Joints:
-    """Merges JointState messages by topic and name. A repeated stamp is no news."""
+    """Merges JointState messages by topic and name. A repeated or older stamp is no news."""
 
     def __init__(self, profile: Profile, monotonic: Callable[[], float]) -> None:
         self._arms, self.monotonic = profile.arms, monotonic
@@ -34,7 +34,7 @@ class Joints:
         self.clock = 0
         """The sensors' clock: nanoseconds on the first arm's newest joints."""
         self.jumps = 0
-        """How often it has jumped back."""
+        """How often any joint's stamps have jumped back."""
 
     def add(self, topic: str, positions: Mapping[str, float], stamp: int) -> None:
         now = self.monotonic()
@@ -42,10 +42,12 @@ class Joints:
         for source in self._wanted:
             if source[0] != topic or source[1] not in positions:
                 continue
-            if source not in self._samples or self._samples[source].stamp != stamp:
-                self._samples[source] = _Sample(positions[source[1]], stamp, now)
-            if source == self._wanted[0] and not self.clock - _JUMP < stamp < self.clock:
-                self.jumps += stamp < self.clock
+            last = self._samples.get(source)
+            if last and last.stamp - _JUMP < stamp <= last.stamp:
+                continue
+            self.jumps += bool(last and stamp < last.stamp)
+            self._samples[source] = _Sample(positions[source[1]], stamp, now)
+            if source == self._wanted[0]:
                 self.clock = stamp
 
     def missing(self) -> str:

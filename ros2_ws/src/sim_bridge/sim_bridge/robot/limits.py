@@ -20,6 +20,7 @@ _BEYOND_RAD = 0.05
 """How far past a position limit a joint may rest, and still be brought back."""
 _ASTRAY = 1.5
 """In step limits: a joint this far from its target was pushed, or is reported wrongly."""
+_STRAINING = 0.9
 
 
 class Limiter:
@@ -59,6 +60,10 @@ class Limiter:
         outside_m = self.outside_m(self._kinematics.forward(command).position)
         return command if outside_m <= allowed_m else last
 
+    def share(self, change: Floats, seconds: float) -> float:
+        """How much of a change of the joints fits in this time, up to 1."""
+        return 1 / max(1.0, float((np.abs(change) / self._velocity).max()) / seconds)
+
     def inside(self, position: Floats) -> Floats:
         """The nearest place for the tool."""
         if self._box is None:
@@ -85,6 +90,11 @@ class Limiter:
         if gaps[worst] <= _ASTRAY * self._step[worst]:
             return ""
         return f"{self._names[worst]} {gaps[worst]:.3g} rad from its target"
+
+    def straining(self, last: Floats, measured: Floats) -> dict[str, float]:
+        """Where each joint is whose target is as far ahead of it as a command may be."""
+        behind = np.abs(last - measured) >= _STRAINING * self._step
+        return {self._names[index]: measured[index] for index in np.flatnonzero(behind)}
 
     def _towards(self, last: Floats, target: Floats, low: Floats, high: Floats) -> Floats:
         """All joints slow down together, so that a limit never bends the path."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -27,12 +27,18 @@ class Unreachable(Exception):
     """Its text completes "the arm was sent ..."."""
 
 
+class Goal(NamedTuple):
+    joints: Floats
+    share: float
+    """Of the way to the aim, which is less than 1 if that is too far for one step."""
+
+
 class Space(Protocol):
     def aims(self, actions: Floats, anchor: Floats) -> Floats:
         """Where each row leads, for an arm that was at the joints `anchor` when it was seen."""
 
-    def goal(self, aim: Floats, start: Floats) -> Floats:
-        """The joints for one step from `start` towards an aim. Raises `Unreachable`."""
+    def goal(self, aim: Floats, start: Floats) -> Goal:
+        """One step from `start` towards an aim. Raises `Unreachable`."""
 
     def executed(self, start: Floats, end: Floats) -> Floats:
         """The action that took the commands from `start` to `end`."""
@@ -56,12 +62,12 @@ class _JointPositions:
     def aims(self, actions: Floats, anchor: Floats) -> Floats:
         return actions
 
-    def goal(self, aim: Floats, start: Floats) -> Floats:
+    def goal(self, aim: Floats, start: Floats) -> Goal:
         if beyond := self._limiter.beyond(aim, _FAR_RAD):
             raise Unreachable(f"to {beyond}")
         if self._kinematics:
             _check_workspace(self._limiter, self._kinematics.forward(aim).position)
-        return aim
+        return Goal(np.clip(aim, self._limiter.lower, self._limiter.upper), 1.0)
 
     def executed(self, start: Floats, end: Floats) -> Floats:
         return end
@@ -80,16 +86,18 @@ class _ToolDeltas:
             poses.append(_moved(poses[-1], action[:3], action[3:]))
         return np.array([pose.vector for pose in poses[1:]])
 
-    def goal(self, aim: Floats, start: Floats) -> Floats:
+    def goal(self, aim: Floats, start: Floats) -> Goal:
         _check_workspace(self._limiter, aim[:3])
         tool = self._kinematics.forward(start)
         way = _delta(tool, Pose(self._limiter.inside(aim[:3]), aim[3:]))
-        target = _moved(tool, _capped(way[:3], self._step_m), _capped(way[3:], self._step_rad))
+        steps = math.hypot(*way[:3]) / self._step_m, math.hypot(*way[3:]) / self._step_rad
+        share = 1 / max(1.0, *steps)
+        target = _moved(tool, share * way[:3], share * way[3:])
         found = self._kinematics.inverse(target, start, _SEARCH_RAD)
         miss_m, miss_rad = min(_MISS_M, self._step_m / 2), min(_MISS_RAD, self._step_rad / 2)
         if found.error_m > miss_m or found.error_rad > miss_rad:
             raise Unreachable(f"to a pose at {_place(target.position)} that its joints cannot take")
-        return found.joints
+        return Goal(found.joints, share)
 
     def executed(self, start: Floats, end: Floats) -> Floats:
         return _delta(self._kinematics.forward(start), self._kinematics.forward(end))
@@ -112,7 +120,3 @@ def _delta(start: Pose, end: Pose) -> Floats:
     """Translation, then the rotation vector of the shortest arc."""
     turn = (end.rotation * start.rotation.inv()).as_rotvec()
     return np.concatenate([end.position - start.position, turn])
-
-
-def _capped(vector: Floats, length: float) -> Floats:
-    return vector * (length / max(math.hypot(*vector), length))

@@ -32,12 +32,13 @@ class Desk:
             self._restorer = node.create_client(Trigger, config.service)
         self._call: Any = None
         self._deadline: float | None = None
-        for name, act in {
+        acts: dict[str, Callable[[], None]] = {
             topics.ARM: cycle.arm,
             topics.STOP: partial(gate.stop, "stopped by the operator"),
             topics.CLEAR_STOP: gate.clear,
             topics.CONFIRM_RESET: self._confirm,
-        }.items():
+        }
+        for name, act in acts.items():
             node.create_service(Trigger, name, partial(self._on_call, act))
 
     def work(self) -> None:
