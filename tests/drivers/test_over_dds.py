@@ -8,12 +8,14 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+import rclpy
 from sensor_msgs.msg import JointState
 
 from drivers.stage import PROFILES, SEED, SIM, baton, edited, joints_for
 from roboretry.graph.domain import own_domain
 from roboretry_core.errors import RoboretryError
 from sim_bridge.drivers import PERIOD_S, Point, open_driver
+from sim_bridge.drivers.outlet import Outlet
 from sim_bridge.rehearsal import xs_sdk
 from sim_bridge.rehearsal.casting import cast
 from sim_bridge.rehearsal.node import RehearsalNode
@@ -212,3 +214,15 @@ def test_a_rehearsal_stops_when_a_robot_is_on_its_domain():
             RoboretryError, match="something else publishes /right_arm/joint_states"
         ):
             cell.until(lambda: False)
+
+
+def test_a_recorder_is_not_taken_for_a_driver_that_listens():
+    with own_domain(None) as domain, probe(domain) as ours:
+        outlet = Outlet(ours.node, "/commands", "sensor_msgs/msg/JointState")
+        recorder = rclpy.create_node("rosbag2_recorder", context=ours.node.context)
+        recorder.create_subscription(JointState, "/commands", print, 1)
+        ours.until(lambda: ours.node.count_subscribers("/commands"))
+        assert outlet.missing()
+        ours.node.create_subscription(JointState, "/commands", print, 1)
+        ours.until(lambda: not outlet.missing())
+        recorder.destroy_node()

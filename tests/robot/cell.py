@@ -146,7 +146,7 @@ def attended(folder, name, *arguments):
         cell.processes.append(rehearsal)
         given = f"--profile={name}", f"--policy={url}", "--out=run", *LOOSE, *arguments
         # As after the driver's messages were built into the user's cache.
-        prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
         others = os.pathsep.join([str(folder), *(it for it in prefixes if it != sys.prefix)])
         command = Command(folder, "robot", *given, ROS_DOMAIN_ID=domain, AMENT_PREFIX_PATH=others)
         cell.command = stack.enter_context(command)
