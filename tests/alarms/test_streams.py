@@ -1,4 +1,5 @@
 import gc
+import sys
 import tracemalloc
 from functools import partial
 
@@ -122,6 +123,7 @@ def test_memory_stays_flat_in_an_attempt_that_never_ends():
             watching.chunk(step / 10, np.zeros((10, 7)), 0.1)
             feed(watching, step / 10, step / 100, camera=step < 300)
             if step % 700 == 0:
+                sys._clear_type_cache()  # It keeps thousands of the names that SciPy looks up.
                 gc.collect()
                 sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
