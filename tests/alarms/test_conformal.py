@@ -144,9 +144,12 @@ def test_nothing_follows_a_calibrated_alarm(file):
     assert [alarm.signal for alarm in watching.alarms] == ["stall"]
 
 
-def test_an_instruction_that_two_tasks_share_gets_the_commoner_time_limit():
+@pytest.mark.parametrize(("lengths", "deadline"), [([5, 5, 5, 9], 9), ([5] * 19 + [60], 5)])
+def test_the_deadline_covers_a_longer_task_that_shares_the_instruction_but_no_stray_attempt(
+    lengths, deadline
+):
     def lasting(seconds):
         curve = Curve(usual=1, spread=0.15, lasted_s=seconds, moments=[0], scores=[2])
         return Trace(robot="r", task="push button", curves={"overdue": curve})
 
-    assert thresholds([*map(lasting, [5, 5, 5, 9])], 0) == {"overdue": pytest.approx(5)}
+    assert thresholds([*map(lasting, lengths)], 0) == {"overdue": pytest.approx(deadline)}

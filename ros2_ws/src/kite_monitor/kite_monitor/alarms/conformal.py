@@ -15,7 +15,6 @@ one success has nothing to compare it with, and gets no thresholds.
 from __future__ import annotations
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -88,5 +87,5 @@ def _usual(name: str, curve: Curve, group: Sequence[Trace], size: int) -> float:
     others = curves_of(group, name)
     peaks = [max(other.scores, default=0.0) for other in others] + [0.0] * (size - len(others))
     lengths = [other.lasted_s or 0.0 for other in others] + [0.0] * (size - len(others))
-    length = statistics.median_high(lengths)
+    length = float(np.quantile(lengths, _USUAL_QUANTILE, method="higher"))
     return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)), length)
