@@ -60,4 +60,6 @@ def test_left_out_tasks_are_recalibrated_from_their_stored_traces():
     console = Console(width=80, markup=False, record=True)
     for table in alarms_figures.tables(summary):
         table.print(console)
-    assert "0.500 [0.50, 0.50]" in console.export_text()
+    printed = console.export_text()
+    assert "0.500 [0.50, 0.50]" in printed
+    assert "[0.000, 0.000]" in printed  # Metres, to the millimetre.

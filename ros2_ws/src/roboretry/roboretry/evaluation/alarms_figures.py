@@ -204,9 +204,11 @@ def _recalibrated_table(tasks: Mapping[str, Record | None]) -> Table:
         return "residual error (m)" if key.endswith("_m") else key.replace("_", " ")
 
     def cell(task: Record | None, key: str) -> str:
-        return (
-            "{mean:.3f} [{low:.2f}, {high:.2f}]".format(**task[key]) if task and task[key] else "-"
-        )
+        if not task or not task[key]:
+            return "-"
+        mean, low, high = (task[key][it] for it in ("mean", "low", "high"))
+        digits = 3 if key.endswith("_m") else 2
+        return f"{mean:.3f} [{low:.{digits}f}, {high:.{digits}f}]"
 
     return Table(
         f"Left-out tasks, each calibrated on {NEW_USER_SUCCESSES} of its own successes",
