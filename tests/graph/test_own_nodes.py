@@ -1,5 +1,9 @@
 """The manager among a user's own nodes, which run in real time and know nothing of clearances."""
 
+import resource
+from contextlib import contextmanager
+
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import TransformStamped
@@ -21,10 +25,15 @@ SETTINGS = "ros.reply_s=3", "ros.liveness_s=120"
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
+    with among_own_nodes(tmp_path_factory.mktemp("own")) as node:
+        yield node
+
+
+@contextmanager
+def among_own_nodes(folder, *flags):
     """The probe plays all three other nodes, for a robot with only a clock and /tf."""
-    folder = tmp_path_factory.mktemp("own")
     (folder / "robot.yaml").write_text("name: mine")
-    given = f"--out={folder}", f"--profile={folder / 'robot.yaml'}"
+    given = f"--out={folder}", f"--profile={folder / 'robot.yaml'}", *flags
     with lone_node("roboretry.graph.node", folder, *SETTINGS, arguments=given) as node:
         node.details = [
             writers.status(STATUS_PREFIX + name, DiagnosticStatus.OK, "ready", {})
@@ -51,6 +60,14 @@ def start(node):
     return handle.get_result_async(), attempt_id
 
 
+def succeed(node, attempt_id, stamp):
+    node.out[topics.CLOCK].publish(Clock(clock=writers.time(stamp)))
+    link = TransformStamped(header=writers.header(stamp, "base_link"), child_frame_id="tool")
+    node.out[topics.TF].publish(TFMessage(transforms=[link]))
+    verdict = Verdict(header=writers.header(stamp), attempt_id=attempt_id, outcome="success")
+    node.out[topics.VERDICT].publish(verdict)
+
+
 def test_scores_that_keep_coming_do_not_hide_a_stuck_attempt(own):
     ended, attempt_id = start(own)
     status = writers.status("stall", DiagnosticStatus.OK, "", {}, attempt_id)
@@ -74,10 +91,20 @@ def test_the_shipped_calibration_holds_no_arm_of_a_policy_that_it_does_not_know(
 
 def test_the_bridges_verdict_ends_the_attempt_with_no_scores(own):
     ended, attempt_id = start(own)
-    own.out[topics.CLOCK].publish(Clock(clock=writers.time(2 * NS)))
-    link = TransformStamped(header=writers.header(2 * NS, "base_link"), child_frame_id="tool")
-    own.out[topics.TF].publish(TFMessage(transforms=[link]))
-    verdict = Verdict(header=writers.header(2 * NS), attempt_id=attempt_id, outcome="success")
-    own.out[topics.VERDICT].publish(verdict)
+    succeed(own, attempt_id, 2 * NS)
     result = own.result(ended).result
     assert (result.outcome, result.reason) == ("success", "")
+
+
+def test_a_disk_that_fills_just_after_the_verdict_ends_the_attempt_once(tmp_path):
+    with among_own_nodes(tmp_path, "--lockstep") as own:
+        ended, attempt_id = start(own)
+        room = (tmp_path / "bag" / "bag.mcap").stat().st_size + 20_000
+        psutil.Process(own.pid).rlimit(resource.RLIMIT_FSIZE, (room, room))
+        succeed(own, attempt_id, NS)
+        own.out[topics.VERDICT].wait_for_all_acked()
+        status = writers.status("stall", DiagnosticStatus.OK, "x" * 40_000, {}, attempt_id)
+        own.out[topics.SCORES].publish(DiagnosticArray(header=writers.header(NS), status=[status]))
+        result = own.result(ended).result
+    assert "cannot write" in result.reason
+    assert [it.outcome for it in read_bag(result.bag)[topics.ATTEMPT]] == ["", "error"]

@@ -8,6 +8,7 @@ import re
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 from action_msgs.msg import GoalStatus
 from mcap.reader import make_reader
@@ -24,7 +25,15 @@ from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
 from roboretry_core.recordings import Selection
-from support.graph import PATIENT, Command, assert_same_run, in_process, probe, read_bag
+from support.graph import (
+    PATIENT,
+    Command,
+    assert_same_run,
+    in_process,
+    listens_on_shared_memory,
+    probe,
+    read_bag,
+)
 
 MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
 TASK = re.search(r"DEMO_TASK = (\w+)", MAKEFILE)[1]
@@ -150,6 +159,12 @@ def test_the_report_agrees_with_the_live_run(run):
     analysed = json.loads(Path(run.json["report"]).with_name("results.json").read_text())
     for live, read in zip(run.json["attempts"], analysed["attempts"], strict=True):
         assert (live["outcome"], live["failure"]) == (read["outcome"], read["failure"])
+
+
+def test_no_node_listens_on_a_port_that_a_freeze_could_lose(kept_up):
+    assert listens_on_shared_memory(psutil.Process())  # The probe does, as a user's node would.
+    nodes = kept_up.command.children().values()
+    assert [*map(listens_on_shared_memory, nodes)] == [False] * 4
 
 
 def test_a_goal_for_an_unknown_task_is_aborted_with_the_choices(kept_up):

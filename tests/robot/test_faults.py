@@ -14,7 +14,7 @@ from roboretry_core.messages import ours
 from roboretry_core.ros.endpoint import kept, message_class
 from robot.cell import LOOSE, attended
 from support.cli import roboretry
-from support.graph import Command, read_bag
+from support.graph import Command, listens_on_shared_memory, read_bag
 
 SPEED, SILENCE_S = 0.5, 5
 
@@ -91,6 +91,9 @@ def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
         cell.confirm()
         cell.executed(20)
         assert cell.safety.dry_run
+        nodes = cell.command.children()
+        assert not listens_on_shared_memory(nodes["sim_bridge.robot.node"])  # Nothing hides a stop.
+        assert listens_on_shared_memory(nodes["kite_monitor.node"])
         assert cell.call(topics.STOP).success
         cell.node.until(lambda: cell.command.process.poll() is not None)
         assert (cell.commands, max(cell.from_home_rad) < 0.02) == (0, True)

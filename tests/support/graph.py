@@ -76,6 +76,7 @@ def lone_node(module, folder, *assignments, arguments=()):
         child = supervisor.start(process, isolated(domain))
         try:
             with probe(domain) as node:
+                node.pid = child.pid
                 yield node
         finally:
             supervisor.stop([child])
@@ -135,6 +136,12 @@ class Command:
 
     def wait(self):
         return self.process.wait(DEADLINE_S)
+
+
+def listens_on_shared_memory(process):
+    """For topics and services. Fast DDS locks each port that it reads, and those ones are odd."""
+    ports = (re.search(r"_port(\d+)_el$", it.path) for it in process.open_files())
+    return any(int(it[1]) >= 7400 and int(it[1]) % 2 for it in ports if it)
 
 
 def in_process(settings, task, seed):

@@ -288,7 +288,9 @@ class RosCell:
         return answers[0]
 
     def _end(self, outcome: Outcome, reason: str) -> Outcome:
-        """Tell every node, which holds the arms. A later call corrects the outcome."""
+        """Tell every node, which holds the arms. A later call corrects any outcome but an error."""
+        if self.state.outcome is Outcome.ERROR:
+            return Outcome.ERROR
         self._wiring.operator.withdraw()
         if self._recorder.fault:
             outcome, reason = Outcome.ERROR, self._recorder.fault

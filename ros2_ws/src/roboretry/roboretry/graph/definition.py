@@ -30,6 +30,7 @@ from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.messages.assembler import roles
 from roboretry_core.profile import Profile, load_profile
 from roboretry_core.recordings.types import RecordingsConfig
+from roboretry_core.ros import dds
 from roboretry_core.ros.config import LAUNCHER, TOPIC_NAME, RosConfig, VerdictConfig
 
 MAX_SEED = 2**32 - 1
@@ -125,7 +126,8 @@ def sim_graph(
         goal = (*common, where, *scene, output_format(as_json))
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
         sender = None if keep_up else client
-        yield Graph(nodes, sender, isolated(domain), grace(config), folder, restarts=keep_up)
+        environment = isolated(domain) | dds.udp_only()
+        yield Graph(nodes, sender, environment, grace(config), folder, restarts=keep_up)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""What every node shares. Only `config` may be imported without ROS."""
+"""What every node shares. Only `config` and `dds` may be imported without ROS."""

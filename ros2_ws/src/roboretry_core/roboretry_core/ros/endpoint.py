@@ -31,6 +31,7 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import SIM_PROFILE, load_profile
+from roboretry_core.ros import dds
 from roboretry_core.ros.config import LAUNCHER, RosConfig, VerdictConfig
 
 HISTORY = 100
@@ -54,21 +55,13 @@ def message_class(type_name: str) -> Any:
 
 
 def _default_environment() -> None:
-    """Unless the user chose otherwise: this host alone, and prompt repair of lost messages.
-
-    A burst of images overruns Fast DDS's buffers on a busy machine. In lockstep nothing follows the
-    lost one, so the whole graph would wait for the repair.
-    """
-    distribution = os.environ.get("ROS_DISTRO")
+    """Unless the user chose otherwise: this host alone, and our Fast DDS profiles."""
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]  # Wheels'.
     os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join(dict.fromkeys(filter(None, prefixes)))
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    if distribution == "humble":
+    if os.environ.get("ROS_DISTRO") == "humble":
         os.environ.setdefault("ROS_LOCALHOST_ONLY", "1")
-    names = {2: "FASTRTPS_DEFAULT_PROFILES_FILE", 3: "FASTDDS_DEFAULT_PROFILES_FILE"}
-    if not any(map(os.environ.get, names.values())):
-        version = 2 if distribution in ("humble", "iron", "jazzy") else 3
-        os.environ[names[version]] = str(Path(__file__).with_name(f"fastdds{version}.xml"))
+    os.environ.update(dds.usual())
 
 
 class Endpoint:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from typing import Any
 
@@ -16,7 +17,7 @@ from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import require_drivable
-from roboretry_core.ros import writers
+from roboretry_core.ros import dds, writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.drivers import open_driver
 from sim_bridge.layout import check_layout
@@ -132,6 +133,7 @@ class RobotNode:
 
 
 def main() -> None:
+    os.environ.update(dds.udp_only())  # It takes no pictures, and must never miss a stop.
     with process("bridge") as endpoint:
         given = Arguments("commands", patience="")
         if (commands := given.more["commands"]) not in (ways := ("publish", "withhold")):
