@@ -2,14 +2,20 @@
 
 import itertools
 import queue
+import signal
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from roboretry_msgs.msg import ChunkRequest, Slots
 from sensor_msgs.msg import Image, JointState
 
+from console.rig import until
+from roboretry.graph import supervisor
+from roboretry.graph.definition import Process, isolated
+from roboretry.graph.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS
@@ -143,3 +149,17 @@ def test_lasting_bad_chunks_give_an_error_and_no_chunk(robot):
         robot.replies.put(chunk(np.nan))
     (verdict,) = robot.until(lambda: answers(robot, state, topics.VERDICT))
     assert (verdict.outcome, "NaN" in verdict.reason, answers(robot, state)) == ("error", True, [])
+
+
+def test_ctrl_c_while_jax_loads_ends_the_node_cleanly(capfd):
+    with own_domain(None) as domain:
+        child = supervisor.start(Process("", "", "roboretry_policy.node", ()), isolated(domain))
+        try:
+            until(
+                lambda: any("jaxlib" in it.path for it in psutil.Process(child.pid).memory_maps())
+            )
+            child.send_signal(signal.SIGINT)
+            assert child.wait(DEADLINE_S) == 0
+        finally:
+            supervisor.stop([child])
+    assert capfd.readouterr().err == ""

@@ -170,7 +170,8 @@ def _keep(waiting: dict[str, T], attempt_id: str, what: T) -> None:
 def main() -> None:
     with process("policy") as endpoint:
         given = Arguments()
-        policy = open_policy(given.settings, given.profile)
+        with endpoint.abrupt():  # Python's own exit would crash in the middle of JAX's compilation.
+            policy = open_policy(given.settings, given.profile)
         with closing(PolicyNode(endpoint, policy, given)) as node:
             endpoint.serve(node.work)
 

@@ -93,7 +93,7 @@ class Endpoint:
         self.hung_s = math.inf
         """The pulse stops once `spin` has not run for this long."""
         self._spun_at = time.monotonic()
-        self._interruptible = True
+        self._interruptible, self._abrupt = True, False
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._status = DiagnosticStatus.WARN, "starting"
@@ -136,6 +136,9 @@ class Endpoint:
     def stop(self, *_: object) -> None:
         """The signal handler. It interrupts once, so that a second signal spoils no clean-up."""
         first, self.stopping = not self.stopping, True
+        if first and self._abrupt:
+            self.close()
+            os._exit(0)
         if first and self._interruptible:
             raise KeyboardInterrupt
 
@@ -147,6 +150,15 @@ class Endpoint:
             yield
         finally:
             self._interruptible = True
+
+    @contextmanager
+    def abrupt(self) -> Iterator[None]:
+        """In here a signal closes the node and ends the process, with no other clean-up."""
+        self._abrupt = True
+        try:
+            yield
+        finally:
+            self._abrupt = False
 
     def close(self, fault: str | None = None) -> None:
         """With a `fault`, peers learn the cause at once and need not wait for silence."""
