@@ -1,20 +1,25 @@
 """Real processes that die, stop or meet a rival while the rehearsal's arms move."""
 
+import os
 import signal
+import threading
 
 import psutil
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from roboretry_msgs.msg import SafetyState
+from std_msgs.msg import Empty
 
 from console.rig import until
 from roboretry.bench import holds
+from roboretry.graph.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
-from roboretry_core.ros.endpoint import kept, message_class
+from roboretry_core.ros.endpoint import NEWEST, kept, message_class
 from robot.cell import LOOSE, attended
 from support.cli import roboretry
-from support.graph import Command, listens_on_shared_memory, read_bag
+from support.graph import Command, listens_on_shared_memory, probe, read_bag
 
 SPEED, SILENCE_S = 0.5, 5
 
@@ -74,6 +79,51 @@ def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
     bag = read_bag(tmp_path / "run" / "bag")
     (state,) = ours.read_attempts(bag[topics.ATTEMPT])
     assert state.outcome.value in ("error", "unknown")
+
+
+def test_a_terminal_that_closes_holds_both_arms_and_ends_every_process(tmp_path):
+    with attended(tmp_path, "realman", "--instruction=wave") as cell:
+        stops = [cell.node.heard[it.name] for it in cell.wires if it.type == cell.wires[2].type]
+        cell.arm()
+        cell.confirm()
+        cell.executed(3)
+        nodes = cell.command.children().values()
+        assert [len(it) for it in stops] == [0, 0]
+        os.killpg(cell.command.process.pid, signal.SIGHUP)
+        cell.node.until(lambda: all(stops))
+        assert cell.command.wait() == 128 + signal.SIGHUP
+        assert not any(it.is_running() for it in nodes)
+
+
+def test_a_node_whose_work_hangs_sends_no_pulse_until_it_goes_on():
+    free, pulses = threading.Event(), []
+    free.set()
+    with own_domain(None) as domain, probe(domain) as worker, probe(domain) as bridge:
+        bridge.node.create_subscription(Empty, topics.PULSE + worker.name, pulses.append, NEWEST)
+        bridge.watch(topics.DIAGNOSTICS, DiagnosticArray)
+
+        def heartbeats(count):
+            """The worker's alone. They come from the same thread as its pulses."""
+            heard = bridge.heard[topics.DIAGNOSTICS]
+            heard.clear()
+            bridge.until(lambda: sum(it.status[0].message == "ready" for it in heard) >= count)
+
+        worker.hung_s = 0.5
+        thread = threading.Thread(target=worker.serve, args=[free.wait])
+        thread.start()
+        try:
+            bridge.until(lambda: pulses)
+            free.clear()
+            heartbeats(6)
+            pulses.clear()
+            heartbeats(2)
+            assert not pulses
+            free.set()
+            bridge.until(lambda: pulses)
+        finally:
+            worker.stopping = True
+            free.set()
+            thread.join()
 
 
 def test_a_rehearsal_keeps_off_the_robots_configured_domain_and_ctrl_z_ends_a_run(tmp_path):
