@@ -117,7 +117,9 @@ def test_a_chunk_that_is_too_fast_keeps_its_corners_its_grips_and_both_arms_toge
     closed_s = next(it.time_s for it in plant.arms["left"].of("grip") if it.value == 0)
     before = [it.value for it in plant.arms["left"].of("send") if it.time_s < closed_s]
     assert before[-1][2] - home[2] > 0.5
-    assert [it.step for it in plant.told(Executed)] == [0] * 4 + [1] * 4 + [2]
+    # The joints make 0.157 and 0.196 rad a period. The second leaves 0.012 rad to the last row.
+    assert [it.step for it in plant.told(Executed)] == [0] * 4 + [1] * 3 + [2]
+    assert left[-1, [0, 2]] == pytest.approx([0.6, 0.6])
 
 
 def test_a_tool_stops_at_the_workspace_and_its_recorded_deltas_say_so():
