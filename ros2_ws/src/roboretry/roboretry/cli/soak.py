@@ -9,8 +9,9 @@ import typer
 from roboretry.cli.options import Assignments, Json, Out, print_json
 from roboretry.graph import DEFAULT_TASK
 
-_DEADLINES = ("ros.liveness_s=5", "ros.silence_s=5", "remote.connect_s=5")
-"""Most faults cost one of these in waiting."""
+_DEADLINES = ("ros.liveness_s=5", "ros.silence_s=8", "remote.connect_s=5")
+"""Most faults cost one of these in waiting. Silence has the longest, as it does by default, or a
+bridge that froze between two images would pass for a dead camera."""
 
 
 def soak(
