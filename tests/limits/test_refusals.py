@@ -167,7 +167,8 @@ def test_depth_data_past_its_last_pixel_is_not_unpacked():
 def test_a_video_of_frames_past_the_limit(tmp_path):
     with av.open(str(tmp_path / "a.mov"), "w") as container:
         stream = container.add_stream("png", rate=10)
-        stream.width, stream.height, stream.pix_fmt = 16, 16, "monob"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 16, 16, "monob"
         packet = av.Packet(black_png(16_000, 16_000))
         packet.stream, packet.pts, packet.dts = stream, 0, 0
         container.mux(packet)

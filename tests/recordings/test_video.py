@@ -80,6 +80,15 @@ def test_a_phone_held_upright(tmp_path):
         assert rgb[:, -12:].min() > 200
 
 
+def test_tags_in_another_encoding_do_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(picture, range(3)))
+    whole = path.read_bytes()
+    assert b"Lavf" in whole
+    path.write_bytes(whole.replace(b"Lavf", "Café".encode("latin-1")))
+    with opened(path) as (_, (attempt,)):
+        assert [*map(number, attempt.episode.cameras["video"].read([0, 1, 2]))] == [0, 1, 2]
+
+
 def test_a_video_that_was_cut_off(tmp_path):
     kept, lost = (write_video(tmp_path / it, map(picture, range(60))) for it in ("a.mkv", "a.mp4"))
     for path in (kept, lost):

@@ -22,9 +22,9 @@ def test_is_the_form_that_every_browser_plays(tmp_path):
     odd = footage([0.0, 0.1], lambda _: (200, 30, 30), shape=(47, 63))
     file = video.encode(Episode("", 0.1, {"front": odd}), tmp_path / "v").file
     with av.open(str(file)) as container:
-        stream = container.streams.video[0]
-        assert (stream.codec.name, stream.pix_fmt) == ("h264", "yuv420p")
-        assert stream.profile == "Constrained Baseline"
+        decoder = container.streams.video[0].codec_context
+        assert (decoder.codec.name, decoder.pix_fmt) == ("h264", "yuv420p")
+        assert decoder.profile == "Constrained Baseline"
     data = file.read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
 

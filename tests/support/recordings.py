@@ -249,14 +249,15 @@ def write_video(path, pictures, times=None, codec="libx264", keyframes_every=10,
     quiet = {"libx265": {"x265-params": "log-level=none:pools=1"}, "libsvtav1": {"preset": "12"}}
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=10, options={"crf": "12", **quiet.get(codec, {})})
-        stream.pix_fmt, stream.codec_context.gop_size = "yuv420p", keyframes_every
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.gop_size = "yuv420p", keyframes_every
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
+                encoder.height, encoder.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts = 100 * index if times is None else round(1000 * times[index])
             frame.time_base = Fraction(1, 1000)

@@ -71,11 +71,12 @@ def encode(episode: Episode, file: Path, include: Sequence[float] = ()) -> Video
 
     with av.open(str(file), "w", format="mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", rate=MAX_RATE_HZ)
-        stream.height, stream.width = height, width
-        stream.time_base = stream.codec_context.time_base = _TICK
-        stream.codec_context.colorspace = _BT601  # OpenCV's matrix; untagged, browsers guess.
+        encoder = stream.codec_context
+        encoder.height, encoder.width = height, width
+        stream.time_base = encoder.time_base = _TICK
+        encoder.colorspace = _BT601  # OpenCV's matrix; untagged, browsers guess.
         quality = "20" if height * width <= _SMALL_PIXELS else "26"
-        stream.options = {"preset": "superfast", "crf": quality, "profile": "baseline", "g": "60"}
+        encoder.options = {"preset": "superfast", "crf": quality, "profile": "baseline", "g": "60"}
         for frame in frames():
             for packet in stream.encode(frame):
                 assert packet.pts is not None

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -35,13 +36,16 @@ _FORMATS = "mov,matroska,avi,mpeg,mpegts,gif,ogg,flv,asf,ivf,h264,hevc,mpegvideo
 """Real containers only: a playlist could name other files or hosts."""
 _DECODING = {"max_pixels": str(MAX_PIXELS)}
 """Opening a file decodes some of it, and any later frame may be of another size."""
+_PYAV = int(av.__version__.partition(".")[0])
+_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
+"""Older PyAV refuses a file whose tags are not UTF-8. Newer has no such argument."""
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         options = {"format_whitelist": _FORMATS, **_DECODING}
-        container = av.open(str(path.resolve()), options=options, metadata_errors="replace")
+        container = av.open(str(path.resolve()), options=options, **_TAGS)
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not a bag or a whole video"
         raise InputError(f"cannot read {path}: {cause}") from error
@@ -49,9 +53,10 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path} holds no video that can be decoded")
-        if not 0 < stream.width * stream.height <= MAX_PIXELS:
+        decoder = stream.codec_context
+        if not 0 < decoder.width * decoder.height <= MAX_PIXELS:
             raise InputError(f"{path} has no frame that is whole and within {MAX_PIXELS} pixels")
-        stream.codec_context.options = dict(_DECODING)
+        decoder.options = dict(_DECODING)
         yield container, stream
 
 
