@@ -62,7 +62,8 @@ def _fit(landmark: Landmark, alike: Sequence[Landmark], quality: str | None) -> 
     if quality in _BEYOND:
         refuted = bool((offsets @ _BEYOND[quality] > _APART_M).any())
     elif quality == "middle":
-        refuted = max((offsets[:, 2] > _APART_M).sum(), (offsets[:, 2] < -_APART_M).sum()) > 1
+        above, below = offsets[:, 2] > _APART_M, offsets[:, 2] < -_APART_M
+        refuted = bool(above.sum() > 1 or below.sum() > 1)
     if quality in (*_BEYOND, "middle"):
         chance = max(chance, 0.1)
     return chance / (1 - chance) * (_REFUTED if refuted else 1)

@@ -24,7 +24,7 @@ def collect_frames(sim: SimConfig, scenes: Iterable[tuple[str, int]]) -> Tensors
     images, rows = [], []
     for task, seed in scenes:
         world, rng = world_for(task, sim), np.random.default_rng(seed)
-        for _ in demonstrate(world, task, seed, rng, rng.choice([1, 1, 1.5, 3])):
+        for _ in demonstrate(world, task, seed, rng, float(rng.choice([1, 1, 1.5, 3]))):
             if rng.random() > _KEPT:
                 continue
             for camera, frame in world.sense().frames.items():

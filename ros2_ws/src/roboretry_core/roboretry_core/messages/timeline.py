@@ -163,7 +163,7 @@ class Timeline:
                 clocks[arm.joint_topic] = first.times
         for topic, times in clocks.items():
             gaps = np.diff(times, prepend=0, append=episode.duration_s)
-            if gaps.max() > max(_SILENCE_S, 5 * np.median(gaps)):
+            if gaps.max() > max(_SILENCE_S, 5 * float(np.median(gaps))):
                 text = f"{topic} fell silent for {gaps.max():.1f} s during an attempt"
                 self.notes.say(text, key=("silent", topic))
 

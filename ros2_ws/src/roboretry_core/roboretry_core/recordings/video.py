@@ -191,10 +191,12 @@ class VideoRecording(Recording):
         # AVI stores frames in decoding order with no times, so those it reports are made up.
         reordered = container.format.name == "avi" and stream.codec_context.has_b_frames
         if len(ticks) < count or reordered or not stream.time_base:
-            return np.arange(count), None, 1 / Fraction(stream.guessed_rate or 25)
+            rate = stream.guessed_rate or 25
+            return np.arange(count), None, Fraction(rate.denominator, rate.numerator)
         shown = np.unique(ticks)
-        length_s = float(int(shown[-1] - shown[0]) * stream.time_base)
+        tick_s = Fraction(stream.time_base.numerator, stream.time_base.denominator)
+        length_s = float(int(shown[-1] - shown[0]) * tick_s)
         promised_s = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-        if cut or promised_s > max(float(end * stream.time_base), length_s) + 1:
+        if cut or promised_s > max(float(end * tick_s), length_s) + 1:
             self._notes.say(f"{self.path.name} was cut off; it ends {length_s:.1f} s in")
-        return shown, np.unique(keys), stream.time_base
+        return shown, np.unique(keys), tick_s
