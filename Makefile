@@ -15,7 +15,7 @@ ifneq ($(and $(ROS_DISTRO),$(wildcard .venv/ros-wheels),$(if $(filter clean,$(MA
 $(error ROS is sourced, but .venv has the ROS wheels. Use a shell with nothing sourced, or run: make clean setup)
 endif
 
-.PHONY: setup demo test test-install test-oldest lint lock clean
+.PHONY: setup demo test test-install test-oldest test-newest lint lock clean
 .NOTPARALLEL:
 
 # Other commands build a driver's messages when a profile needs them. The tests import them all.
@@ -35,18 +35,17 @@ test: setup $(if $(filter wheels,$(ROS)),$(OVERLAY))
 test-install: .venv/installed
 	$(BIN)/pytest tests/install
 
-# What Humble has: Python 3.10 and NumPy 1. The other versions are the newest that fit those.
+# The oldest is what Humble has: Python 3.10 and NumPy 1. Nothing else is locked in either.
 OLD_PYTHON ?= python3.10
+NEW_PYTHON ?= python3.13
 ROS_FREE ?= $(addprefix tests/,alarms api bank core diagnosis evaluation evidence policy recordings \
 	report robofac sim training vlm)
 
-test-oldest: .venv-oldest/installed
-	env -u PYTHONPATH .venv-oldest/bin/python -m pytest -n 2 --dist loadfile $(ROS_FREE)
-
-.venv-oldest/installed: pyproject.toml | $(BIN)/uv
-	$(OLD_PYTHON) -m venv .venv-oldest
-	$(BIN)/uv pip install --quiet --python .venv-oldest --editable '.[sim,plots,console]' --group dev 'numpy<2'
-	@touch $@
+test-oldest test-newest: test-%: | $(BIN)/uv
+	$(if $(filter oldest,$*),$(OLD_PYTHON),$(NEW_PYTHON)) -m venv --clear .venv-$*
+	$(BIN)/uv pip install --quiet --python .venv-$* --editable '.[sim,plots,console]' --group dev \
+		$(if $(filter oldest,$*),'numpy<2')
+	env -u PYTHONPATH .venv-$*/bin/python -m pytest -n 2 --dist loadfile $(ROS_FREE)
 
 lint: setup
 	$(BIN)/ruff check .
