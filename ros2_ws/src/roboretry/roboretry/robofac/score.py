@@ -137,8 +137,8 @@ def _ask_all(
     """Fill the journal, and return warnings. What fails is left out, to be asked on resuming."""
     warnings: dict[str, None] = {}
     refusals = 0
-    todo = [clip for clip in items if any(item.key not in journal.answers for item in items[clip])]
-    for clip in progress(todo, "Videos", len(todo)):
+    left = [clip for clip in items if any(item.key not in journal.answers for item in items[clip])]
+    for clip in progress(left, "Videos", len(left)):
         pending = [item for item in items[clip] if item.key not in journal.answers]
         try:
             views = viewer.views(clip, [item.condition for item in pending])
