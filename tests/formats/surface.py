@@ -12,16 +12,30 @@ import typer.main
 
 from roboretry.cli import app
 from roboretry_core import topics
-from roboretry_core.config import DEFAULTS
+from roboretry_core.config import DEFAULTS, Settings
 
 ROOT = DEFAULTS.resolve().parent
 PACKAGES = ["roboretry_core.recordings", "kite_monitor.evidence", "kite_monitor.vlm"]
+PACKAGES += ["roboretry.gym"]
 NAMES = [
     *(f"roboretry.analysis:{name}" for name in ("analyze", "Results", "AttemptResult")),
     *("kite_monitor.monitor:Monitor", "roboretry_core.config:Settings"),
     *("roboretry_core.profile:load_profile", "roboretry_core.errors:RoboretryError"),
     "roboretry_core.errors:InputError",
+    *(f"roboretry.bank:{name}" for name in ("Record", "Description", "Keyframe", "Source")),
+    *(f"kite_monitor.alarms:{name}" for name in ("Alarm", "Score", "Chunk", "replay")),
+    *(f"kite_monitor.alarms:{name}" for name in ("Reading", "Features", "Lacks")),
 ]
+PARTLY = {
+    "roboretry.bank:Bank": "__init__ add records record tasks slot image close",
+    "kite_monitor.alarms:AlarmsConfig": "",
+    "kite_monitor.alarms:ArmMoment": "tool opening actions",
+    "kite_monitor.alarms:Moment": "time_s joints arms chunks looking frame",
+    "kite_monitor.alarms:Signal": "name description threshold spread usual needs_calibration score",
+    "kite_monitor.alarms:Watcher": "start joints tool frame action chunk "
+    "alarms alarm scores missing faults",
+}
+"""Classes of which the manual shows only these members."""
 
 
 def ours(thing):
@@ -79,12 +93,17 @@ def python():
     names = [f"{it}:{name}" for it in PACKAGES for name in pkgutil.resolve_name(it).__all__]
     things = {name: pkgutil.resolve_name(name) for name in [*names, *NAMES]}
     waiting = list(things.values())
+    things |= {name: pkgutil.resolve_name(name) for name in PARTLY}
     while waiting:
         for kind in _mentioned(waiting.pop()):
             if kind not in things.values():
                 things[f"{kind.__module__}:{kind.__name__}"] = kind
                 waiting.append(kind)
-    return {name: describe(things[name]) for name in sorted(things)}
+    found = {name: describe(things[name]) for name in sorted(things)}
+    for name, listed in PARTLY.items():
+        shown = ["" if it == "__init__" else it for it in listed.split()]
+        found[name] = {member: it for member, it in found[name].items() if member in shown}
+    return found
 
 
 def commands(command=None, verb="roboretry"):
@@ -136,6 +155,19 @@ def names():
     return {name: topics.TYPES.get(name) for name in sorted(found)}
 
 
+def settings():
+    """The keys of each section."""
+    return {name: list(_leaves(it, name)) for name, it in Settings.load().tree.items()}
+
+
+def _leaves(tree, prefix):
+    if not isinstance(tree, dict):
+        yield prefix
+        return
+    for name, each in tree.items():
+        yield from _leaves(each, f"{prefix}.{name}")
+
+
 def keys(tree, prefix=""):
     """Every path into a JSON value."""
     if isinstance(tree, list):
@@ -145,7 +177,7 @@ def keys(tree, prefix=""):
 
 
 if __name__ == "__main__":
-    parts = python, commands, launch_files, interfaces, names
+    parts = python, commands, launch_files, interfaces, names, settings
     lines = [
         f'"{part.__name__}": {{\n'
         + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in part().items())

@@ -7,6 +7,7 @@ import pytest
 
 from formats import surface
 from formats.conftest import SAMPLES
+from roboretry_core.config import Settings
 
 RELEASES = [json.loads(file.read_bytes()) for file in sorted(SAMPLES.glob("surface_v*.json"))]
 pytestmark = pytest.mark.parametrize("then", RELEASES, ids=range(1, len(RELEASES) + 1))
@@ -55,3 +56,9 @@ def test_topics_keep_their_types_and_messages_their_fields(then):
     for name, lines in then["interfaces"].items():
         kept = [it for it in now[name] if it in lines or "=" not in it.split(" ", 1)[-1]]
         assert kept == lines, name
+
+
+def test_every_settings_key_can_still_be_set(then):
+    """The first release's keys are held by its sample run's `config.yaml`."""
+    for section, keys in then.get("settings", {}).items():
+        assert section in Settings.load(None, [f"{key}=null" for key in keys]).tree
