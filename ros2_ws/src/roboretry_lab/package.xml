@@ -1,0 +1,19 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>roboretry_lab</name>
+  <version>0.1.0</version>
+  <description>Experiments and benchmarks for roboretry.</description>
+  <maintainer email="roboretry@example.invalid">The roboretry project</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>kite_monitor</exec_depend>
+  <exec_depend>roboretry</exec_depend>
+  <exec_depend>roboretry_core</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

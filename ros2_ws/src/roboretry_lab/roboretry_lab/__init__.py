@@ -1,0 +1,1 @@
+"""Experiments and benchmarks. Nothing that runs a robot imports this package."""

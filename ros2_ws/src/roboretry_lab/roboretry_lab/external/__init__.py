@@ -1,0 +1,1 @@
+"""Figures on simulators, policies and recordings that others made."""
