@@ -16,6 +16,7 @@ from kite_monitor.alarms.offline import trace
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.trace import Trace
 from roboretry.output import output_folder, progress
+from roboretry.staging import Outputs
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -36,6 +37,9 @@ def uncalibrated(settings: Settings) -> AlarmsConfig:
     if not find_signals(config.signals):
         raise InputError("alarms.signals is empty, so there is nothing to calibrate")
     return config.model_copy(update={"calibration": None, "thresholds": None})
+
+
+OUTPUTS = Outputs("calibration", (r"calibration\.json",))
 
 
 def from_recordings(
@@ -85,7 +89,8 @@ def publish(
     """Write the file, and describe it as `--json` does."""
     calibration = Calibration.fit(successes, rate)
     file = output_folder(out, "calibrate") / FILE
-    calibration.save(file)
+    with OUTPUTS.staged(file.parent) as stage:
+        calibration.save(stage / FILE)
     tasks = [
         {"robot": it.robot, "task": it.task, "successes": len(it.successes)}
         | {"thresholds": it.thresholds}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from roboretry.output import stderr
+from roboretry.staging import Outputs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import Profile
@@ -20,6 +21,7 @@ from sim_bridge.config import WorldConfig
 
 RECORD = "policy.json"
 VERSION = 1
+_OUTPUTS = Outputs("run", (r"policy\.json",), known_by=(RECORD, "url", "mapping", "slots"))
 _ONLY_MUJOCO = "the embedded policy knows only the MuJoCo simulator"
 
 
@@ -32,7 +34,8 @@ class Meeting:
 
     def save(self, folder: Path) -> None:
         if self.record:
-            (folder / RECORD).write_text(json.dumps(self.record, indent=2), encoding="utf-8")
+            with _OUTPUTS.staged(folder) as stage:
+                (stage / RECORD).write_text(json.dumps(self.record, indent=2), encoding="utf-8")
 
 
 def meet_policy(settings: Settings, profile: Profile) -> Meeting:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
 from roboretry.bank.records import Keyframe, Record
 from roboretry.bank.store import Bank
+from roboretry.staging import staging_folder
 from roboretry_core.errors import InputError
 from roboretry_core.profile import JOINT_POSITION
 
@@ -27,12 +27,7 @@ def export(bank: Bank, records: Iterable[Record], out: Path) -> None:
     for name in _PARTS:
         if os.path.lexists(out / name):
             raise InputError(f"{out / name} already exists; choose another --out")
-    try:
-        staging = tempfile.TemporaryDirectory(prefix=".export-", dir=out)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from error
-    with staging as folder:
-        stage = Path(folder)
+    with staging_folder(out, "export") as stage:
         (stage / IMAGES).mkdir()
         with _text(stage / RECORDS) as facts, _text(stage / DESCRIPTIONS) as said:
             for record in records:

@@ -14,12 +14,14 @@ from roboretry.bank.behaviour import MIN_POINTS, Group, Sample
 from roboretry.bank.records import Record, Source
 from roboretry.bank.store import Bank
 from roboretry.output import output_folder, stderr
+from roboretry.staging import Outputs
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Category
 from roboretry_core.text import one_line
 
 VERSION = 1
 MAX_MAPS = 24
+_OUTPUTS = Outputs("plot", (r"(categories|audit|tsne)\.png", r"plots\.json"))
 
 
 class Side(NamedTuple):
@@ -32,6 +34,7 @@ def plot(
     sides: Sequence[Side], tasks: Collection[str], seed: int, out: Path | None
 ) -> dict[str, Any]:
     """What `--json` prints. `tasks` may be empty, for all of them."""
+    _OUTPUTS.check(out)
     samples, names = _samples(sides, tasks), _names(sides)
     counts = [
         Counter(it.description.failure.category for it in samples if it.side == side)
@@ -41,17 +44,10 @@ def plot(
     if bare := sum(not it.description.has_slot for it in samples):
         warnings.insert(0, f"the t-SNE leaves out records with no states and actions: {bare}")
     folder = output_folder(out, "bank-plot")
-    bars, tsne, data = folder / "categories.png", folder / "tsne.png", folder / "plots.json"
     maps = []
     for number, group in enumerate(groups, 1):
         stderr.print(f"t-SNE {number}/{len(groups)}: {one_line(group.title)}")
         maps.append((group, behaviour.embed(group, seed)))
-    figures.draw_categories(bars, names, counts)
-    figures.draw_audits(audited := folder / "audit.png", _audits(sides, tasks))
-    if maps:
-        figures.draw_maps(tsne, names, maps)
-    else:
-        tsne.unlink(missing_ok=True)  # An earlier plot's would pass for this one's.
     banks = [
         {
             "name": name,
@@ -68,9 +64,20 @@ def plot(
         for group, places in maps
     }
     stored = {"version": VERSION, "seed": seed, "banks": banks, "tsne": points}
-    data.write_text(json.dumps(stored, allow_nan=False), encoding="utf-8")
-    files = {"categories": str(bars), "tsne": str(tsne) if maps else None, "data": str(data)}
-    return {**files, "audit": str(audited), "banks": banks, "warnings": warnings}
+    with _OUTPUTS.staged(folder) as stage:
+        figures.draw_categories(stage / "categories.png", names, counts)
+        figures.draw_audits(stage / "audit.png", _audits(sides, tasks))
+        if maps:
+            figures.draw_maps(stage / "tsne.png", names, maps)
+        (stage / "plots.json").write_text(json.dumps(stored, allow_nan=False), encoding="utf-8")
+    return {
+        "categories": str(folder / "categories.png"),
+        "tsne": str(folder / "tsne.png") if maps else None,
+        "data": str(folder / "plots.json"),
+        "audit": str(folder / "audit.png"),
+        "banks": banks,
+        "warnings": warnings,
+    }
 
 
 def _samples(sides: Sequence[Side], tasks: Collection[str]) -> list[Sample]:

@@ -46,6 +46,7 @@ def calibrate(
     from roboretry_core.text import one_line
 
     settings = Settings.load(config, assignments or ())
+    calibration.OUTPUTS.check(out)
     if sim is None:
         if not paths or tasks is not None:
             raise InputError("give successful recordings, or --sim SCENES with any --tasks")

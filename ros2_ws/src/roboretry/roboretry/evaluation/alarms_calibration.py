@@ -16,6 +16,7 @@ from roboretry.evaluation.alarms_baselines import BASELINES, MONITOR, baseline_f
 from roboretry.local import load_policy, world_for
 from roboretry.local_cell import LocalCell
 from roboretry.output import output_folder
+from roboretry.staging import Outputs
 from roboretry.workers import run_jobs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -25,6 +26,7 @@ from sim_bridge.config import SimConfig
 from sim_bridge.tasks import TASKS, get_task
 
 FIRST_SEED = 5_000_000
+_BASELINES = Outputs("baseline", tuple(rf"baselines/{name}\.json" for name in BASELINES))
 
 
 def from_simulator(
@@ -44,15 +46,17 @@ def from_simulator(
     if len(jobs) < least:
         raise InputError(f"{need}, and these are only {len(jobs)} attempts; raise --sim")
     folder = output_folder(out, "calibrate")
+    _BASELINES.check(folder)
     work = partial(_success, sim, policy, config)
     successes = [each for each in run_jobs(work, jobs, workers, "simulating") if each]
     if len(successes) < least:
         raise InputError(f"{need}, and {len(successes)} of {len(jobs)} succeeded; raise --sim")
     result = publish([it[MONITOR] for it in successes], rate, config, folder)
-    for name in BASELINES:
-        file = baseline_file(Path(result["calibration"]), name)
-        file.parent.mkdir(exist_ok=True)
-        Calibration.fit([it[name] for it in successes], rate).save(file)
+    with _BASELINES.staged(folder) as stage:
+        for name in BASELINES:
+            file = baseline_file(stage / Path(result["calibration"]).name, name)
+            file.parent.mkdir(exist_ok=True)
+            Calibration.fit([it[name] for it in successes], rate).save(file)
     return result
 
 

@@ -19,7 +19,7 @@ _ROW_IN = 0.3
 
 
 def draw_plots(summary: Summary, folder: Path) -> None:
-    """A plot with nothing to show is removed, so that none is left from an earlier summary."""
+    """A plot with nothing to show is left out."""
     folder.mkdir(exist_ok=True)
     plots: dict[str, Callable[[Summary], Figure | None]] = {
         "success": _success,
@@ -31,8 +31,6 @@ def draw_plots(summary: Summary, folder: Path) -> None:
         file = folder / f"{name}.png"
         if summary["conditions"] and (figure := plot(summary)):
             figure.savefig(file, dpi=110)
-        else:
-            file.unlink(missing_ok=True)
 
 
 def _figure(rows: int, width_in: float = 8, margin_in: float = 1.6) -> Figure:

@@ -24,11 +24,18 @@ from roboretry.evaluation.tables import markdown
 from roboretry.local import meet_for_tasks
 from roboretry.output import output_folder, stderr
 from roboretry.served import read_record
+from roboretry.staging import Outputs
 from roboretry.workers import finish_jobs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
 from sim_bridge.backends import MUJOCO, check_world
 from sim_bridge.tasks import TASKS
+
+_SUMMARY = Outputs(
+    "evaluation",
+    (r"plots/(success|contrasts|tasks|unsolved)\.png", r"eval\.(md|json)"),
+    known_by=("eval.json", "tuples", "conditions"),
+)
 
 
 def evaluate(
@@ -64,6 +71,7 @@ def evaluate(
             pass  # A wrong address is refused before anything is written.
     folder = Folder(output_folder(out, "eval"))
     with folder.locked():
+        _SUMMARY.check(folder.path)
         folder.speeds()  # A damaged file is refused now, not after hours.
         folder.claim(described, method.conditions, skipped)
         meeting.save(folder.path)
@@ -158,7 +166,8 @@ def _had_invalid_action(record: Record) -> bool:
 def _publish(summary: Mapping[str, Any], folder: Folder, out: Path) -> dict[str, Any]:
     published = {"version": VERSION, "folder": str(out), **summary}
     published["policy"] = read_record(folder.path)
-    write_json(out / "eval.json", published)
-    (out / "eval.md").write_text(markdown(published, folder.speeds()), encoding="utf-8")
-    draw_plots(published, out / "plots")
+    with _SUMMARY.staged(out) as stage:
+        write_json(stage / "eval.json", published)
+        (stage / "eval.md").write_text(markdown(published, folder.speeds()), encoding="utf-8")
+        draw_plots(published, stage / "plots")
     return published

@@ -111,8 +111,8 @@ def sim_graph(
         folder = output_folder(out, "sim")
         if taken := sorted(folder.glob("bag")) + sorted(folder.glob("config.yaml")):
             raise InputError(f"{taken[0]} already exists; choose another folder for this run")
-        settings.save(folder / "config.yaml")
         meeting.save(folder)
+        settings.save(folder / "config.yaml")
         common = f"--config={folder / 'config.yaml'}", f"--profile={robot}", "--lockstep"
         where = f"--out={folder}"
         nodes = (

@@ -23,12 +23,14 @@ from roboretry.robofac.conditions import CONDITIONS, KITE, UNIFORM, Viewer
 from roboretry.robofac.config import RobofacConfig
 from roboretry.robofac.dataset import CHOICES, Clip, Question, read_tests
 from roboretry.robofac.journal import Answer, Journal, open_journal
+from roboretry.staging import Outputs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.profile import Profile
 
 VERSION = 1
 RESULTS_FILE = "scores.json"
+_OUTPUTS = Outputs("scoring", (r"scores\.json",), known_by=(RESULTS_FILE, "scores", "unscored"))
 _MAX_REFUSALS = 8
 """In a row. After that many, the fault is not with one question."""
 
@@ -69,6 +71,7 @@ def score(
     items = {clip: list(_items(clip, conditions, hints)) for clip in clips}
     shaping = _shaping(vlm, monitor, profile, hints) | {"robofac.objects": list(config.objects)}
     folder = output_folder(out, "robofac")
+    _OUTPUTS.check(folder)
     with open_journal(folder, shaping) as journal:
         stderr.print(f"Answers go to {folder}; give that as --out to resume.")
         warnings = _ask_all(vlm, viewer, items, journal)
@@ -78,9 +81,9 @@ def score(
             "settings": {**shaping, "robofac.sentence_model": config.sentence_model},
             **_summarize(items, journal, scorer, warnings),
         }
-        draft = folder / f".{RESULTS_FILE}"
-        draft.write_text(json.dumps(results, indent=2, allow_nan=False), encoding="utf-8")
-        draft.replace(folder / RESULTS_FILE)
+        with _OUTPUTS.staged(folder) as stage:
+            text = json.dumps(results, indent=2, allow_nan=False)
+            (stage / RESULTS_FILE).write_text(text, encoding="utf-8")
     return results
 
 

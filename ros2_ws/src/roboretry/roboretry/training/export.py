@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from openpi.shared import normalize
 from roboretry import demonstrations
 from roboretry.bank import Bank, Source
 from roboretry.output import progress, stderr
+from roboretry.staging import staging_folder
 from roboretry.training.lerobot import LeRobotWriter
 from roboretry.training.seeds import FIRST_TRAINING_SEED
 from roboretry_core.demonstration import Demonstration
@@ -31,13 +31,12 @@ def export(
     folder: Path, bank: Path | None, sources: Collection[Source], robot: str | None, out: Path
 ) -> Export:
     """Write all of `out`, which is empty, or nothing. `robot` None is the one most often shown."""
-    if any(out.iterdir()):
-        raise InputError(f"{out} is not empty; choose another --out")
     left_out = Counter[str]()
-    name, files = _choose(folder, robot, left_out)
-    body = Robot.of(load_profile(name))
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=out) as staging:
-        stage = Path(staging)
+    with staging_folder(out, "export") as stage:
+        if any(it not in stage.parents for it in out.iterdir()):
+            raise InputError(f"{out} is not empty; choose another --out")
+        name, files = _choose(folder, robot, left_out)
+        body = Robot.of(load_profile(name))
         failures = []
         if bank:
             with Bank(bank, create=False) as opened:
