@@ -11,10 +11,10 @@ from pydantic import Field, PositiveFloat
 
 from kite_monitor.alarms import conformal
 from kite_monitor.alarms.config import AlarmsConfig
-from kite_monitor.alarms.moment import RATE_HZ
 from kite_monitor.alarms.references import References
 from kite_monitor.alarms.trace import Trace
 from kite_monitor.config import AUTO, NONE
+from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.config import Section, validate
 from roboretry_core.errors import InputError
 

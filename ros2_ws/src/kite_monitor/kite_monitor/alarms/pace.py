@@ -6,9 +6,9 @@ and opening are guesses, since only left-out tasks have them.
 
 from __future__ import annotations
 
-from kite_monitor.alarms.grip import Hold
 from kite_monitor.alarms.hand import Hand
 from kite_monitor.diagnosis.plan import Step
+from kite_monitor.tracking.hand import HandState
 
 APPROACH_S, CLOSE_S, RELEASE_S = 2.4, 0.4, 0.3
 """From afar until the fingers hold; the closing alone; and letting go."""
@@ -42,7 +42,7 @@ def until_held_s(hand: Hand, due_s: float, now_s: float) -> float:
     """For a hand whose step fell due at `due_s`. After a miss it must back off and come again."""
     again_s = _RISE_S + _DESCENT_S + CLOSE_S
     ready_s = max(due_s + APPROACH_S, now_s + CLOSE_S, _back_down_s(hand) + CLOSE_S)
-    if hand.state is not Hold.OPEN:
+    if hand.state is not HandState.OPEN:
         ready_s = max(ready_s, hand.since_s + _REOPEN_S + again_s, now_s + again_s)
     elif hand.let_go:
         ready_s = max(ready_s, hand.since_s + again_s)

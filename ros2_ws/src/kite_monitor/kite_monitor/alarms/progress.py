@@ -6,16 +6,16 @@ from itertools import product
 
 import numpy as np
 
-from kite_monitor.alarms.aligner import CAMERAS, JOINTS, TOOLS
 from kite_monitor.alarms.destination import Destination
-from kite_monitor.alarms.grip import Hold
 from kite_monitor.alarms.hand import Hand
-from kite_monitor.alarms.moment import Moment, Standing
 from kite_monitor.alarms.pace import RELEASE_S, TAKE_S, until_held_s, until_pressed_s, whole_s
 from kite_monitor.alarms.scenery import Scenery
-from kite_monitor.alarms.sight import CLEAR, Seen
 from kite_monitor.alarms.work import Work
 from kite_monitor.diagnosis.plan import Step, plan
+from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
+from kite_monitor.tracking.hand import HandState
+from kite_monitor.tracking.moment import Moment, Standing
+from kite_monitor.tracking.sight import CLEAR, Seen
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 
@@ -34,7 +34,7 @@ class Progress:
         self._profile, self._steps = profile, plan(instruction)
         self._sees = profile.uses_embedded_detector and bool(profile.cameras)
         self._hands = {
-            name: Hand(arm.gripper)
+            name: Hand()
             for name, arm in profile.arms.items()
             if arm.gripper and arm.gripper.calibrated
         }
@@ -102,17 +102,17 @@ class Progress:
         work = self._works[self._due - 1][self._workers[self._due - 1]]
         state = work.hand.state
         if self._takes_over(self._due):
-            dropped = all(hand.state is not Hold.HOLDING for hand in self._hands.values())
-            return dropped or (state is not Hold.HOLDING and work.short_m > 0)
+            dropped = all(hand.state is not HandState.HOLDING for hand in self._hands.values())
+            return dropped or (state is not HandState.HOLDING and work.short_m > 0)
         if work.shoved:  # A hand that closes once more was only on its way.
-            return state is not Hold.OPEN and work.hand.since_s == now.time_s
+            return state is not HandState.OPEN and work.hand.since_s == now.time_s
         if self._due == len(self._steps) and now.time_s - self._due_since_s > _STANDS_S:
             return False
         step = self._steps[self._due - 1]
         if step.verb == "turn" and not step.comes_off:
             return self._sees and work.twisted_off(now)
         # A part on a joint stays where it was left.
-        return state is Hold.DROPPED and (step.comes_off or step.verb in ("lift", "carry"))
+        return state is HandState.DROPPED and (step.comes_off or step.verb in ("lift", "carry"))
 
     def _takes_over(self, number: int) -> bool:
         """Whether this step's arm takes what another holds."""
@@ -140,7 +140,7 @@ class Progress:
         else:
             left_s, name = min((it.left_s(now, self._due_since_s), n) for n, it in works.items())
             hand = self._hands[name]
-            if hand.state is Hold.HOLDING and hand.since_s == now.time_s and hand.tool:
+            if hand.state is HandState.HOLDING and hand.since_s == now.time_s and hand.tool:
                 self._touched = True
                 self._doubt = self._scenery.doubt(hand.tool.position, step.target), name
         if not left_s:
@@ -149,10 +149,10 @@ class Progress:
 
     def _taking_s(self, now: Moment, taker: Hand) -> float:
         giver = self._works[self._due - 1][self._workers[self._due - 1]]
-        holds = giver.hand.state is Hold.HOLDING
+        holds = giver.hand.state is HandState.HOLDING
         if holds:
             giver.carry_s()
-        if taker.state is Hold.HOLDING:
+        if taker.state is HandState.HOLDING:
             return RELEASE_S * holds
         return until_held_s(taker, self._due_since_s, now.time_s) + RELEASE_S
 
@@ -163,7 +163,7 @@ class Progress:
         stopped = [
             (now.time_s - it.hand.still_since_s, name)
             for name, it in works
-            if it.short_m and it.hand.state is Hold.HOLDING and it.hand.rise_m > _ALOFT_M
+            if it.short_m and it.hand.state is HandState.HOLDING and it.hand.rise_m > _ALOFT_M
         ]
         return max(stopped, default=(0.0, ""))
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kite_monitor.alarms.moment import RATE_HZ
 from kite_monitor.alarms.trace import Curve
+from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.arrays import Floats
 
 FAR = 1.1

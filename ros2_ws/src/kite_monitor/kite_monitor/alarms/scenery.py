@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kite_monitor.alarms.sight import CLEAR, Seen
+from kite_monitor.tracking.sight import CLEAR, Seen
 from roboretry_core.arrays import Floats
 from roboretry_vision.vocabulary import FINGERS, QUALITIES, Mention
 

@@ -1,29 +1,28 @@
-"""Takes a robot's streams as they come, scores them, and raises an attempt's alarm."""
+"""Scores an attempt's moments, and raises its alarm."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kite_monitor.alarms.aligner import CAMERAS, JOINTS, TOOLS, Aligner, Key, streams_of
 from kite_monitor.alarms.calibration import Calibration, calibration_file
-from kite_monitor.alarms.clock import Clock
 from kite_monitor.alarms.config import AlarmsConfig
-from kite_monitor.alarms.moment import Chunk, Load, Moment, Standing
 from kite_monitor.alarms.progress import Progress
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key, task_key
 from kite_monitor.config import AUTO
+from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
+from kite_monitor.tracking.moment import Load, Moment, Standing
+from kite_monitor.tracking.tracker import Tracker
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import ACTION_WIDTH
 
 _UNCALIBRATED = "a calibration with successes of this task"
 _STREAMS = {JOINTS: "joint", TOOLS: "tool pose of", CAMERAS: "camera"}
@@ -59,12 +58,16 @@ class Watcher:
     An attempt has one alarm, or two if a calibrated one follows an uncalibrated one.
     """
 
+    time_s: float | None
+    """Of the latest scores."""
+    _silent: Sequence[tuple[str, str]]
+
     def __init__(self, config: AlarmsConfig, profile: Profile) -> None:
         self.profile, self.robot = profile, robot_key(profile)
         self.listener: Listener | None = None
         """Is told each answer of each signal, with the moment's index."""
-        self._config, self._kinds = config, find_signals(config.signals)
-        self._streams = frozenset(streams_of(profile))
+        self._kinds = find_signals(config.signals)
+        self.silence_s = config.silence_s
         self._overrides = config.thresholds or {}
         for name in self._overrides.keys() - self._kinds.keys():
             raise unknown("signal in alarms.thresholds", name, self._kinds)
@@ -96,58 +99,61 @@ class Watcher:
     @property
     def segment(self) -> int:
         """How often the clock has jumped in this attempt. Each jump starts the watch afresh."""
-        return self._clock.segment
+        return self._segment
 
     @property
     def faults(self) -> dict[str, str]:
         """Streams that have fallen silent while others go on, and signals that have crashed."""
-        silent = [f"{_STREAMS[kind]} {name}" for kind, name in self._aligner.silent]
-        said = f"is silent, or over {self._config.silence_s:g} s behind the other sensors"
+        silent = [f"{_STREAMS[kind]} {name}" for kind, name in self._silent]
+        said = f"is silent, or over {self.silence_s:g} s behind the other sensors"
         return {**{stream: f"the {stream} {said}" for stream in silent}, **self._crashes}
 
     def start(self, instruction: str) -> None:
         """Begin an attempt, and forget the last."""
-        self.instruction, self._clock = instruction, Clock()
+        self.instruction, self._segment = instruction, 0
+        self._tracker = Tracker(self.profile, self.silence_s)
         self._task = self.calibration and self.calibration.find(self.robot, task_key(instruction))
         self._begin()
 
+    def see(self, now: Moment) -> Alarm | None:
+        """Score the attempt's next moment, from a tracker of the caller's own."""
+        if now.segment != self._segment:
+            self._segment = now.segment
+            self._begin()
+        before, now = self.alarm, self._follow(now)
+        self.time_s, self._silent = now.origin_s + now.time_s, now.silent_streams
+        for name, signal in list(self._running.items()):
+            if (answer := self._ask(name, signal, now)) is not None:
+                self._judge(name, signal, now, answer)
+        return None if self.alarm is before else self.alarm
+
     def joints(self, time_s: float, positions: Mapping[str, float]) -> Alarm | None:
         """Any of the joints, by name."""
-        moved = False
-        for name, position in positions.items():
-            if math.isfinite(position):
-                moved |= self._sample((JOINTS, name), time_s, position)
-        return self._advance() if moved else None
+        return self._see_all(self._tracker.joints(time_s, positions))
 
     def tool(self, time_s: float, arm: str, pose: Pose) -> Alarm | None:
         """The pose is in the base frame."""
-        whole = np.isfinite(pose.vector).all() and pose.quaternion.any()
-        return self._advance() if whole and self._sample((TOOLS, arm), time_s, pose) else None
+        return self._see_all(self._tracker.tool(time_s, arm, pose))
 
     def frame(self, time_s: float, camera: str, load: Load) -> Alarm | None:
         """`load` is called only if a signal asks. It gives None for a broken picture."""
-        return self._advance() if self._sample((CAMERAS, camera), time_s, load) else None
+        return self._see_all(self._tracker.frame(time_s, camera, load))
 
     def action(self, time_s: float, arm: str, action: Floats) -> None:
-        """One arm's action as executed, stamped when it began."""
-        sound = np.shape(action) == (ACTION_WIDTH,) and np.isfinite(action).all()
-        if sound and arm in self.profile.arms and self._is_current(time_s):
-            self._aligner.action(arm, time_s - self._clock.origin_s, np.asarray(action))
+        """One arm's action as executed, in the profile's space, stamped when it began."""
+        self._tracker.action(time_s, arm, action)
 
     def chunk(self, time_s: float, actions: Floats, period_s: float) -> None:
-        """[steps, `ACTION_WIDTH` * arms], stamped when its first action is due."""
-        fits = np.shape(actions)[1:] == (ACTION_WIDTH * len(self.profile.arms),)
-        if fits and np.isfinite(actions).all() and period_s > 0 and self._is_current(time_s):
-            self._aligner.chunk(Chunk(time_s - self._clock.origin_s, np.asarray(actions), period_s))
+        """[steps, the profile's `action_width`], stamped when its first action is due."""
+        self._tracker.chunk(time_s, actions, period_s)
 
     def _begin(self) -> None:
         self.alarms: tuple[Alarm, ...] = ()
-        self.time_s: float | None = None
-        """Of the latest scores."""
+        self.time_s = None
         self.scores: dict[str, Score] = {}
         self.missing: dict[str, str] = {}
         """What each signal that has no score lacks."""
-        self._aligner = Aligner(self.profile, self._config.silence_s)
+        self._silent = ()
         followed = any(kind.follows_task for kind in self._kinds.values())
         self._progress = Progress(self.profile, self.instruction) if followed else None
         self._crashes: dict[str, str] = {}
@@ -158,29 +164,11 @@ class Watcher:
             except Exception as error:
                 self._crash(name, error)
 
-    def _is_current(self, time_s: float) -> bool:
-        """A command from another clock would hold up those queued behind it."""
-        ahead_s = time_s - self._clock.origin_s - self._aligner.newest_s
-        return abs(ahead_s) <= 2 * self._config.silence_s + 1
-
-    def _sample(self, key: Key, time_s: float, value: object) -> bool:
-        if key not in self._streams:
-            return False
-        segment = self._clock.segment
-        placed_s = self._clock.place(key, time_s)
-        if self._clock.segment != segment:
-            self._begin()
-        return placed_s is not None and self._aligner.sample(key, placed_s, value)
-
-    def _advance(self) -> Alarm | None:
-        before = self.alarm
-        for now in self._aligner.moments():
-            now = self._follow(now)
-            self.time_s = self._clock.origin_s + now.time_s
-            for name, signal in list(self._running.items()):
-                if (answer := self._ask(name, signal, now)) is not None:
-                    self._judge(name, signal, now, answer)
-        return None if self.alarm is before else self.alarm
+    def _see_all(self, moments: Sequence[Moment]) -> Alarm | None:
+        decided = None
+        for now in moments:
+            decided = self.see(now) or decided
+        return decided
 
     def _follow(self, now: Moment) -> Moment:
         if self._progress is None:
@@ -228,7 +216,7 @@ class Watcher:
         calibrated = task is not None and name not in self._overrides
         if answer.value > threshold and all(calibrated > it.calibrated for it in self.alarms):
             alarm = Alarm(
-                time_s=self._clock.origin_s + now.time_s,
+                time_s=now.origin_s + now.time_s,
                 signal=name,
                 arm=answer.arm,
                 score=answer.value,

@@ -8,9 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from kite_monitor.alarms.destination import Destination
-from kite_monitor.alarms.grip import Hold
 from kite_monitor.alarms.hand import Hand, angle_between
-from kite_monitor.alarms.moment import Moment
 from kite_monitor.alarms.pace import (
     RELEASE_S,
     SETTLE_S,
@@ -20,8 +18,10 @@ from kite_monitor.alarms.pace import (
     until_held_s,
     work_s,
 )
-from kite_monitor.alarms.sight import CLEAR
 from kite_monitor.diagnosis.plan import Step
+from kite_monitor.tracking.hand import HandState
+from kite_monitor.tracking.moment import Moment
+from kite_monitor.tracking.sight import CLEAR
 from roboretry_core.geometry import Pose
 
 _LIFT_M, _OFF_M, _TRAVEL_M, _TURN_RAD, _FREE_RAD = 0.07, 0.04, 0.07, 1.4, 2.9
@@ -55,9 +55,9 @@ class Work:
         fresh = hand.since_s >= due_s
         if fresh and step.verb == "place" and hand.let_go and self._has_travelled():
             return 0.0
-        if fresh and hand.state is Hold.HOLDING:
+        if fresh and hand.state is HandState.HOLDING:
             return self._held_left_s(now.time_s - hand.since_s)
-        if step.verb == "close" and hand.state is not Hold.OPEN and hand.travel_m > _SHOVED_M:
+        if step.verb == "close" and hand.state is not HandState.OPEN and hand.travel_m > _SHOVED_M:
             self.shoved = self._first_grasp is None
             return WORK_S["close"] * self._swing()
         self._turned_rad, self._turning_rad = self._turned_rad + self._turning_rad, 0.0
@@ -76,7 +76,7 @@ class Work:
     def twisted_off(self, now: Moment) -> bool:
         """Whether a turn about the wrong axis has dragged the hand off the part, and so is void."""
         hand, kind = self.hand, self._step.target.kind
-        dragged = hand.state is Hold.HOLDING and hand.travel_m > _DRAGGED_M
+        dragged = hand.state is HandState.HOLDING and hand.travel_m > _DRAGGED_M
         if not (dragged and now.looking and hand.tool):
             return False
         seen = [it for camera in now.loaders for it in now.seen(camera) if it.clarity >= CLEAR]

@@ -11,8 +11,8 @@ from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.lookout import Lookout
 from kite_monitor.diagnosis.plan import plan, verbs
-from kite_monitor.diagnosis.views import shipped_detector
 from kite_monitor.findings import Event, EventKind, Findings
+from kite_monitor.tracking.sight import shipped_detector
 from roboretry_core.failure import Category, Correction, Failure, Outcome
 from roboretry_core.profile import EMPTY_BELOW, Profile
 from roboretry_core.sensing import ArmTrack, Episode

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -45,12 +44,6 @@ class View:
     def ray(self, point: Floats) -> Floats:
         """The optical-frame point one metre deep behind a point in fractions of the image."""
         return self.lens.rays(to_pixels(point, self.rgb))
-
-
-@cache
-def shipped_detector() -> EmbeddedDetector:
-    """Loaded once in each process."""
-    return EmbeddedDetector()
 
 
 def look(

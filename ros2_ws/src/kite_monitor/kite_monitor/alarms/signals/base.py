@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from kite_monitor.alarms.moment import Moment
+from kite_monitor.tracking.moment import Moment
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 

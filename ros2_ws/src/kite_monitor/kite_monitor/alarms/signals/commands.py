@@ -6,8 +6,8 @@ from collections import deque
 
 import numpy as np
 
-from kite_monitor.alarms.moment import COMMAND_LAG, Chunk, Moment
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
+from kite_monitor.tracking.moment import COMMAND_LAG, Chunk, Moment
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import ACTION_WIDTH

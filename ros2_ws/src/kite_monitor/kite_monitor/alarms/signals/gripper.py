@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from kite_monitor.alarms.grip import Grip, Hold
-from kite_monitor.alarms.moment import Moment
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
 from kite_monitor.diagnosis.plan import plan
+from kite_monitor.tracking.hand import HandState
+from kite_monitor.tracking.moment import Moment
 from roboretry_core.profile import Profile
 from roboretry_vision.vocabulary import words
 
@@ -16,27 +16,27 @@ _PUSHES = frozenset(["push", "press", "tap", "poke", "touch", "slide", "switch",
 class _SinceMishap(Signal):
     """Seconds since a gripper came to `mishap`, until it next holds something."""
 
-    mishap: Hold
+    mishap: HandState
     spread = 2.0
     follows_task = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
-        self._grips = {
-            name: Grip(arm.gripper)
-            for name, arm in profile.arms.items()
-            if arm.gripper and arm.gripper.calibrated
-        }
+        self._grips = [
+            name for name, arm in profile.arms.items() if arm.gripper and arm.gripper.calibrated
+        ]
         self._since: dict[str, float] = {}
 
     def score(self, now: Moment) -> Reading | Lacks:
         if not self._grips:
             return Lacks("a gripper's joint and range in the profile")
-        for name, grip in self._grips.items():
-            state = grip.update(now.arms[name])
+        for name in self._grips:
+            state = now.arms[name].hold.state
             if state is self.mishap and now.task.left_s != 0:
                 self._since.setdefault(name, now.time_s)
-            elif state is Hold.HOLDING or now.arms[name].opening is None or now.task.left_s == 0:
+            elif (
+                state is HandState.HOLDING or now.arms[name].opening is None or now.task.left_s == 0
+            ):
                 self._since.pop(name, None)
         if all(now.arms[name].opening is None for name in self._grips):
             return Lacks("the gripper's joint state")
@@ -50,7 +50,7 @@ class EmptyGrasp(_SinceMishap):
     name = "empty_grasp"
     description = "The gripper closed on nothing."
     threshold, usual = 0.5, 1.9
-    mishap = Hold.EMPTY
+    mishap = HandState.EMPTY
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
@@ -65,4 +65,4 @@ class Drop(_SinceMishap):
     name = "drop"
     description = "What the gripper held has slipped out of it."
     threshold, usual = 0.3, 1.0
-    mishap = Hold.DROPPED
+    mishap = HandState.DROPPED

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kite_monitor.alarms.moment import Moment
-from kite_monitor.alarms.posture import appearance, has_body, posture
 from kite_monitor.alarms.signals.base import Features, Lacks, Signal
+from kite_monitor.tracking.moment import Moment
+from kite_monitor.tracking.posture import appearance, has_body, posture
 
 
 class Novelty(Signal):

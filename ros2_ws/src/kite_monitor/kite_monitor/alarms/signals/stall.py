@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from kite_monitor.alarms.moment import Moment
-from kite_monitor.alarms.posture import appearance, has_body, posture
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
+from kite_monitor.tracking.moment import Moment
+from kite_monitor.tracking.posture import appearance, has_body, posture
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 

@@ -6,9 +6,9 @@ from collections import deque
 
 import numpy as np
 
-from kite_monitor.alarms.moment import LOOK_EVERY, RATE_HZ, Moment
-from kite_monitor.alarms.posture import appearance, has_body, posture
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
+from kite_monitor.tracking.moment import LOOK_EVERY, RATE_HZ, Moment
+from kite_monitor.tracking.posture import appearance, has_body, posture
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from kite_monitor.alarms.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
+from kite_monitor.tracking.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 
@@ -55,6 +55,7 @@ class _Stream:
     """The first moment for which no sample has come."""
     samples: dict[int, Any] = field(default_factory=dict)
     silent: bool = False
+    newest: tuple[float, Any] = (-math.inf, None)
 
 
 class Aligner:
@@ -72,8 +73,12 @@ class Aligner:
         self._actions: dict[str, deque[tuple[float, Floats]]] = {
             name: deque(maxlen=_MAX_COMMANDS) for name in profile.arms
         }
+        self._commands: dict[str, deque[tuple[float, float]]] = {
+            name: deque(maxlen=_MAX_COMMANDS) for name in profile.arms
+        }
+        self._in_force: dict[str, float] = {}
         self._chunks: deque[Chunk] = deque(maxlen=_MAX_COMMANDS)
-        self._next = 0
+        self._next, self._finished = 0, False
         self.newest_s = 0.0
 
     @property
@@ -83,6 +88,7 @@ class Aligner:
     def sample(self, key: Key, time_s: float, value: object) -> bool:
         """Whether a moment may now be complete."""
         stream = self._streams[key]
+        stream.newest = time_s, value
         before, self.newest_s = self._latest, max(self.newest_s, time_s)
         reached = math.floor((time_s + stream.lead_s) * RATE_HZ)
         if reached < stream.due:
@@ -98,6 +104,18 @@ class Aligner:
     def action(self, arm: str, time_s: float, action: Floats) -> None:
         self._actions[arm].append((time_s, action))
 
+    def command(self, arm: str, time_s: float, opening: float) -> None:
+        self._commands[arm].append((time_s, opening))
+
+    def finish(self) -> None:
+        """Wait for nothing more. A stream's last sample stands in for the moments soon after it."""
+        self._finished = True
+        for stream in self._streams.values():
+            time_s, value = stream.newest
+            for index in range(stream.due, self._latest + 1, stream.every):
+                if index / RATE_HZ - time_s <= self._silence_s:
+                    stream.samples[index] = value
+
     def chunk(self, chunk: Chunk) -> None:
         self._chunks.append(chunk)
 
@@ -107,6 +125,7 @@ class Aligner:
             index = self._next
             asked = {key: it for key, it in self._streams.items() if index % it.every == 0}
             awaited = any(it.due <= index and not it.silent for it in asked.values())
+            awaited &= not self._finished
             if awaited and self.newest_s - index / RATE_HZ <= self._silence_s:
                 return
             self._next += 1
@@ -131,7 +150,11 @@ class Aligner:
                 opening = arm.gripper.opening(joints[jaw])
             while queue and queue[0][0] < begun_s:
                 actions.append(queue.popleft()[1])
-            arms[name] = ArmMoment(found[TOOLS].get(name), opening, actions)
+            while self._commands[name] and self._commands[name][0][0] < begun_s:
+                self._in_force[name] = self._commands[name].popleft()[1]
+            arms[name] = ArmMoment(
+                found[TOOLS].get(name), opening, actions, self._in_force.get(name)
+            )
         chunks = []
         while self._chunks and self._chunks[0].time_s < begun_s:
             chunks.append(self._chunks.popleft())
@@ -139,4 +162,12 @@ class Aligner:
         gone |= {
             kind for kind, name in self._streams if kind != CAMERAS and name not in found[kind]
         }
-        return Moment(index, joints, arms, chunks, frozenset(gone), loaders=found[CAMERAS])
+        return Moment(
+            index,
+            joints,
+            arms,
+            chunks,
+            frozenset(gone),
+            loaders=found[CAMERAS],
+            silent_streams=tuple(self.silent),
+        )

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kite_monitor.alarms.sight import Seen, sight
+from kite_monitor.tracking.hand import Hold
+from kite_monitor.tracking.sight import Seen, sight
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.sensing import Frame
@@ -62,6 +63,10 @@ class ArmMoment:
     """The gripper's, from 0 (closed) to 1 (open)."""
     actions: Sequence[Floats] = ()
     """Those that began in the tenth of a second from `COMMAND_LAG` moments ago."""
+    command: float | None = None
+    """The gripper's latest as of those actions, from 0 (close) to 1 (open)."""
+    hold: Hold = field(default_factory=Hold)
+    """What the hand is doing, and since when. It stands while the gripper is silent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +83,14 @@ class Moment:
     task: Standing = field(default_factory=Standing)
     """Filled in only if a signal `follows_task`."""
     loaders: Mapping[str, Load] = field(default_factory=dict)
+    silent_streams: tuple[tuple[str, str], ...] = ()
+    """The kind and the name of each stream that has stopped while others go on."""
+    segment: int = 0
+    """How often the clock has jumped in this attempt."""
+    origin_s: float = 0.0
+    """When this segment began, on the clock of the samples."""
+    last: bool = False
+    """True for the last moment of a finished attempt. Live, no moment is known to be that."""
     _frames: dict[str, Frame | None] = field(default_factory=dict)
     _seen: dict[str, list[Seen]] = field(default_factory=dict)
 
@@ -88,7 +101,7 @@ class Moment:
     @property
     def looking(self) -> bool:
         """Whether `frame` has pictures to give."""
-        return self.index % LOOK_EVERY == 0
+        return self.last or self.index % LOOK_EVERY == 0
 
     def frame(self, camera: str) -> Frame | None:
         """Decoded at the first call, and shared by all signals."""

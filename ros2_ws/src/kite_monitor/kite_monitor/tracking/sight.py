@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from kite_monitor.diagnosis.views import shipped_detector
 from roboretry_core.arrays import Floats
 from roboretry_core.sensing import Frame
-from roboretry_vision.detector import Sighting, to_pixels
+from roboretry_vision.detector import EmbeddedDetector, Sighting, to_pixels
 
 CLEAR = 0.01
 """The clarity of a view that is near enough to trust. From afar, things are often misnamed."""
@@ -25,6 +25,12 @@ class Seen(NamedTuple):
         """Its score, times about the share of the picture that it fills, up to a limit."""
         left, _, right, _ = self.sighting.box.tolist()
         return float(min(right - left, 0.2) ** 2 * self.sighting.score + 1e-9)
+
+
+@cache
+def shipped_detector() -> EmbeddedDetector:
+    """Loaded once in each process."""
+    return EmbeddedDetector()
 
 
 def sight(frame: Frame) -> list[Seen]:

@@ -1,0 +1,103 @@
+"""Takes a robot's streams as they come, and gives the moments that they complete."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS, Aligner, Key, streams_of
+from kite_monitor.tracking.clock import Clock
+from kite_monitor.tracking.hand import HandReader
+from kite_monitor.tracking.moment import Chunk, Load, Moment
+from roboretry_core.arrays import Floats
+from roboretry_core.geometry import Pose
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import ACTION_WIDTH
+
+SILENCE_S = 1.0
+"""How far a stream may fall behind the others, unless `alarms.silence_s` says otherwise."""
+
+
+class Tracker:
+    """One attempt. Its memory does not grow with time. Not thread-safe.
+
+    Times are seconds from the attempt's start, on the clock that stamped the sensors. Samples that
+    are not finite, or that the profile does not name, are dropped.
+    """
+
+    def __init__(self, profile: Profile, silence_s: float = SILENCE_S) -> None:
+        self._profile, self._silence_s = profile, silence_s
+        self._streams = frozenset(streams_of(profile))
+        self._clock = Clock()
+        self._begin_segment()
+
+    def joints(self, time_s: float, positions: Mapping[str, float]) -> list[Moment]:
+        """Any of the joints, by name."""
+        moved = False
+        for name, position in positions.items():
+            if math.isfinite(position):
+                moved |= self._sample((JOINTS, name), time_s, position)
+        return self._moments() if moved else []
+
+    def tool(self, time_s: float, arm: str, pose: Pose) -> list[Moment]:
+        """The pose is in the base frame."""
+        whole = np.isfinite(pose.vector).all() and pose.quaternion.any()
+        return self._moments() if whole and self._sample((TOOLS, arm), time_s, pose) else []
+
+    def frame(self, time_s: float, camera: str, load: Load) -> list[Moment]:
+        """`load` is called only if the picture is asked for. It gives None for a broken one."""
+        return self._moments() if self._sample((CAMERAS, camera), time_s, load) else []
+
+    def action(self, time_s: float, arm: str, action: Floats) -> None:
+        """One arm's action as executed, stamped when it began."""
+        sound = np.shape(action) == (ACTION_WIDTH,) and np.isfinite(action).all()
+        if sound and arm in self._profile.arms and self._is_current(time_s):
+            self._aligner.action(arm, time_s - self._clock.origin_s, np.asarray(action))
+            self.command(time_s, arm, float(action[-1]))
+
+    def command(self, time_s: float, arm: str, opening: float) -> None:
+        """A gripper's command that is part of no `action`, from 0 (close) to 1 (open)."""
+        if math.isfinite(opening) and arm in self._profile.arms and self._is_current(time_s):
+            self._aligner.command(arm, time_s - self._clock.origin_s, min(max(opening, 0.0), 1.0))
+
+    def chunk(self, time_s: float, actions: Floats, period_s: float) -> None:
+        """[steps, `ACTION_WIDTH` * arms], stamped when its first action is due."""
+        fits = np.shape(actions)[1:] == (ACTION_WIDTH * len(self._profile.arms),)
+        if fits and np.isfinite(actions).all() and period_s > 0 and self._is_current(time_s):
+            self._aligner.chunk(Chunk(time_s - self._clock.origin_s, np.asarray(actions), period_s))
+
+    def finish(self) -> list[Moment]:
+        """The moments that still wait for a stream, once no more samples will come."""
+        self._aligner.finish()
+        return self._moments()
+
+    def _begin_segment(self) -> None:
+        self._aligner = Aligner(self._profile, self._silence_s)
+        self._hands = {name: HandReader(arm.gripper) for name, arm in self._profile.arms.items()}
+
+    def _is_current(self, time_s: float) -> bool:
+        """A command from another clock would hold up those queued behind it."""
+        ahead_s = time_s - self._clock.origin_s - self._aligner.newest_s
+        return abs(ahead_s) <= 2 * self._silence_s + 1
+
+    def _sample(self, key: Key, time_s: float, value: object) -> bool:
+        if key not in self._streams:
+            return False
+        segment = self._clock.segment
+        placed_s = self._clock.place(key, time_s)
+        if self._clock.segment != segment:
+            self._begin_segment()
+        return placed_s is not None and self._aligner.sample(key, placed_s, value)
+
+    def _moments(self) -> list[Moment]:
+        return [self._with_hands(now) for now in self._aligner.moments()]
+
+    def _with_hands(self, now: Moment) -> Moment:
+        arms = {
+            name: replace(arm, hold=self._hands[name].read(now.time_s, arm.opening, arm.command))
+            for name, arm in now.arms.items()
+        }
+        return replace(now, arms=arms, segment=self._clock.segment, origin_s=self._clock.origin_s)
