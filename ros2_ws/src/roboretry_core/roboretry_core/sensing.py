@@ -134,7 +134,7 @@ class ArmTrack:
     gripper: Series | None = None
     """[n], measured opening from 0 (closed) to 1 (open)."""
     gripper_calibrated: bool = True
-    """False if no profile gave the gripper's range, so 0 and 1 are only the extremes seen."""
+    """False if no profile gave the gripper's range, so that 0 may not be closed on nothing."""
     actions: Series | None = None
     """[n, `ACTION_WIDTH`] as executed, each stamped with the time at which it began.
 
@@ -143,9 +143,14 @@ class ArmTrack:
     joint_actions: Series | None = None
     """[n, joints + 1] as executed and stamped likewise: targets (rad), then the gripper command."""
     joints: Series | None = None
-    """[n, joints], measured (rad), in the profile's order. Of a `joint_position` robot only."""
+    """[n, joints], measured (rad), in the profile's order.
+
+    Of a dataset or a `joint_position` robot only.
+    """
     opening_at_start: float | None = None
     """Of a gripper that reports no position: its opening until the first action."""
+    gripper_targets: Series | None = None
+    """[n], a dataset's gripper commands, whatever its other actions are. See `gripper_commands`."""
 
     @property
     def executed(self) -> Series | None:
@@ -154,7 +159,9 @@ class ArmTrack:
 
     @property
     def gripper_commands(self) -> Series | None:
-        """[n], in either space."""
+        """[n], from 0 (close) to 1 (open), in any space."""
+        if self.gripper_targets:
+            return self.gripper_targets
         return Series(sent.times, sent.values[:, -1]) if (sent := self.executed) else None
 
     def state_at(self, time_s: float) -> Floats | None:
@@ -181,4 +188,6 @@ class Episode:
     cameras: Mapping[str, Footage]
     arms: Mapping[str, ArmTrack] = field(default_factory=dict)
     joints: Mapping[str, Series] = field(default_factory=dict)
-    """Position [n] by joint name."""
+    """Position [n] by joint name. Of a dataset, every column of its state."""
+    commands: Mapping[str, Series] = field(default_factory=dict)
+    """Of a dataset, every column [n] of its actions. A joint's target is in that joint's unit."""

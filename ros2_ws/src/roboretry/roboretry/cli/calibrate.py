@@ -24,6 +24,7 @@ def calibrate(
     profile: reading.ProfileName = None,
     cameras: reading.Cameras = None,
     joints: reading.Joints = None,
+    episodes: reading.Episodes = None,
     sim: Annotated[
         int | None,
         typer.Option(
@@ -50,11 +51,11 @@ def calibrate(
     if sim is None:
         if not paths or tasks is not None:
             raise InputError("give successful recordings, or --sim SCENES with any --tasks")
-        selection = reading.selection(profile, cameras, joints)
+        selection = reading.selection(profile, cameras, joints, episodes=episodes)
         result = calibration.from_recordings(paths, rate, settings, selection, instruction, out)
-    elif paths or instruction or profile or cameras or joints:
+    elif paths or instruction or profile or cameras or joints or episodes:
         raise InputError(
-            "--sim takes no recordings, --instruction, --profile, --camera or --joints"
+            "--sim takes no recordings, --instruction, --profile, --camera, --joints or --episodes"
         )
     else:
         with needs_extra("sim"):

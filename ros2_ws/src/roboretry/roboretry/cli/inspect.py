@@ -10,7 +10,7 @@ from roboretry.cli.options import Assignments, ConfigFile, Json, print_json
 
 
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A bag, video or run folder, or a folder of them.")],
+    path: Annotated[Path, typer.Argument(help="A bag, dataset, video or run, or their folder.")],
     profile: reading.ProfileName = None,
     cameras: reading.Cameras = None,
     joints: reading.Joints = None,

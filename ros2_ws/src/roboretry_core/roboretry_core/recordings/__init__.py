@@ -1,7 +1,10 @@
-"""Bags, videos and run folders as attempts, with no ROS install."""
+"""Bags, datasets, videos and run folders as attempts, with no ROS install."""
 
 from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
 from roboretry_core.recordings.bag import BagRecording
+from roboretry_core.recordings.datasets import FORMATS
+from roboretry_core.recordings.datasets.recording import DatasetRecording
 from roboretry_core.recordings.finding import find_recordings
 from roboretry_core.recordings.types import (
     RecordedAttempt,
@@ -29,5 +32,10 @@ def open_recording(
 ) -> Recording:
     """List its topics and choose among them. Whatever cannot be read raises `InputError`."""
     config = settings.section("recordings", RecordingsConfig)
+    selection = selection or Selection()
+    if source.kind in FORMATS:
+        return DatasetRecording(source, selection)
+    if selection.episodes is not None:
+        raise InputError(f"--episodes is for datasets, and {source.path} is a {source.kind}")
     reader = BagRecording if source.kind == "bag" else VideoRecording
-    return reader(source, config, selection or Selection())
+    return reader(source, config, selection)

@@ -23,7 +23,7 @@ from roboretry_core.recordings.survey import Survey
 from roboretry_core.recordings.types import Selection
 
 _TRANSPORTS = ("", "/compressed", "/compressedDepth")
-_ON_ARM = re.compile(r"wrist|hand|gripper|eye_in")
+ON_ARM = re.compile(r"wrist|hand|gripper|eye_in")
 _DERIVED = re.compile(r"infra|(?<![a-z])ir\d?(?![a-z])|depth|mask|debug|segment|annotat|overlay")
 _NOT_MEASURED = re.compile(r"command|cmd|desired|target|goal|leader|master")
 _BOILERPLATE = re.compile(r"image.*|compressed|colou?r|rgb|raw")
@@ -132,7 +132,7 @@ def _rank(colours: Sequence[str], survey: Survey) -> list[str]:
     def worse(topic: str) -> tuple[object, ...]:
         name, picture = topic.lower(), survey.pictures[topic]
         sparse = survey.counts[topic] * 4 < max(survey.counts[it] for it in colours)
-        return bool(_DERIVED.search(name)), picture.grey, sparse, bool(_ON_ARM.search(name)), topic
+        return bool(_DERIVED.search(name)), picture.grey, sparse, bool(ON_ARM.search(name)), topic
 
     return sorted(colours, key=worse)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.messages.standard import NS
+from roboretry_core.recordings.datasets import FORMATS, hdf5
 from roboretry_core.recordings.storage.files import BagFiles
 from roboretry_core.recordings.types import Source
 
@@ -27,7 +28,8 @@ def find_recordings(path: Path) -> list[Source]:
     if path.name == "metadata.yaml" and path.is_file():
         path = path.parent
     if path.is_file():
-        return [Source(path, "bag" if _is(path, BAG_SUFFIXES) else "video", (path,))]
+        kind = "bag" if _is(path, BAG_SUFFIXES) else "video"
+        return [_dataset(path) or Source(path, kind, (path,))]
     if not path.exists():
         parent = next(folder for folder in (*path.parents, Path()) if folder.is_dir())
         nearby = [it for it in _children(parent) if it.is_dir() or _is(it, _ALL)]
@@ -35,11 +37,19 @@ def find_recordings(path: Path) -> list[Source]:
     if not path.is_dir():
         raise InputError(f"{path} is not a file or a folder")
     if not (found := list(_walk(path, set()))):
-        raise InputError(f"{path} holds no recording; looked for {', '.join(_ALL)}")
+        looked = f"datasets ({', '.join(FORMATS)}) and {', '.join(_ALL)}"
+        raise InputError(f"{path} holds no recording; looked for {looked}")
     return found
 
 
-_ALL = BAG_SUFFIXES + VIDEO_SUFFIXES
+_ALL = BAG_SUFFIXES + VIDEO_SUFFIXES + hdf5.SUFFIXES
+
+
+def _dataset(path: Path) -> Source | None:
+    for kind, reader in FORMATS.items():
+        if files := reader.claim(path):
+            return Source(path, kind, tuple(files))
+    return None
 
 
 def _is(file: Path, suffixes: tuple[str, ...]) -> bool:
@@ -75,6 +85,13 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Source]:
         if files := [file for bag in bags for file in _bag_files(bag)]:
             yield Source(folder, "bag", tuple(files))
             return
+    if dataset := _dataset(folder):
+        yield dataset
+        if FORMATS[dataset.kind].owns_folder:
+            return
+        # `episode_0_video.mp4` beside `episode_0.hdf5` is the same attempt again.
+        stems = {file.stem for file in dataset.files}
+        children = [it for it in children if it.stem.removesuffix("_video") not in stems]
     files = _bag_files(folder)
     groups = [files] if files and (folder / "metadata.yaml").is_file() else _split_bags(files)
     sources = {
@@ -93,6 +110,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Source]:
                 yield from _walk(child, seen)
         elif _is(child, VIDEO_SUFFIXES) and child.is_file():
             yield Source(child, "video", (child,))
+        elif _is(child, hdf5.SUFFIXES) and (dataset := _dataset(child)):
+            yield dataset
 
 
 def _split_bags(files: Sequence[Path]) -> list[list[Path]]:

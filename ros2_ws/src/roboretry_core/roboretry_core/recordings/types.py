@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import Field, PositiveFloat
 
@@ -41,6 +41,8 @@ class Selection:
     start_s: float | None = None
     end_s: float | None = None
     """Seconds into the recording. With either, that stretch is taken as one attempt."""
+    episodes: Collection[int] | None = None
+    """The numbers of a dataset's episodes. Default: all."""
 
     def __post_init__(self) -> None:
         start = self.start_s or 0
@@ -56,7 +58,8 @@ class Source:
 
     path: Path
     """What to call it: its folder, or its first file."""
-    kind: Literal["bag", "video"]
+    kind: str
+    """`bag`, `video`, or a dataset's format, such as `lerobot`."""
     files: tuple[Path, ...]
 
 
@@ -75,7 +78,7 @@ class RecordedAttempt:
     episode: Episode
     """Has no camera only if the verdict is ERROR."""
     start_s: float
-    """Seconds into the recording."""
+    """Seconds into the recording. Each episode of a dataset starts at 0."""
     start_ns: int
     end_ns: int
     """On the clock that stamped the sensors; both ends are included."""
@@ -90,6 +93,8 @@ class RecordedAttempt:
     """From 0, among the attempts at one goal."""
     edited: Failure | None = None
     """The diagnosis as the operator reworded it for the next attempt."""
+    episode_number: int | None = None
+    """As its dataset counts it."""
 
 
 class Recording(ABC):

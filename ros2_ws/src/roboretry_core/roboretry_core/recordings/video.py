@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.errors import InputError
@@ -47,6 +49,8 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         options = {"format_whitelist": _FORMATS, **_DECODING}
         container = av.open(str(path.resolve()), options=options, **_TAGS)
     except av.FFmpegError as error:
+        if isinstance(error, FileNotFoundError):
+            raise InputError(f"{path} is missing") from error
         cause = error.strerror if isinstance(error, OSError) else "it is not a bag or a whole video"
         raise InputError(f"cannot read {path}: {cause}") from error
     with container:
@@ -57,6 +61,8 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         if not 0 < decoder.width * decoder.height <= MAX_PIXELS:
             raise InputError(f"{path} has no frame that is whole and within {MAX_PIXELS} pixels")
         decoder.options = dict(_DECODING)
+        # More threads decode frames ahead, which a sparse read then throws away.
+        decoder.thread_count = 1
         yield container, stream
 
 
@@ -70,10 +76,14 @@ class VideoFootage:
     """The ticks that can be sought. None if frames carry no timestamp: ticks then count them."""
     notes: Notes
 
+    def timed(self, times: Floats) -> VideoFootage:
+        return replace(self, times=times)
+
     def read(self, indices: Sequence[int]) -> Iterator[Frame]:
         with _open(self.path) as (container, stream):
             decoded: Iterator[tuple[int, av.VideoFrame]] | None = None
             at, frame = None, None
+            converter = VideoReformatter()  # Setting one up takes longer than a frame does.
             for index in indices:
                 wanted = int(self.ticks[index])
                 key = self._key_before(wanted)
@@ -85,7 +95,8 @@ class VideoFootage:
                     raise InputError(f"{self.path} has no frame that can be decoded")
                 if at != wanted:
                     self.notes.say("some frames are damaged; the nearest whole frame stands in")
-                upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                rgb = converter.reformat(frame, format="rgb24").to_ndarray()
+                upright = np.rot90(rgb, round(frame.rotation / 90))
                 yield Frame(float(self.times[index]), np.ascontiguousarray(upright, np.uint8))
 
     def _key_before(self, tick: int, skip: int = 0) -> int | None:
@@ -123,52 +134,26 @@ class VideoFootage:
                         count += 1
 
 
-class VideoRecording(Recording):
-    def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
-        super().__init__(source)
-        self._config, self._selection = config, selection
-        if selection.cameras or selection.joints:
-            self._notes.say("a video has no topics, so --camera and --joints do not apply to it")
-        with _open(self.path) as (container, stream):
+class VideoFile:
+    """Where each frame of a video is. Opening it decodes next to nothing."""
+
+    def __init__(self, path: Path, notes: Notes) -> None:
+        self.path, self._notes = path, notes
+        with _open(path) as (container, stream):
             ticks, keys, base = self._index(container, stream)
-            codec = stream.codec_context.codec.canonical_name
-            self.topics = (Topic(CAMERA, f"video/{codec}", len(ticks), "main camera"),)
-        self._stamps = np.rint((ticks - ticks[0]) * float(base * NS)).astype(np.int64)
-        self._whole = VideoFootage(self.path, self._stamps / NS, ticks, keys, self._notes)
-        self._choices: tuple[str, ...] = ()
+            self.codec = stream.codec_context.codec.canonical_name
+        self.stamps = np.rint((ticks - ticks[0]) * float(base * NS)).astype(np.int64)
+        """Nanoseconds from the first frame."""
+        self._whole = VideoFootage(path, self.stamps / NS, ticks, keys, notes)
 
-    @property
-    def choices(self) -> tuple[str, ...]:
-        return self._choices
-
-    @property
-    def profile(self) -> Profile | None:
-        return self._selection.profile
-
-    def attempts(self) -> Iterator[RecordedAttempt]:
-        whole = 0, int(self._stamps[-1])
-        try:
-            span = splitting.chosen(self._selection, whole[1])
-            # Gaps mean nothing here: a variable-rate encoder leaves them where nothing moves.
-            spans = [span] if span else splitting.active(self._episode(*whole), whole, self._config)
-            splitting.check_lengths(spans)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from error
-        if not span and spans != [whole]:
-            self._choices = (splitting.told(len(spans)),)
-        for start, end in spans:
-            yield RecordedAttempt(self._episode(start, end), start / NS, start, end)
-
-    def close(self) -> None:
-        """No file stays open between reads."""
-
-    def _episode(self, start: int, end: int) -> Episode:
-        rows = slice(self._stamps.searchsorted(start), self._stamps.searchsorted(end, "right"))
-        if rows.start == rows.stop:
-            raise InputError(f"{self.path} has no frame from {start / NS:g} to {end / NS:g} s")
-        times = (self._stamps[rows] - start) / NS
-        footage = replace(self._whole, times=times, ticks=self._whole.ticks[rows])
-        return Episode("", (end - start) / NS, {CAMERA: footage})
+    def between(self, start_s: float = 0, end_s: float = math.inf) -> VideoFootage:
+        """The frames in this time, both ends included, timed from the first of them."""
+        times = self._whole.times
+        rows = slice(times.searchsorted(start_s), times.searchsorted(end_s, "right"))
+        if rows.start >= rows.stop:
+            raise InputError(f"{self.path} has no frame from {max(start_s, 0):g} to {end_s:g} s")
+        times = (self.stamps[rows] - self.stamps[rows.start]) / NS
+        return replace(self._whole, times=times, ticks=self._whole.ticks[rows])
 
     def _index(
         self, container: InputContainer, stream: av.VideoStream
@@ -200,3 +185,48 @@ class VideoRecording(Recording):
         if cut or promised_s > max(float(end * tick_s), length_s) + 1:
             self._notes.say(f"{self.path.name} was cut off; it ends {length_s:.1f} s in")
         return shown, np.unique(keys), tick_s
+
+
+class VideoRecording(Recording):
+    def __init__(self, source: Source, config: RecordingsConfig, selection: Selection) -> None:
+        super().__init__(source)
+        self._config, self._selection = config, selection
+        if selection.cameras or selection.joints:
+            self._notes.say("a video has no topics, so --camera and --joints do not apply to it")
+        self._file = VideoFile(self.path, self._notes)
+        self._stamps = self._file.stamps
+        self.topics = (
+            Topic(CAMERA, f"video/{self._file.codec}", len(self._stamps), "main camera"),
+        )
+        self._choices: tuple[str, ...] = ()
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self._choices
+
+    @property
+    def profile(self) -> Profile | None:
+        return self._selection.profile
+
+    def attempts(self) -> Iterator[RecordedAttempt]:
+        whole = 0, int(self._stamps[-1])
+        try:
+            span = splitting.chosen(self._selection, whole[1])
+            # Gaps mean nothing here: a variable-rate encoder leaves them where nothing moves.
+            spans = [span] if span else splitting.active(self._episode(*whole), whole, self._config)
+            splitting.check_lengths(spans)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
+        if not span and spans != [whole]:
+            self._choices = (splitting.told(len(spans)),)
+        for start, end in spans:
+            yield RecordedAttempt(self._episode(start, end), start / NS, start, end)
+
+    def close(self) -> None:
+        """No file stays open between reads."""
+
+    def _episode(self, start: int, end: int) -> Episode:
+        footage = self._file.between(start / NS, end / NS)
+        first = self._stamps.searchsorted(start)
+        footage = footage.timed((self._stamps[first:][: len(footage.times)] - start) / NS)
+        return Episode("", (end - start) / NS, {CAMERA: footage})

@@ -1,0 +1,207 @@
+"""What a dataset's columns mean: arms, grippers, tools and units, alike for all its episodes."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roboretry_core.profile import JOINT_POSITION, TOOL_DELTA, Arm, Gripper, Profile
+from roboretry_core.recordings.arms import side_of
+from roboretry_core.recordings.datasets import grippers, tools, units
+from roboretry_core.recordings.datasets.base import Signals
+from roboretry_core.recordings.datasets.grippers import Opening
+from roboretry_core.recordings.datasets.units import STORED, Extent, Unit
+from roboretry_core.sensing import ArmTrack, Series, closest
+
+_NUMBERED_ARM = re.compile(r"(arm|robot)_?\d")
+_LEAST_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class _Arm:
+    joints: tuple[str, ...]
+    targets: tuple[str, ...]
+    """The action's column for each joint, or none if its actions are not joint positions."""
+    measured: Opening | None
+    commanded: Opening | None
+    tool: tools.Tool | None
+    calibrated: bool = False
+
+
+class Layout:
+    def __init__(self, episodes: Iterable[Signals], robot: str, given: Profile | None) -> None:
+        self._state: dict[str, Extent] = defaultdict(Extent)
+        self._actions: dict[str, Extent] = defaultdict(Extent)
+        for episode in episodes:
+            for extents, stored in (self._state, episode.state), (self._actions, episode.actions):
+                for name, series in stored.items():
+                    extents[name].add(series.values)
+        self.warnings: list[str] = []
+        self._units: dict[str, Unit] = {}
+        self._action_units: dict[str, Unit] = {}
+        self._starts: dict[str, float] = {}
+        self._action_starts: dict[str, float] = {}
+        self._arms = {
+            name: self._arm(state, actions, robot.lower())
+            for name, (state, actions) in _by_arm(list(self._state), list(self._actions)).items()
+        }
+        for arm in given.arms.values() if given else ():
+            if arm.gripper:
+                self._use_range(arm.gripper)
+
+    def read(
+        self, signals: Signals
+    ) -> tuple[dict[str, ArmTrack], dict[str, Series], dict[str, Series]]:
+        """An episode's arms, joints and commands."""
+        joints = units.converted(signals.state, self._units, self._starts)
+        commands = units.converted(signals.actions, self._action_units, self._action_starts)
+        tracks = {}
+        for name, arm in self._arms.items():
+            told = arm.commanded.of(signals.actions) if arm.commanded else None
+            targets = [*map(commands.get, arm.targets), told] if arm.targets else []
+            tracks[name] = ArmTrack(
+                tool=arm.tool.of(joints) if arm.tool else None,
+                gripper=arm.measured.of(signals.state) if arm.measured else None,
+                gripper_calibrated=arm.calibrated,
+                gripper_targets=told,
+                joint_actions=_stacked(targets),
+                joints=_stacked([joints.get(it) for it in arm.joints]),
+                opening_at_start=float(told.values[0]) if told and not arm.measured else None,
+            )
+        return tracks, joints, commands
+
+    def profile(self, name: str, rate_hz: float) -> Profile:
+        arms = {
+            name: Arm(
+                joint_topic="state",
+                joints=arm.joints,
+                gripper=self._gripper(arm),
+                tool_frame="tool" if arm.tool else None,
+            )
+            for name, arm in self._arms.items()
+        }
+        in_joints = bool(arms) and all(arm.targets for arm in self._arms.values())
+        space = JOINT_POSITION if in_joints else TOOL_DELTA
+        return Profile(name=name, rate_hz=rate_hz, arms=arms, action_space=space)
+
+    def guesses(self) -> Iterator[str]:
+        for unit in dict.fromkeys(it for it in self._units.values() if it is not STORED):
+            names = [name for name, it in self._units.items() if it is unit]
+            yield f"by their values, {names[0]} and {len(names) - 1} more are in {unit.name}"
+        for name, arm in self._arms.items():
+            parts = [f"{len(arm.joints)} joints"]
+            if arm.measured:
+                parts.append(f"the gripper {arm.measured}, {arm.measured.why}")
+            if arm.commanded and arm.commanded == arm.measured:
+                parts.append("its command likewise")
+            elif arm.commanded:
+                parts.append(f"the gripper's command {arm.commanded}, {arm.commanded.why}")
+            if not arm.measured and not arm.commanded:
+                parts.append("no gripper that can be told")
+            if arm.tool:
+                parts.append(f"a tool at {', '.join(arm.tool.position)} with {arm.tool.form}")
+            yield f"{name} has {'; '.join(parts)}; a gripper in --profile overrides its range"
+
+    def _arm(self, state: Sequence[str], actions: Sequence[str], robot: str) -> _Arm:
+        tool = tools.find(state)
+        pose = (*tool.position, *tool.turn) if tool else ()
+        gripper = grippers.find([it for it in state if it not in pose], self._state, robot)
+        command = grippers.find(actions, self._actions, robot)
+        others = [it for it in state if it not in (*pose, *gripper) and units.is_position(it)]
+        joints = [it for it in others if not grippers.is_gripper(it)]
+        unit = units.angle_unit([self._state[it] for it in joints])
+        self._take(joints, unit, wraps=True)
+        # A gripper that is one more servo is scaled with the rest, or its noise would dwarf them.
+        if gripper and units.angle_unit([self._state[gripper[0]]] * _LEAST_COLUMNS) is unit:
+            self._take(gripper, unit)
+        if tool:
+            self._take(tool.position, units.length_unit(self._state[it] for it in tool.position))
+            unit = units.angle_unit([self._state[it] for it in tool.turn])
+            if unit is units.DEGREES:  # Arms that report degrees mean fixed axes by rx, ry and rz.
+                tool = replace(tool, form="roll, pitch and yaw")
+            self._take(tool.turn, unit, wraps=tool.form == "roll, pitch and yaw")
+        measured, commanded = grippers.openings(
+            {it: self._state[it] for it in gripper},
+            {it: self._actions[it] for it in command},
+            robot,
+        )
+        return _Arm(
+            tuple(joints), self._targets(joints) if commanded else (), measured, commanded, tool
+        )
+
+    def _targets(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The action's columns that are targets for these of the state, if all of them have one."""
+        targets = tuple(re.sub(r"^state(?=_\d+$)", "action", name) for name in names)
+        if not all(it in self._actions for it in targets):
+            return ()
+        same = units.alike([self._state[it] for it in names], [self._actions[it] for it in targets])
+        return targets if same else ()
+
+    def _take(self, names: Sequence[str], unit: Unit, wraps: bool = False) -> None:
+        """Note the unit of these columns of the state, and of their targets."""
+        starts = {it: float(unit.convert(np.array(self._state[it].start))) for it in names}
+        wraps = wraps and all(abs(start) < 2 * np.pi for start in starts.values())
+        self._units |= dict.fromkeys(names, unit)
+        self._starts |= starts if wraps else {}
+        for name, target in zip(names, self._targets(names), strict=False):
+            self._action_units[target] = unit
+            self._action_starts |= {target: starts[name]} if wraps else {}
+
+    def _use_range(self, gripper: Gripper) -> None:
+        """A profile gives the range of a column as it is stored."""
+        name = _arm_of(gripper.joint) if len(self._arms) > 1 else "arm"
+        if gripper.joint not in {*self._state, *self._actions} or name not in self._arms:
+            self.warnings.append(
+                f"the profile's gripper {gripper.joint} is no arm's column, so it is not used"
+            )
+            return
+        given = Opening((gripper.joint,), gripper.closed, gripper.open, "by the profile")
+        arm = self._arms[name]
+        joints = tuple(it for it in arm.joints if it != gripper.joint)
+        if gripper.joint in self._state:
+            arm = replace(arm, measured=given, calibrated=gripper.calibrated, joints=joints)
+            if target := self._targets([gripper.joint]):
+                arm = replace(arm, commanded=replace(given, columns=target))
+        else:
+            arm = replace(arm, commanded=given)
+        self._arms[name] = replace(arm, targets=self._targets(joints) if arm.commanded else ())
+
+    def _gripper(self, arm: _Arm) -> Gripper | None:
+        if arm.measured is None:
+            return None
+        joint = arm.measured.columns[0]
+        ends = np.array([arm.measured.closed, arm.measured.open])
+        closed, opened = self._units.get(joint, STORED).convert(ends).tolist()
+        return Gripper(joint=joint, closed=closed, open=opened, calibrated=arm.calibrated)
+
+
+def _arm_of(name: str) -> str | None:
+    found = _NUMBERED_ARM.search(units.words(name))
+    return found[0] if found else side_of(units.words(name))
+
+
+def _by_arm(state: list[str], actions: list[str]) -> Mapping[str, tuple[list[str], list[str]]]:
+    """Each arm's columns of the state and of the action."""
+    arms = {
+        arm: (
+            [it for it in state if _arm_of(it) == arm],
+            [it for it in actions if _arm_of(it) == arm],
+        )
+        for arm in dict.fromkeys(filter(None, map(_arm_of, state or actions)))
+    }
+    arms = {arm: own for arm, own in arms.items() if max(map(len, own)) >= _LEAST_COLUMNS}
+    if len(arms) > 1:
+        return arms
+    return {"arm": (state, actions)} if state or actions else {}
+
+
+def _stacked(columns: Sequence[Series | None]) -> Series | None:
+    known = [it for it in columns if it]
+    if not known or len(known) < len(columns):
+        return None
+    times = known[0].times
+    return Series(times, np.column_stack([it.values[closest(it.times, times)] for it in known]))
