@@ -43,6 +43,16 @@ def read(advice, arms=("arm",), measured=KNOWN):
         ("go 1 cm right instead of 2 cm left", (0, -1, 0)),
         ("Aim 2 cm left, grasp it, then lift 10 cm up", (0, 2, 0)),
         ("Aim 2 cm left and lift it 10 cm up", (0, 2, 0)),
+        ("It was too high by 5 mm", (0, 0, -0.5)),
+        ("It missed by 2 cm to the left", (0, -2, 0)),
+        ("The gripper closed 1 cm too far back and 2 cm too low.", (1, 0, 2)),
+        ("Aim 1/2 cm left", (0, 0.5, 0)),
+        ("1 1/2 inches lower", (0, 0, -3.81)),
+        ("1\u00bd cm lower", (0, 0, -1.5)),
+        ("twenty five mm forward", (2.5, 0, 0)),
+        ("Please move two and a half cm to the right next time", (0, -2.5, 0)),
+        ("Grasp the yellow sponge 1cm lower and close the gripper more firmly", (0, 0, -1)),
+        ("Grasp it, then move 10 cm up", None),
         ("Aim 2 cm left of the cup", None),
         ("Go further right.", None),
         ("aim -2 cm left", None),
@@ -74,14 +84,86 @@ def test_the_measured_target_stays_only_where_the_words_agree(advice, target, su
     assert (read(advice).target, read(advice).subgoal) == (target, subgoal)
 
 
+@pytest.mark.parametrize(
+    ("advice", "unclear"),
+    [
+        ("It was 2 cm left", "it was 2 cm left"),
+        ("It ended up 2 cm off to the left", "it ended up 2 cm off to the left"),
+        ("It was 2 cm too high and 1 cm left", "1 cm left"),
+        ("It missed, 2 cm left", "2 cm left"),
+        ("2 cm left was too much", "2 cm left was too much"),
+        ("Aim 2 cm left, no, right", "no"),
+        ("Aim 2 cm left and a bit lower", "a bit lower"),
+        ("Aim 2 cm left, then aim 1 cm right", "aim 1 cm right"),
+        ("It was 2 cm too high, so go 2 cm up", "go 2 cm up"),
+        ("Don't go 2 cm left and 1 cm up", "1 cm up"),
+        ("Grasp it and move 10 cm up", "move 10 cm up"),
+        ("Push the block 5 cm left", "push the block 5 cm left"),
+        ("Aim 2-3 cm left", "aim 2-3 cm left"),
+        ("Aim one hundred five mm left", "aim one hundred five mm left"),
+        ("Aim 1,000 mm left", "aim 1"),
+        ("Aim an inch and a half left", "aim an inch"),
+        ("Aim 2 cm less to the left", "aim 2 cm less to the left"),
+        ("Aim 2 cm left as the camera sees it", "aim 2 cm left as the camera sees it"),
+        ("Aim 2 cm left?", "aim 2 cm left?"),
+        ("It was 30 degrees too high", "it was 30 degrees too high"),
+        (
+            "Move the left arm 1 cm up and move the right arm 1 cm back",
+            "move the right arm 1 cm back",
+        ),
+    ],
+)
+def test_words_that_are_not_all_understood_make_no_move_and_are_named(advice, unclear):
+    told = read(advice, ("left", "right"), replace(KNOWN, arm="left"))
+    assert (told.translation_m, told.rotation_rad) == (None, None)
+    assert f'No move was read, since "{unclear}" was not understood' in spell(told, advice)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(st.data())
+def test_one_unknown_word_anywhere_leaves_no_move(data):
+    words = [
+        "with",
+        "the",
+        "left",
+        "arm,",
+        "aim",
+        "2",
+        "cm",
+        "down",
+        "and",
+        "turn",
+        "the",
+        "wrist",
+        "5",
+        "degrees",
+        "clockwise",
+    ]
+    assert read(" ".join(words), ("left", "right")).translation_m == (0, 0, -0.02)
+    word = data.draw(st.sampled_from(["hardly", "nicht", "minus", "3", "unless", "opposite"]))
+    words.insert(data.draw(st.integers(0, len(words))), word)
+    told = read(" ".join(words), ("left", "right"))
+    assert (told.translation_m, told.rotation_rad) == (None, None)
+
+
+def test_an_arm_that_is_to_keep_still_never_gets_the_move():
+    pair, measured = ("left", "right"), replace(KNOWN, arm="left")
+    told = read("With the right arm, aim 2 cm down; keep the left arm still", pair, measured)
+    assert (told.arm, told.translation_m) == ("right", (0, 0, -0.02))
+    for advice in ("Aim 2 cm down; keep the left arm still", "Move the middle arm 2 cm down"):
+        with pytest.raises(InputError, match="which arm"):
+            read(advice, pair, measured)
+
+
 def test_turns_and_arms_are_read():
+    assert read("It turned 30 degrees clockwise too far").rotation_rad == (0, 0, 0.5236)
     assert read("turn the wrist 30° counter-clockwise").rotation_rad == (0, 0, 0.5236)
     assert read("rotate clockwise by ninety degrees").rotation_rad == (0, 0, -1.5708)
     pair, measured = ("left", "right"), replace(KNOWN, arm="left")
     assert read("2 cm right", pair, measured).arm == "left"
     told = read("move the right arm 2 cm left", pair, measured)
     assert (told.arm, told.translation_m) == ("right", (0, 0.02, 0))
-    assert "arm: right; move: 2.0 cm left" in spell(told)
+    assert "arm: right; move: 2.0 cm left" in spell(told, "")
 
 
 @pytest.mark.parametrize(

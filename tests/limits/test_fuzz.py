@@ -251,7 +251,7 @@ def test_a_persons_advice():
 
     def read(parts):
         told = read_correction(" ".join(parts), "base", "lift the red cup", ("left", "right"))
-        assert spell(told)
+        assert spell(told, " ".join(parts))
         if told:
             assert all(abs(it) <= 1 for it in told.translation_m or ())
             assert all(abs(it) <= 2 * math.pi + 1e-4 for it in told.rotation_rad or ())

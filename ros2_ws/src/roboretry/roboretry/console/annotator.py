@@ -72,7 +72,7 @@ class Annotator:
 
     def reading(self, record_id: str, advice: str) -> str:
         """What a policy would get beside these words."""
-        return spell(_correction(*self._load(record_id), typed(advice, "advice")))
+        return spell(_correction(*self._load(record_id), typed(advice, "advice")), advice)
 
     def save(
         self, record_id: str, time_s: float, category: Category, description: str, advice: str

@@ -140,9 +140,9 @@ def _effect(asked: Account, answered: Account) -> str:
             "The policy gets the monitor's advice." if asked.slot else "The retry gets no advice."
         )
     dropped = asked.slot and asked.slot.description and not answered.slot.description
-    return spell(answered.slot.correction) + " The monitor's description is left out." * bool(
-        dropped
-    )
+    return spell(
+        answered.slot.correction, answered.slot.advice
+    ) + " The monitor's description is left out." * bool(dropped)
 
 
 def advice_message(state: AttemptState, account: Account) -> Message:
