@@ -1,16 +1,22 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from bank.attempts import assert_same_slot
+from bank.attempts import LATE, MEASURED, assert_same_slot, noisy_episode
+from kite_monitor.evidence import Evidence
+from kite_monitor.findings import Findings
+from kite_monitor.monitor import Analysis
 from report import scenes
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, Source
+from roboretry.bank.analysed import add_analysed
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome, make_slot
+from roboretry_core.recordings import RecordedAttempt
 from support.recordings import scripted_episode
 from vlm.stand_in import MODEL, serving
 
@@ -72,3 +78,25 @@ def test_a_file_that_is_no_bank_stops_analyze_before_any_work(tmp_path):
     with pytest.raises(InputError, match="is not a failure bank"):
         analyze(clip, tmp_path / "out", Settings.load(), bank=clip)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("described", [False, True])
+def test_a_rerun_that_finds_no_failure_withdraws_the_monitors_but_not_a_persons(
+    tmp_path, described
+):
+    file, path = tmp_path / "bank.db", tmp_path / "night.mcap"
+    recording = SimpleNamespace(robot="aloha2", profile=None, path=path)
+
+    def add(episode, outcome, failure, start_s=0, edited=None):
+        analysis = Analysis(Findings(outcome, failure, ()), Evidence("", ""))
+        attempt = RecordedAttempt(episode, start_s, 0, 0, edited=edited)
+        return add_analysed(bank, recording, attempt, analysis, "night", None)
+
+    with Bank(file) as bank:
+        replaced = add(noisy_episode(1), Outcome.FAILURE, MEASURED)
+        later = add(noisy_episode(2), Outcome.FAILURE, MEASURED, start_s=60)
+        false = add(noisy_episode(), Outcome.FAILURE, MEASURED, edited=LATE if described else None)
+        add(noisy_episode(), Outcome.UNKNOWN, None)
+        held = {it.id: [said.source for said in it.descriptions] for it in bank.records()}
+    kept = {false: [Source.PERSON]} if described else {}
+    assert held == {replaced: [Source.MONITOR], later: [Source.MONITOR], **kept}

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bank.attempts import BOTH, LATE, assert_same_slot, noisy_episode
+from bank.attempts import BOTH, LATE, MEASURED, assert_same_slot, noisy_episode
 from bank.commands import bank_json
 from roboretry.bank import Bank, Source
 from roboretry.bank.importing import import_into
@@ -48,7 +48,9 @@ def append(file, line):
 def test_a_bank_comes_back_exactly(exported, tmp_path, origin):
     told = bank_json("import", tmp_path / "b.db", tmp_path / origin)
     assert told == {"records": 4, "descriptions": 5, "without_slot": 1}
-    assert held(tmp_path / "b.db") == held(tmp_path / "a.db")
+    given = held(tmp_path / "a.db")
+    pathless = [replace(it, recording=None) for it in given]
+    assert held(tmp_path / "b.db") == (pathless if origin == "out" else given)
     bank_json("export", tmp_path / "b.db", "--out", tmp_path / "again")
     assert files(tmp_path / "again") == files(exported)
     assert import_into(tmp_path / "a.db", tmp_path / origin) == Added()
@@ -169,3 +171,29 @@ def test_a_damaged_bank_spreads_to_no_bank_or_folder(tmp_path):
     with pytest.raises(InputError, match="not an image's id"):
         bank_json("export", tmp_path / "a.db", "--out", tmp_path / "again")
     assert (held(tmp_path / "b.db"), files(tmp_path / "again")) == ([], {})
+
+
+def test_the_description_that_came_last_is_in_force_though_the_bank_held_it_before(tmp_path):
+    for name, failure in (("a.db", MEASURED), ("b.db", LATE)):
+        with Bank(tmp_path / name) as bank:
+            bank.add(noisy_episode(), {Source.PERSON: failure})
+    for name in ("a.db", "b.db", "a.db", "a.db"):
+        bank_json("import", tmp_path / "all.db", tmp_path / name)
+    for new in (3, 0):
+        assert bank_json("import", tmp_path / "copy.db", tmp_path / "all.db")["descriptions"] == new
+    with Bank(tmp_path / "copy.db") as bank:
+        (record,) = bank.records()
+    assert [it.failure for it in record.descriptions] == [MEASURED, LATE, MEASURED]
+
+
+def test_an_export_names_no_folder_and_importing_it_keeps_the_banks_own_paths(tmp_path):
+    file, video, by = tmp_path / "lab.db", tmp_path / "a.mp4", f"{tmp_path}/qwen + tuned"
+    with Bank(file) as bank:
+        added = bank.add(noisy_episode(), {Source.VLM: LATE}, recording=video, by={Source.VLM: by})
+    bank_json("export", file, "--out", tmp_path / "out")
+    text = "".join(it.read_text() for it in (tmp_path / "out").glob("*.json*"))
+    assert tmp_path.name not in text
+    assert '"qwen + tuned"' in text
+    bank_json("import", file, tmp_path / "out")
+    with Bank(file) as bank:
+        assert bank.record(added).recording == str(video)

@@ -11,6 +11,7 @@ import pytest
 from bank.attempts import BOTH, LATE, MEASURED, assert_same_slot, noisy_episode
 from bank.workers import die_while_writing, work
 from roboretry.bank import Bank, Source
+from roboretry.bank.audit import audit
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Outcome, make_slot
 
@@ -131,3 +132,22 @@ def test_what_is_no_bank_of_this_version_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="there is no bank"):
         Bank(tmp_path / "typo.db", create=False)
     assert not (tmp_path / "typo.db").exists()
+
+
+def test_after_a_kill_the_file_alone_is_the_whole_bank(tmp_path):
+    spawn = multiprocessing.get_context("spawn")
+    worker = spawn.Process(target=die_while_writing, args=(tmp_path / "bank.db",))
+    worker.start()
+    worker.join()
+    assert worker.exitcode == -signal.SIGKILL
+    (tmp_path / "copy.db").write_bytes((tmp_path / "bank.db").read_bytes())
+    with Bank(tmp_path / "copy.db", create=False) as copy:
+        assert [(it.seed, len(it.descriptions)) for it in copy.records()] == [(99, 2)]
+
+
+def test_an_operators_edit_is_not_audited_as_agreeing_with_the_monitor_whose_time_it_has(tmp_path):
+    said = {Source.MONITOR: MEASURED, Source.PERSON: replace(MEASURED, advice="Go 1 cm up.")}
+    with Bank(tmp_path / "bank.db") as bank:
+        bank.add(noisy_episode(), said, by={Source.PERSON: "operator"})
+        audited = audit(bank.records())
+    assert (audited.sources["person"].records, audited.pairs) == (1, [])

@@ -75,6 +75,7 @@ def test_an_export_is_in_robofacs_layout(exported):
     record = json.loads((exported / "export.json").read_text())
     assert [clip.questions[2].reference for clip in (tested, trained)] == ["No.", "No."]
     assert (record["answers"], record["failures"]) == ("sim oracle", 2)
+    assert str(exported) not in json.dumps(record)
 
 
 def test_an_export_overwrites_nothing(exported):

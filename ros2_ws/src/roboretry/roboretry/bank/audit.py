@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, median
 
-from roboretry.bank.records import TRUST, Record
+from roboretry.bank.records import OPERATOR, TRUST, Record
 from roboretry_core.failure import Failure
 
 FPS = 10
@@ -78,7 +78,9 @@ class Audit:
 
 def audit(records: Iterable[Record]) -> Audit:
     """Of several descriptions from one source, the newest counts."""
-    said = [{it.source: it.failure for it in record.descriptions} for record in records]
+    described = [record.descriptions for record in records]
+    said = [{it.source: it.failure for it in each} for each in described]
+    timed = [{it.source: it.failure for it in each if it.by != OPERATOR} for each in described]
     sources = {
         source.value: Described(len(advice), fmean(map(has_magnitude, advice)))
         for source in TRUST
@@ -87,7 +89,7 @@ def audit(records: Iterable[Record]) -> Audit:
     pairs = [
         _pair(source.value, against.value, both)
         for against, source in combinations(TRUST, 2)
-        if (both := [(it[source], it[against]) for it in said if source in it and against in it])
+        if (both := [(it[source], it[against]) for it in timed if source in it and against in it])
     ]
     return Audit(len(said), sources, pairs)
 

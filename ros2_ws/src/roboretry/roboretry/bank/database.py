@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import apsw
@@ -16,6 +16,7 @@ VERSION = 1
 APPLICATION_ID = int.from_bytes(b"RRbk", "big")
 WAIT_S = 600
 """For another process's write, of which the longest is an import."""
+_READER_WAIT_MS = 1000
 
 
 def connect(path: Path, create: bool) -> apsw.Connection:
@@ -64,6 +65,20 @@ def transaction(db: apsw.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+    _move_log_into_file(db)
+
+
+def _move_log_into_file(db: apsw.Connection) -> None:
+    """So that the file alone is the whole bank, also after a kill.
+
+    If another process is in the way, the next write or the last close does it instead.
+    """
+    db.set_busy_timeout(_READER_WAIT_MS)
+    try:
+        with suppress(apsw.BusyError):
+            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_FULL)
+    finally:
+        db.set_busy_timeout(WAIT_S * 1000)
 
 
 @contextmanager

@@ -20,6 +20,8 @@ MANIFEST, RECORDS, DESCRIPTIONS = "bank.json", "records.jsonl", "descriptions.js
 IMAGES = "images"
 _PARTS = (IMAGES, RECORDS, DESCRIPTIONS, MANIFEST)
 """The manifest comes last, so a folder that has one is whole."""
+_FOLDERS = re.compile(r"^/.*/(?=[^ ])")
+"""Those above a local model, whose name is its path."""
 
 
 def export(bank: Bank, records: Iterable[Record], out: Path) -> None:
@@ -36,7 +38,8 @@ def export(bank: Bank, records: Iterable[Record], out: Path) -> None:
                 _write(facts, _record_line(record))
                 for each in record.descriptions:
                     place = each.keyframe and record.keyframes.index(each.keyframe)
-                    _write(said, {"record": record.id, **each.as_json(), "keyframe": place})
+                    line = {"record": record.id, **each.as_json(), "keyframe": place}
+                    _write(said, {**line, "by": _FOLDERS.sub("", each.by)})
         with _text(stage / MANIFEST) as manifest:
             _write(manifest, {"format": "roboretry-bank", "version": VERSION})
         for name in _PARTS:
@@ -60,6 +63,7 @@ def _image_file(image: str) -> str:
 def _record_line(record: Record) -> dict[str, object]:
     return {
         **record.facts(),
+        "recording": None,  # A path tells of the user's machine, and opens on no other.
         "initial_image": record.initial_image and _image_file(record.initial_image),
         "keyframes": list(map(_keyframe_line, record.keyframes)),
     }

@@ -124,6 +124,9 @@ class Record:
         return {name: value for name, value in vars(self).items() if name != "descriptions"}
 
 
+OPERATOR = "operator"
+"""In `by`: words typed during a run, which keep the monitor's time and category."""
+
 TRUST = (Source.PERSON, Source.ORACLE, Source.MONITOR, Source.VLM)
 """Whose word counts first."""
 

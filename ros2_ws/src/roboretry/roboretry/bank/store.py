@@ -1,8 +1,8 @@
-"""The bank itself. It only grows: no description is ever changed or removed."""
+"""The bank itself. It only grows, but for what a later analysis of a recording withdraws."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -123,11 +123,28 @@ class Bank:
                 for image in self._missing(record):
                     self._insert("images", {"id": image, "png": png(image)})
                 added.records += self._put_facts(record, origin)
-                for description in record.descriptions:
-                    if self._put_description(record.id, description):
-                        added.descriptions += 1
-                        added.without_slot += not description.has_slot
+                for description in self._news(record):
+                    if description.keyframe:
+                        self._insert("keyframes", rows.keyframe_row(description.keyframe))
+                    self._insert("descriptions", _row(record, description))
+                    added.descriptions += 1
+                    added.without_slot += not description.has_slot
         return added
+
+    def recorded_at(self, recording: Path, start_s: float) -> list[Record]:
+        """The records of attempts that start at this moment of a file at this path."""
+        path = rows.storable({"path": str(recording.resolve())})["path"]
+        found = "SELECT id FROM records WHERE recording = ? AND abs(start_s - ?) < 0.25"
+        return [self.record(row["id"]) for row in self._run(found, path, start_s)]
+
+    def withdraw(self, record_id: str, sources: Collection[Source], *, keep_record: bool) -> None:
+        """Remove these sources' descriptions. Without `keep_record`, it goes with its last one."""
+        with database.worded(self.path), database.transaction(self._db):
+            for source in sources:
+                said = "DELETE FROM descriptions WHERE record = ? AND source = ?"
+                self._run(said, record_id, source.value)
+            if not (keep_record or self.record(record_id).descriptions):
+                self._run("DELETE FROM records WHERE id = ?", record_id)
 
     def records(
         self,
@@ -217,16 +234,19 @@ class Bank:
                 self._run(f"UPDATE records SET {name} = ? WHERE id = ?", value, facts["id"])
         return False
 
-    def _put_description(self, record_id: str, description: Description) -> bool:
-        """Whether it is new."""
-        row = rows.storable(rows.description_row(record_id, description))
-        same = " AND ".join(f"{name} IS ?" for name in row)
-        if self._run(f"SELECT 1 FROM descriptions WHERE {same}", *row.values()):
-            return False
-        if description.keyframe:
-            self._insert("keyframes", rows.keyframe_row(description.keyframe))
-        self._insert("descriptions", row)
-        return True
+    def _news(self, record: Record) -> list[Description]:
+        """The descriptions to append, so that the last one given of each source is in force."""
+        found = self._run("SELECT * FROM descriptions WHERE record = ? ORDER BY id", record.id)
+        held = [{name: value for name, value in it.items() if name != "id"} for it in found]
+        in_force, news = {row["source"]: row for row in held}, []
+        for description in record.descriptions:
+            if (row := dict(_row(record, description))) in held:
+                held.remove(row)
+            else:
+                in_force[row["source"]] = row
+                news.append(description)
+        last = {it.source: it for it in record.descriptions}.values()
+        return news + [it for it in last if in_force[it.source.value] != _row(record, it)]
 
     def _insert(self, table: str, row: rows.Row) -> None:
         names, marks = ", ".join(row), ", ".join("?" * len(row))
@@ -245,3 +265,7 @@ class Bank:
                 dict(zip((name for name, _ in cursor.get_description()), row, strict=True))
                 for row in cursor
             ]
+
+
+def _row(record: Record, description: Description) -> rows.Row:
+    return rows.storable(rows.description_row(record.id, description))

@@ -49,6 +49,7 @@ def export(
             world = world_for(task.name, sim)
             camera = next(iter(world.profile.cameras))
             cell = LocalCell(world, policy, world.profile, task.name, seed)
+            cell.full_length = True  # Or a video's length would give its outcome away.
             cell.attempt(0, ())
             episode, failure = cell.episode, world.oracle()
             video = f"{task.name}/{seed}.mp4"
@@ -79,8 +80,16 @@ def export(
         }
         _write(questions_folder / "annos_per_video_split0.json", tests)
         _write(folder / TRAINING_FILE, lessons)
-        _write(folder / RECORD_FILE, record)
+        _write(folder / RECORD_FILE, _without_paths(record))
     return record
+
+
+def _without_paths(record: dict[str, Any]) -> dict[str, Any]:
+    """An export is for sharing, so it names no folder of this machine."""
+    settings = record["settings"]
+    weights = settings["policy"]["weights"]
+    policy = {**settings["policy"], "weights": weights and Path(weights).name}
+    return {**record, "out": ".", "settings": {**settings, "policy": policy}}
 
 
 def _turns(question: Question, tag: str) -> list[dict[str, str]]:
