@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kite_monitor.diagnosis.glimpses import Glimpse
+from kite_monitor.diagnosis.bearings import Bearing
 from kite_monitor.diagnosis.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
@@ -33,25 +33,25 @@ def corrected(view: View, errors: Errors) -> Pose:
 
 
 def adjust(
-    views: Sequence[View], tracks: Sequence[Sequence[Glimpse]], tops: Floats, errors: Errors
+    views: Sequence[View], tracks: Sequence[Sequence[Bearing]], tops: Floats, errors: Errors
 ) -> tuple[Floats, Errors]:
     """Better `tops` [tracks, 3] and `errors`, by reweighted Gauss-Newton steps from these."""
     cameras = sorted({view.camera for view in views})
-    glimpses = [glimpse for track in tracks for glimpse in track]
+    bearings = [bearing for track in tracks for bearing in track]
     owners = np.array([index for index, track in enumerate(tracks) for _ in track], int)
-    origins = np.reshape([each.view.pose.position for each in glimpses], (-1, 3))
-    axes = np.reshape([each.view.pose.rotation.as_matrix() for each in glimpses], (-1, 3, 3))
-    ranged = np.array([row for row, each in enumerate(glimpses) if each.height_m], int)
-    heights = np.array([glimpses[row].height_m for row in ranged], float)
-    plumbs = np.reshape([glimpses[row].up for row in ranged], (-1, 1, 3))
-    spreads = _HEIGHT_M + _HEIGHT_SHARE * np.array([glimpses[i].depth_m for i in ranged], float)
+    origins = np.reshape([each.view.pose.position for each in bearings], (-1, 3))
+    axes = np.reshape([each.view.pose.rotation.as_matrix() for each in bearings], (-1, 3, 3))
+    ranged = np.array([row for row, each in enumerate(bearings) if each.height_m], int)
+    heights = np.array([bearings[row].height_m for row in ranged], float)
+    plumbs = np.reshape([bearings[row].up for row in ranged], (-1, 1, 3))
+    spreads = _HEIGHT_M + _HEIGHT_SHARE * np.array([bearings[i].depth_m for i in ranged], float)
 
-    # One row for each glimpse, then each fingertip, then each level surface.
+    # One row for each bearing, then each fingertip, then each level surface.
     fingers, ups = (np.concatenate([v.finger_points for v in views]), [v.ups for v in views])
     told_up, seen_up = np.concatenate(ups).transpose(1, 0, 2)
-    rays = np.vstack([*(each.ray for each in glimpses), *(view.finger_rays for view in views)])
-    sure = 1 / np.array([[each.spread_rad] for each in glimpses] + [[_FINGER_RAD]] * len(fingers))
-    seers = [each.view for each in glimpses] + [v for v in views for _ in v.finger_rays]
+    rays = np.vstack([*(each.ray for each in bearings), *(view.finger_rays for view in views)])
+    sure = 1 / np.array([[each.spread_rad] for each in bearings] + [[_FINGER_RAD]] * len(fingers))
+    seers = [each.view for each in bearings] + [v for v in views for _ in v.finger_rays]
     seers += [view for view in views for _ in view.ups]
     camera = np.array([cameras.index(view.camera) for view in seers], int)
     rows, points, split = np.arange(len(camera)), len(rays), 6 * len(cameras)
@@ -76,12 +76,12 @@ def adjust(
         )
 
         depths = np.maximum(optical[:points, 2:], 0.02)
-        bearings = optical[:points, :2] / depths
-        turning = slopes[:points, :2] - bearings[..., None] * slopes[:points, 2:]
+        predicted = optical[:points, :2] / depths
+        turning = slopes[:points, :2] - predicted[..., None] * slopes[:points, 2:]
         raised = (plumbs @ optical[ranged, :, None])[..., 0] - heights[:, None]
         normal, pull = np.diag(prior), prior * (unknowns - expected)
         for misfit, slope in (
-            ((bearings - rays[:, :2]) * sure, turning * (sure / depths)[..., None]),
+            ((predicted - rays[:, :2]) * sure, turning * (sure / depths)[..., None]),
             (raised / spreads[:, None], plumbs @ slopes[ranged] / spreads[:, None, None]),
             ((optical[points:] - seen_up) / _LEVEL_RAD, slopes[points:] / _LEVEL_RAD),
         ):

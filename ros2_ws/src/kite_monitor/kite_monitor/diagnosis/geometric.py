@@ -10,10 +10,10 @@ import numpy as np
 
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Hand
+from kite_monitor.diagnosis.hypothesis import Hypothesis
 from kite_monitor.diagnosis.landmarks import candidates
-from kite_monitor.diagnosis.lookout import Lookout
+from kite_monitor.diagnosis.locator import Locator
 from kite_monitor.diagnosis.plan import Step
-from kite_monitor.diagnosis.story import Story
 from roboretry_core.failure import Category, Failure, Outcome
 
 _FAILS_ANYWAY = {Outcome.FAILURE: 1.0, Outcome.UNKNOWN: 0.2, Outcome.SUCCESS: 0.001}
@@ -29,7 +29,7 @@ _CUT_SHORT_S = 0.5
 def by_geometry(
     steps: Sequence[Step],
     hands: Sequence[Hand],
-    lookout: Lookout,
+    locator: Locator,
     frame: str,
     known: Outcome | None,
 ) -> tuple[Outcome, Failure | None] | None:
@@ -38,7 +38,7 @@ def by_geometry(
     Look-alikes give several readings. In hindsight, one in which all went well is unlikely.
     """
     wanted = [step.target for step in steps if step.arm == steps[0].arm]
-    scene = lookout.locate(wanted + [step.destination for step in steps if step.destination])
+    scene = locator.locate(wanted + [step.destination for step in steps if step.destination])
     asked, steps = steps, list(takewhile(lambda step: candidates(scene, step.target), steps))
     if not steps:
         return None
@@ -48,7 +48,7 @@ def by_geometry(
     for choice in islice(product(*options), _MOST_READINGS):
         targets = [landmark for landmark, _ in choice]
         if len(set(targets)) >= len({step.target for step in steps}):
-            reading = Story(steps, doers, targets, scene, lookout).tell()
+            reading = Hypothesis(steps, doers, targets, scene, locator).read()
             odds = prod(odds for _, odds in choice)
             odds *= _WRONG_OBJECT if reading.mistake.category is Category.INCORRECT_TARGET else 1
             readings.append((odds * (_FAILS_ANYWAY[reading.outcome] if known else 1), reading))

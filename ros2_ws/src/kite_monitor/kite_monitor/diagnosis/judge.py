@@ -9,7 +9,7 @@ from kite_monitor.diagnosis.by_events import by_events
 from kite_monitor.diagnosis.events import clock, find_events
 from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
-from kite_monitor.diagnosis.lookout import Lookout
+from kite_monitor.diagnosis.locator import Locator
 from kite_monitor.diagnosis.plan import plan, verbs
 from kite_monitor.findings import Event, EventKind, Findings
 from kite_monitor.tracking.sight import shipped_detector
@@ -75,7 +75,7 @@ def _by_geometry(
     hands = [hand for hand in tracked if hand]
     if not (steps and hands) or len(hands) < len(tracked):
         return None
-    return by_geometry(steps, hands, Lookout(episode, hands, detector), base_frame, known)
+    return by_geometry(steps, hands, Locator(episode, hands, detector), base_frame, known)
 
 
 def _idle(events: Sequence[Event]) -> bool:

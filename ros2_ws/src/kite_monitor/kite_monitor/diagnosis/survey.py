@@ -10,14 +10,14 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from kite_monitor.diagnosis.adjust import Errors, adjust, corrected
-from kite_monitor.diagnosis.glimpses import Glimpse
+from kite_monitor.diagnosis.bearings import Bearing
 from kite_monitor.diagnosis.landmarks import Landmark
 from kite_monitor.diagnosis.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 
 _SAME_OBJECT = 3.5
-"""Standard deviations within which two glimpses may be one object."""
+"""Standard deviations within which two bearings may be one object."""
 _TWINS_M, _UNSEEN_TWINS_M = 0.025, 0.05
 _GUESSED_DEPTH_M = 0.4
 _SNAP_RAD = 0.5
@@ -31,25 +31,25 @@ class Survey:
 
 @dataclass(eq=False)
 class _Track:
-    """Glimpses of one object, and the Gaussian that they give before the fit."""
+    """Bearings of one object, and the Gaussian that they give before the fit."""
 
     kind: str
-    members: list[Glimpse] = field(default_factory=list)
+    members: list[Bearing] = field(default_factory=list)
     information: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     weighted: Floats = field(default_factory=lambda: np.zeros(3))
     point: Floats = field(default_factory=lambda: np.zeros(3))
     covariance: Floats = field(default_factory=lambda: np.zeros((3, 3)))
 
-    def add(self, glimpse: Glimpse, point: Floats, covariance: Floats) -> None:
+    def add(self, bearing: Bearing, point: Floats, covariance: Floats) -> None:
         information = np.linalg.inv(covariance)
-        self.members.append(glimpse)
+        self.members.append(bearing)
         self.information = self.information + information
         self.weighted = self.weighted + information @ point
         self.covariance = np.linalg.inv(self.information)
         self.point = self.covariance @ self.weighted
 
-    def distance(self, glimpse: Glimpse, point: Floats, covariance: Floats) -> float:
-        if glimpse.sighting.kind != self.kind:
+    def distance(self, bearing: Bearing, point: Floats, covariance: Floats) -> float:
+        if bearing.sighting.kind != self.kind:
             return _SAME_OBJECT
         gap, spread = point - self.point, covariance + self.covariance + 0.005**2 * np.eye(3)
         return min(float(gap @ np.linalg.solve(spread, gap)) ** 0.5, _SAME_OBJECT)
@@ -78,13 +78,13 @@ def survey(views: Sequence[View], untouched: Callable[[Floats | None], int]) -> 
     return Survey([_landmark(*each, poses) for each in zip(tracks, tops, strict=True)], errors)
 
 
-def _guess(glimpse: Glimpse, pose: Pose) -> tuple[Floats, Floats]:
+def _guess(bearing: Bearing, pose: Pose) -> tuple[Floats, Floats]:
     """A point in the base frame and its covariance, which is long along a ray with no depth."""
-    depth = glimpse.depth_m or _GUESSED_DEPTH_M
-    point = pose.apply(glimpse.ray * depth)
+    depth = bearing.depth_m or _GUESSED_DEPTH_M
+    point = pose.apply(bearing.ray * depth)
     along = (point - pose.position) / np.linalg.norm(point - pose.position)
-    across = 0.004 + 0.016 * depth if len(glimpse.view.ups) else 0.018
-    spread = 0.004 + 0.03 * depth if glimpse.depth_m else 0.5
+    across = 0.004 + 0.016 * depth if len(bearing.view.ups) else 0.018
+    spread = 0.004 + 0.03 * depth if bearing.depth_m else 0.5
     return point, across**2 * np.eye(3) + spread**2 * np.outer(along, along)
 
 
@@ -95,8 +95,8 @@ def _associate(
     calm = untouched(None)
     for view in sorted(views, key=lambda each: each.index):
         pose = corrected(view, errors)
-        glimpses = [Glimpse.of(view, pose, sighting) for sighting in view.sightings]
-        guesses = [(glimpse, *_guess(glimpse, pose)) for glimpse in glimpses]
+        bearings = [Bearing.of(view, pose, sighting) for sighting in view.sightings]
+        guesses = [(bearing, *_guess(bearing, pose)) for bearing in bearings]
         still = [each for each in tracks if view.index < calm or view.index < untouched(each.point)]
         costs = np.array([[track.distance(*guess) for track in still] for guess in guesses])
         costs = costs.reshape(len(guesses), len(still))
@@ -114,10 +114,10 @@ def _join_twins(tracks: Sequence[_Track], tops: Floats) -> list[int]:
     """Cameras that are far off can each start a track of one object; the fit then shows it."""
     kept: list[int] = []
     for index in sorted(range(len(tracks)), key=lambda each: -len(tracks[each].members)):
-        track, views = tracks[index], {glimpse.view for glimpse in tracks[index].members}
+        track, views = tracks[index], {bearing.view for bearing in tracks[index].members}
         for other in kept:
             twin = tracks[other]
-            together = any(glimpse.view in views for glimpse in twin.members)
+            together = any(bearing.view in views for bearing in twin.members)
             gap = np.linalg.norm(tops[index] - tops[other])
             if twin.kind == track.kind and gap < (_TWINS_M if together else _UNSEEN_TWINS_M):
                 twin.members += track.members
@@ -140,7 +140,7 @@ def _landmark(track: _Track, top: Floats, poses: dict[View, Pose]) -> Landmark:
     return Landmark(track.kind, top, heading, qualities, support, float(ranges.min()))
 
 
-def _heading(members: Sequence[Glimpse], ranges: Floats, poses: dict[View, Pose]) -> float | None:
+def _heading(members: Sequence[Bearing], ranges: Floats, poses: dict[View, Pose]) -> float | None:
     """The detector's, brought in line with the outline's sides where the views agree on those."""
     axes = [each.axis(poses[each.view]) for each in members]
     axis = np.average(axes, weights=([each.sighting.score for each in members] / ranges) ** 2)

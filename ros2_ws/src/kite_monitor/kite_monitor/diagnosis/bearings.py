@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kite_monitor.diagnosis.tops import find_top
+from kite_monitor.diagnosis.top_surface import find_top
 from kite_monitor.diagnosis.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
@@ -17,7 +17,7 @@ _KEYPOINT_RAD, _OUTLINE_RAD = 0.008, 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Glimpse:
+class Bearing:
     """One object in one frame. Vectors are in the optical frame."""
 
     view: View
@@ -32,7 +32,7 @@ class Glimpse:
     """The heading of a side of its outline, in the base frame."""
 
     @classmethod
-    def of(cls, view: View, pose: Pose, sighting: Sighting) -> Glimpse:
+    def of(cls, view: View, pose: Pose, sighting: Sighting) -> Bearing:
         """`pose` is the camera's, as well as it is known."""
         ray, up = view.ray(sighting.point), pose.rotation.as_matrix()[2]
         top = find_top(view, pose, sighting)

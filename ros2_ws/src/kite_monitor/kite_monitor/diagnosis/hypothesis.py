@@ -15,7 +15,7 @@ from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.holding import Holding, Reading
 from kite_monitor.diagnosis.landmarks import Landmark, candidates
-from kite_monitor.diagnosis.lookout import Lookout
+from kite_monitor.diagnosis.locator import Locator
 from kite_monitor.diagnosis.plan import Step
 from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
@@ -29,19 +29,19 @@ _BUSY = RATE_HZ
 
 
 @dataclass(eq=False)
-class Story:
+class Hypothesis:
     """One reading of the attempt. `hands` and `targets` hold one for each step."""
 
     steps: Sequence[Step]
     hands: Sequence[Hand]
     targets: Sequence[Landmark]
     scene: Sequence[Landmark]
-    lookout: Lookout
+    locator: Locator
     _made_good: list[Mistake] = field(default_factory=list)
     """Misses that a later try made up for. They still cost time."""
     _held: tuple[Contact, Grip] | None = None
 
-    def tell(self) -> Reading:
+    def read(self) -> Reading:
         since, doubted = 0, None
         for number, step in enumerate(self.steps):
             others = [each for each in self.targets if each is not self.targets[number]]
@@ -56,7 +56,7 @@ class Story:
                 reading = self._grasp(step, contact, since, number == len(self.steps) - 1)
             if reading.outcome is Outcome.FAILURE:
                 # A hand that misses a lid or a door can still knock it shut.
-                knocked = step.verb == "close" and not self.lookout.at_the_end(target)
+                knocked = step.verb == "close" and not self.locator.at_the_end(target)
                 if doubted and doubted.mistake.goal.subgoal == "carry":
                     reading = replace(reading, mistake=doubted.mistake)
                 return replace(reading, outcome=Outcome.UNKNOWN) if knocked else reading
@@ -88,7 +88,7 @@ class Story:
         if lowest > max(heights.min() + 0.002, _PRESSED_M - 0.002) or lowest == 1:
             return 0.0
         by_light = 0.0
-        if seen := self.lookout.at_the_end(contact.target):
+        if seen := self.locator.at_the_end(contact.target):
             lit = np.average([each.lit for each in seen], weights=[each.score**2 for each in seen])
             by_light = logit(np.clip(lit, 0.01, 0.99))
         return float(expit(np.clip((_PRESSED_M - lowest) / 0.001, -3, 3) + by_light))
@@ -129,7 +129,7 @@ class Story:
 
     def _take_over(self, contact: Contact, since: int, giver: Contact, given: Grip) -> Reading:
         """One hand takes what another holds, which must then, and only then, let go."""
-        part = self.lookout.locate_held(contact.mention, giver.hand, contact.hand, given, since)
+        part = self.locator.locate_held(contact.mention, giver.hand, contact.hand, given, since)
         contact = replace(contact, target=part or contact.target, out_of_turn=[])
         hand, misses = contact.hand, []
         for attempt in (each for each in contact.tries(since) if each.start <= given.end):
