@@ -24,8 +24,10 @@ HALF = [(3, 0), (4, 1.5)]
 def blamed(openings, headings):
     opening, heading = (np.interp(TIMES, *np.transpose(it)) for it in (openings, headings))
     turns = Rotation.from_rotvec(np.outer(heading, [0, 0, 1])).as_quat()
-    track = ArmTrack(Series(TIMES, np.pad(turns, [(0, 0), (3, 0)])), Series(TIMES, opening))
-    events = find_events("arm", track, Episode("", 9, {}), 0.03)
+    told = Series(TIMES[:-1], (opening[1:] > 0.65).astype(float))
+    tool = Series(TIMES, np.pad(turns, [(0, 0), (3, 0)]))
+    track = ArmTrack(tool, Series(TIMES, opening), gripper_targets=told)
+    events = find_events(Episode("", 9, {}, {"arm": track}))["arm"]
     hand = Hand.of("arm", track, TIMES, events)
     mistake = blame_holds(STEP, Contact(hand, "grasp", STEP.target, CAP, [CAP], []), hand.grips)
     return mistake and mistake.failure("base", name_arm=False)

@@ -15,6 +15,24 @@ _VERBS = {
     **dict.fromkeys(["open", "pull"], "open"),
     **dict.fromkeys(["close", "shut"], "close"),
 }
+_PREPOSITIONS = frozenset(
+    [
+        "in",
+        "into",
+        "inside",
+        "on",
+        "onto",
+        "to",
+        "towards",
+        "off",
+        "from",
+        "out",
+        "under",
+        "over",
+        "beside",
+        "with",
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +41,7 @@ class Clause:
     verb: str | None
     """"press", or what follows a grasp: "lift", "place", "turn", "open" or "close"."""
     target: Mention | None
+    """None if the verb's object is no thing that the detector knows."""
     destination: Mention | None
     """The next object that it names."""
     arm: str | None
@@ -36,9 +55,15 @@ def read_steps(instruction: str) -> list[Clause]:
         if not is_then:
             said = list(group)
             named = iter(mentions(text := " ".join(said)))
+            target = None if _has_unknown_object(said) else next(named, None)
             verb = next((_VERBS[word] for word in said if word in _VERBS), None)
             arms = (one for one, other in pairwise(said) if other == "arm" and one != "the")
-            clauses.append(
-                Clause(text, verb, next(named, None), next(named, None), next(arms, None))
-            )
+            clauses.append(Clause(text, verb, target, next(named, None), next(arms, None)))
     return clauses
+
+
+def _has_unknown_object(said: list[str]) -> bool:
+    """As in "put the brick in the box". A preposition next to its verb is part of that."""
+    verb = next((at for at, word in enumerate(said) if word in _VERBS), len(said))
+    places = (at for at in range(verb + 2, len(said)) if said[at] in _PREPOSITIONS)
+    return not mentions(" ".join(said[: next(places, len(said))]))

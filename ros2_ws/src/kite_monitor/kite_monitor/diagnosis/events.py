@@ -1,24 +1,35 @@
-"""Gripper and motion events of one arm, from joints and commands."""
+"""Each arm's events: the tracker's reading of its hand with hindsight, blocks and stalls."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kite_monitor.findings import Event, EventKind
+from kite_monitor.tracking import RATE_HZ as RATE_HZ
+from kite_monitor.tracking import ArmMoment, HandState, profile_for, track
+from kite_monitor.tracking.hand import MOVING, STROKE
 from roboretry_core.arrays import Floats
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import ArmTrack, Episode, Series
 
-RATE_HZ = 10
-"""Signals are resampled to this, so that thresholds mean the same at any sensor rate."""
 GRIPPER_KINDS = frozenset(EventKind) - {EventKind.BLOCKED, EventKind.STALL}
 
-_GRIPPER_MOVING = 0.015  # of its range, per sample
-_GRIPPER_STROKE = 0.06  # the least travel that counts as opening or closing
+_KINDS = {
+    HandState.OPEN: EventKind.OPEN,
+    HandState.CLOSED: EventKind.CLOSE,
+    HandState.PINCHED: EventKind.CLOSE,
+    HandState.HOLDING: EventKind.GRASP,
+    HandState.EMPTY: EventKind.EMPTY_CLOSE,
+    HandState.DROPPED: EventKind.DROP,
+}
+_UNSETTLED = 6
+"""Moments before the end, in which a stroke may have begun that the tracker has yet to name."""
 _SILENT_S = 0.5
-_HOLD_S = 0.3
 _STALL_S = 1.5
 _STILL_M, _STILL_RAD = 0.001, 0.003  # per sample
 _BLOCKED_M = 0.008
@@ -41,20 +52,52 @@ def covered(series: Series, times: Floats) -> NDArray[np.bool_]:
     return alive[:-1] & alive[1:]
 
 
-def find_events(name: str, arm: ArmTrack, episode: Episode, empty_below: float) -> list[Event]:
-    """In time order. `empty_below` is the opening under which the gripper holds nothing."""
+def find_events(episode: Episode, profile: Profile | None = None) -> dict[str, list[Event]]:
+    """By arm, in time order."""
+    arms = episode.arms or ({"arm": ArmTrack()} if episode.joints else {})
+    named = profile is not None and profile.arms.keys() >= arms.keys()
+    blind = replace(episode, cameras={})
+    robot = profile_for(blind, profile if named else None).model_copy(update={"cameras": {}})
+    moments = [now for now in track(blind, robot) if not now.segment]
+    events = {}
+    for name, arm in arms.items():
+        found = _hand_events([now.arms[name] for now in moments]) + _motion_events(arm, episode)
+        events[name] = [Event(index / RATE_HZ, kind, name) for index, kind in sorted(found)]
+    return events
+
+
+def _hand_events(moments: Sequence[ArmMoment]) -> list[tuple[int, EventKind]]:
+    """One for each stroke, dated by its start and named by how the hand fared afterwards."""
+    holds = list(dict.fromkeys(it.hold for it in moments if it.hold.state in _KINDS))
+    strokes = {round(it.since_s * RATE_HZ): _KINDS[it.state] for it in holds[1:]}
+    for earlier, later in pairwise(sorted(strokes)):
+        if strokes[later] is EventKind.DROP:
+            strokes[earlier] = EventKind.GRASP  # However thin, there was something to lose.
+        elif (strokes[earlier], strokes[later]) == (EventKind.GRASP, EventKind.EMPTY_CLOSE):
+            strokes[earlier] = EventKind.CLOSE  # It was closing in stages.
+    return [*strokes.items(), *_unfinished_stroke(moments, max(strokes, default=0))]
+
+
+def _unfinished_stroke(moments: Sequence[ArmMoment], after: int) -> list[tuple[int, EventKind]]:
+    """A closing that the attempt's end cut short, or an opening whose command came too late."""
+    first = max(len(moments) - _UNSETTLED, after)
+    openings = [it.opening for it in moments[first:] if it.opening is not None]
+    if len(openings) < max(len(moments) - first, 2):
+        return []
+    steps = np.diff(openings)
+    if moments[-1].hold.closed:
+        return [(len(moments) - 1, EventKind.OPEN)] if steps[-1] > STROKE else []
+    if max(openings) - openings[-1] > STROKE and (steps[-2:] < -MOVING).any():
+        return [(first + runs(steps < -MOVING)[-1][0] + 1, EventKind.CLOSE)]
+    return []
+
+
+def _motion_events(arm: ArmTrack, episode: Episode) -> list[tuple[int, EventKind]]:
     times = clock(episode.duration_s)
     moving, known = _motion(arm.tool, episode.joints.values(), times)
     found: list[tuple[int, EventKind]] = []
     if arm.gripper:
-        opening = resample(arm.gripper, times)[:, 0]
-        taken = 0
-        for index, kind in _gripper_events(opening, empty_below, arm.gripper_calibrated):
-            # Fingers that meet while the arm has not stirred were closing in stages.
-            staged = kind is EventKind.DROP and (known & ~moving)[taken:index].all()
-            found.append((index, EventKind.EMPTY_CLOSE if staged else kind))
-            taken = index
-        moving = moving | (np.abs(np.diff(opening)) > _GRIPPER_MOVING)
+        moving = moving | (np.abs(np.diff(resample(arm.gripper, times)[:, 0])) > MOVING)
     if arm.tool and arm.actions and covered(arm.tool, times).all():
         found += _blocked(resample(arm.tool, times)[:, :3], arm.actions, times)
     found += [
@@ -62,7 +105,7 @@ def find_events(name: str, arm: ArmTrack, episode: Episode, empty_below: float) 
         for start, end in runs(known & ~moving)
         if end - start >= _STALL_S * RATE_HZ and (start > 0 or end == len(moving))
     ]
-    return [Event(float(times[index]), kind, name) for index, kind in sorted(found)]
+    return found
 
 
 def _motion(
@@ -75,7 +118,8 @@ def _motion(
     moving, silent = np.zeros((2, len(times) - 1), bool)
     joints = list(joints)
     for series in joints:
-        moving |= np.abs(np.diff(resample(series, times)[:, 0])) > _STILL_RAD
+        unwrapped = Series(series.times, np.unwrap(series.values))
+        moving |= np.abs(np.diff(resample(unwrapped, times)[:, 0])) > _STILL_RAD
         silent |= ~covered(series, times)
     known = ~silent & bool(joints)
     if tool:
@@ -84,33 +128,6 @@ def _motion(
         turned = np.abs(np.diff(np.abs(poses[:, 3:]), axis=0)).max(1) > _STILL_RAD
         moving, known = np.where(seen, shifted | turned, moving), known | seen
     return moving, known
-
-
-def _gripper_events(
-    opening: Floats, empty_below: float, calibrated: bool
-) -> Iterator[tuple[int, EventKind]]:
-    """Each stroke is dated by its first sample in motion, and named by where it ends."""
-    speed = np.diff(opening)
-    strokes = sorted([*runs(speed < -_GRIPPER_MOVING), *runs(speed > _GRIPPER_MOVING)])
-    holding = False
-    for (start, end), (following, _) in zip(strokes, [*strokes[1:], (np.inf, 0)], strict=False):
-        travel = opening[end] - opening[start]
-        shut = opening[end : end + 2].min() < empty_below
-        if travel > _GRIPPER_STROKE:
-            holding = False
-            yield start + 1, EventKind.OPEN
-        elif holding:
-            if shut and travel < 0:
-                holding = False
-                yield start + 1, EventKind.DROP
-        elif travel < -_GRIPPER_STROKE:
-            if calibrated and shut:
-                yield start + 1, EventKind.EMPTY_CLOSE
-            elif not calibrated or end == len(speed):
-                yield start + 1, EventKind.CLOSE
-            elif following - end >= _HOLD_S * RATE_HZ or opening[end:].min() >= empty_below:
-                holding = True
-                yield start + 1, EventKind.GRASP
 
 
 def _blocked(path: Floats, actions: Series, times: Floats) -> Iterator[tuple[int, EventKind]]:

@@ -14,11 +14,8 @@ from kite_monitor.diagnosis.events import GRIPPER_KINDS, RATE_HZ, covered, resam
 from kite_monitor.findings import Event, EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
-from roboretry_core.profile import EMPTY_BELOW
 from roboretry_core.sensing import ArmTrack, closest
 
-_LET_GO = 0.85
-"""Fingers that open less far than this were prised apart by what they hold."""
 _SETTLED, _SHIFT = 0.01, 0.07
 """Of the fingers' range: in one sample, and in all."""
 _WEDGED = 0.018
@@ -98,26 +95,10 @@ class Hand:
                 ending = EventKind.EMPTY_CLOSE if held is None else EventKind.DROP
                 grips.append(Grip(index if held is None else held, index, ending))
                 held = None
-            elif held is not None and self._lets_go(index):
-                grips.append(Grip(held, self._springs_open(index), EventKind.OPEN))
+            elif held is not None:
+                grips.append(Grip(held, index, EventKind.OPEN))
                 held = None
-        grips += [] if held is None else [Grip(held, self.last, None)]
-        return [self._until_empty(grip) for grip in grips]
-
-    def _lets_go(self, index: int) -> bool:
-        after = self.opening[index - 1 : index + RATE_HZ]
-        cut_short = index + RATE_HZ // 2 > self.last and after[-1] > after[-2] + _SHIFT
-        return bool(after.max() > _LET_GO or cut_short)
-
-    def _springs_open(self, index: int) -> int:
-        """When the fingers were opened, which may be after what they held began to prise them."""
-        speeds = np.diff(self.opening[index - 1 : index + RATE_HZ])
-        return index + int((speeds > speeds.max() / 2).argmax())
-
-    def _until_empty(self, grip: Grip) -> Grip:
-        """Fingers can also creep shut, too slowly to make an event."""
-        empty = np.flatnonzero(self.opening[grip.start : grip.end] < EMPTY_BELOW)
-        return Grip(grip.start, grip.start + int(empty[0]), EventKind.DROP) if len(empty) else grip
+        return grips if held is None else [*grips, Grip(held, self.last, None)]
 
     def seized(self, grip: Grip) -> int:
         """The sample at which the fingers had closed as far as they then mostly stayed."""

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from kite_monitor.diagnosis.by_events import by_events
 from kite_monitor.diagnosis.events import clock, find_events
 from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.locator import Locator
-from kite_monitor.diagnosis.plan import plan, verbs
+from kite_monitor.diagnosis.plan import plan
 from kite_monitor.findings import Event, EventKind, Findings
 from kite_monitor.tracking.sight import shipped_detector
-from roboretry_core.failure import Category, Correction, Failure, Outcome
-from roboretry_core.profile import EMPTY_BELOW, Profile
-from roboretry_core.sensing import ArmTrack, Episode
+from roboretry_core.failure import Failure, Outcome
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode
 from roboretry_vision.detector import EmbeddedDetector
 
 
@@ -31,11 +30,7 @@ def measure(
     it would invent its gripper and objects on any other.
     """
     known = None if verdict is Outcome.UNKNOWN else verdict
-    arms = episode.arms or ({"arm": ArmTrack()} if episode.joints else {})
-    events = {
-        name: find_events(name, arm, episode, _empty_below(profile, name))
-        for name, arm in arms.items()
-    }
+    events = find_events(episode, profile)
     timeline = tuple(sorted((e for each in events.values() for e in each), key=lambda e: e.time_s))
     if known in (Outcome.SUCCESS, Outcome.ERROR):
         return Findings(known, None, timeline)
@@ -45,21 +40,9 @@ def measure(
         if located := _by_geometry(episode, events, profile.base_frame, eyes, known):
             return Findings(*located, timeline)
 
-    # An arm that waits while another works is not at fault.
-    asked, failures = verbs(episode.instruction), []
-    for name in [name for name in arms if not _idle(events[name])] or list(arms):
-        _, failure = by_events(name, timeline, asked, known)
-        if _idle(events[name]):
-            failure = _frozen(name, failure) if known or asked else None
-        failures += [failure] if failure else []
-    first = min(failures, key=lambda each: each.time_s, default=None)
+    first = by_events(episode, events, known)
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
-    return Findings(outcome, first, timeline, tuple(_hints(episode)))
-
-
-def _empty_below(profile: Profile | None, name: str) -> float:
-    arm = profile.arms.get(name) if profile else None
-    return arm.gripper.empty_below if arm and arm.gripper else EMPTY_BELOW
+    return Findings(outcome, first, timeline, tuple(_hints(episode, timeline)))
 
 
 def _by_geometry(
@@ -78,19 +61,7 @@ def _by_geometry(
     return by_geometry(steps, hands, Locator(episode, hands, detector), base_frame, known)
 
 
-def _idle(events: Sequence[Event]) -> bool:
-    """A stall from the very start is reported only if it lasts to the end."""
-    return any(event.kind is EventKind.STALL and event.time_s == 0 for event in events)
-
-
-def _frozen(arm: str, failure: Failure | None) -> Failure:
-    """For a still arm that had something to do."""
-    failure = failure or Failure(0, Category.NO_ACTION, "", "Start the task.", Correction(arm))
-    story = "The arm never moved."
-    return replace(failure, time_s=0.0, category=Category.NO_ACTION, description=story)
-
-
-def _hints(episode: Episode) -> Iterator[str]:
+def _hints(episode: Episode, timeline: Sequence[Event]) -> Iterator[str]:
     arms = episode.arms.values()
     if not episode.joints and not arms:
         yield "Joint states, with the gripper's, would show missed grasps, drops and stalls."
@@ -98,6 +69,11 @@ def _hints(episode: Episode) -> Iterator[str]:
         yield (
             "A robot profile (--profile) with the gripper's joint and range would tell a grasp "
             "from a miss."
+        )
+    elif any(event.kind is EventKind.CLOSE for event in timeline):
+        yield (
+            "A gripper closed part of the way, or all but shut, so its opening does not tell "
+            "whether it held anything. The task's successes (--calibration) would tell more."
         )
     if not episode.instruction:
         yield "The task in words (--instruction) would say what the robot should have done."

@@ -30,6 +30,8 @@ def plan(instruction: str) -> list[Step]:
         verb, said = clause.verb, clause.text.split()
         if verb is None or clause.target is None:
             return []
+        if verb == "press" and clause.target.kind != "button":
+            return []  # Anything else is pushed along, and no step follows that.
         if verb == "lift" and clause.destination and not {"off", "from", "out"} & set(said):
             verb = "place" if {"on", "onto", "in", "into"} & set(said) else "carry"
         destination = clause.destination if verb in ("carry", "place") else None

@@ -12,8 +12,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from kite_monitor.tracking.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
-from roboretry_core.arrays import Floats
+from roboretry_core.arrays import Floats, Ints
 from roboretry_core.profile import Profile
 
 JOINTS, TOOLS, CAMERAS = "joints", "tools", "cameras"
@@ -45,6 +47,14 @@ def streams_of(profile: Profile) -> list[Key]:
         *((TOOLS, name) for name, arm in profile.arms.items() if arm.tool_frame),
         *((CAMERAS, name) for name in profile.cameras),
     ]
+
+
+def first_samples(times: Floats) -> Ints:
+    """The rows of a joint's or a tool's samples that a moment can hold: the others change none."""
+    reached = np.floor((times + _ROUNDING_S) * RATE_HZ)
+    first = np.diff(reached, prepend=-np.inf) > 0
+    first[-1] = True
+    return np.flatnonzero(first)
 
 
 @dataclass

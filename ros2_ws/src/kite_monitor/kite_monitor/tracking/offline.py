@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 
-from kite_monitor.tracking.aligner import CAMERAS, joints_by_arm
+from kite_monitor.tracking.aligner import CAMERAS, first_samples, joints_by_arm
 from kite_monitor.tracking.moment import Chunk, Moment
 from kite_monitor.tracking.tracker import SILENCE_S, Tracker
 from roboretry_core.arrays import Floats
@@ -148,9 +148,9 @@ def _streams(
         elif arm.gripper_commands:
             yield _calls(arm.gripper_commands, partial(command, name))
         if arm.tool:
-            yield _calls(arm.tool, partial(tool, name))
+            yield _calls(_thinned(arm.tool), partial(tool, name))
     for name, series in _joints(episode, profile).items():
-        yield _calls(series, partial(joint, name))
+        yield _calls(_thinned(series), partial(joint, name))
     for name, source in passes.items():
         yield _pictures(tracker, name, source)
 
@@ -164,6 +164,11 @@ def _joints(episode: Episode, profile: Profile) -> dict[str, Series]:
             positions = gripper.closed + opening.values * (gripper.open - gripper.closed)
             joints.setdefault(labels[name][-1], Series(opening.times, positions))
     return joints
+
+
+def _thinned(series: Series) -> Series:
+    rows = first_samples(series.times)
+    return Series(series.times[rows], series.values[rows])
 
 
 def _calls(series: Series, feed: Callable[[float, Floats], list[Moment] | None]) -> Iterator[_Call]:

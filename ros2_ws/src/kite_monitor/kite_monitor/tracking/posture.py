@@ -7,6 +7,7 @@ import numpy as np
 from kite_monitor.tracking.aligner import JOINTS, TOOLS, joints_by_arm
 from kite_monitor.tracking.moment import Moment
 from roboretry_core.arrays import Floats
+from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile
 
 _POSITION_M, _TURN_RAD, _JOINT_RAD, _OPENING, _BRIGHTNESS = 0.005, 0.04, 0.015, 0.05, 0.04
@@ -26,16 +27,20 @@ def posture(profile: Profile, now: Moment) -> Floats | None:
     parts, labels = [], joints_by_arm(profile)
     for name, arm in profile.arms.items():
         positions = np.array([now.joints[label] for label in labels[name]])
-        if tool := now.arms[name].tool:
-            axes = tool.rotation.as_matrix()[:, 1:].ravel()
-            parts += [tool.position / _POSITION_M, axes / _TURN_RAD]
-        else:
-            parts.append(positions[: len(arm.joints)] / _JOINT_RAD)
+        parts.append(arm_posture(now.arms[name].tool, positions[: len(arm.joints)]))
         if gripper := arm.gripper:
             # A range that was only guessed differs from one recording to the next.
             unit = _OPENING * abs(gripper.open - gripper.closed) if gripper.calibrated else None
             parts.append(positions[-1:] / (unit or _JOINT_RAD))
     return np.concatenate(parts)
+
+
+def arm_posture(tool: Pose | None, angles: Floats) -> Floats:
+    """One arm's part of `posture`, less its gripper."""
+    if tool is None:
+        return angles / _JOINT_RAD
+    axes = tool.rotation.as_matrix()[:, 1:].ravel()
+    return np.concatenate([tool.position / _POSITION_M, axes / _TURN_RAD])
 
 
 def appearance(profile: Profile, now: Moment, width: int, height: int) -> Floats | None:

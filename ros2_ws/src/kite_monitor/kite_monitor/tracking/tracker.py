@@ -8,10 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS, Aligner, Key, streams_of
+from kite_monitor.tracking.aligner import (
+    CAMERAS,
+    JOINTS,
+    TOOLS,
+    Aligner,
+    Key,
+    joints_by_arm,
+    streams_of,
+)
 from kite_monitor.tracking.clock import Clock
 from kite_monitor.tracking.hand import HandReader
 from kite_monitor.tracking.moment import Chunk, Load, Moment
+from kite_monitor.tracking.posture import arm_posture
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile
@@ -19,6 +28,8 @@ from roboretry_core.sensing import ACTION_WIDTH
 
 SILENCE_S = 1.0
 """How far a stream may fall behind the others, unless `alarms.silence_s` says otherwise."""
+_WRAP_RAD = 0.5
+"""A joint that leaps by whole turns, give or take this, has wrapped round."""
 
 
 class Tracker:
@@ -31,6 +42,10 @@ class Tracker:
     def __init__(self, profile: Profile, silence_s: float = SILENCE_S) -> None:
         self._profile, self._silence_s = profile, silence_s
         self._streams = frozenset(streams_of(profile))
+        labels = joints_by_arm(profile)
+        self._arm_joints = {
+            name: labels[name][: len(arm.joints)] for name, arm in profile.arms.items()
+        }
         self._clock = Clock()
         self._begin_segment()
 
@@ -77,6 +92,8 @@ class Tracker:
     def _begin_segment(self) -> None:
         self._aligner = Aligner(self._profile, self._silence_s)
         self._hands = {name: HandReader(arm.gripper) for name, arm in self._profile.arms.items()}
+        self._angles: dict[str, float] = {}
+        self._anchors: dict[str, Floats] = {}
 
     def _is_current(self, time_s: float) -> bool:
         """A command from another clock would hold up those queued behind it."""
@@ -93,11 +110,35 @@ class Tracker:
         return placed_s is not None and self._aligner.sample(key, placed_s, value)
 
     def _moments(self) -> list[Moment]:
-        return [self._with_hands(now) for now in self._aligner.moments()]
+        return [self._read(now) for now in self._aligner.moments()]
 
-    def _with_hands(self, now: Moment) -> Moment:
-        arms = {
-            name: replace(arm, hold=self._hands[name].read(now.time_s, arm.opening, arm.command))
-            for name, arm in now.arms.items()
-        }
-        return replace(now, arms=arms, segment=self._clock.segment, origin_s=self._clock.origin_s)
+    def _read(self, now: Moment) -> Moment:
+        joints, arms = dict(now.joints), {}
+        for name, arm in now.arms.items():
+            labels = self._arm_joints[name]
+            joints |= {it: self._unwrapped(it, joints[it]) for it in labels if it in joints}
+            angles = np.array([joints.get(it, np.nan) for it in labels])
+            moved = self._moved(name, arm_posture(arm.tool, angles))
+            hold = self._hands[name].read(now.time_s, arm.opening, arm.command, moved)
+            arms[name] = replace(arm, hold=hold)
+        clock = self._clock
+        return replace(
+            now, joints=joints, arms=arms, segment=clock.segment, origin_s=clock.origin_s
+        )
+
+    def _unwrapped(self, joint: str, angle: float) -> float:
+        """A driver may report a joint that rests at pi as pi and minus pi in turn."""
+        last = self._angles.get(joint, angle)
+        turns = round((angle - last) / math.tau)
+        if abs(angle - last - turns * math.tau) < _WRAP_RAD:
+            angle -= turns * math.tau
+        self._angles[joint] = angle
+        return angle
+
+    def _moved(self, arm: str, place: Floats) -> bool:
+        """Whether the arm has left its last place, or no sensor could tell."""
+        anchor = self._anchors.get(arm, np.empty(0))
+        if len(place) and place.shape == anchor.shape and np.abs(place - anchor).max() <= 1:
+            return False
+        self._anchors[arm] = place
+        return True
