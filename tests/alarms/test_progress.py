@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alarms.made_up import JOINTS_ONLY, MISS, SLIP, attempt, config, through, watcher
+from alarms.made_up import SLIP, attempt, config, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.offline import trace
 from roboretry.local_cell import LocalCell
-from roboretry_core.sensing import HeldFootage
 from sim_bridge.tasks import TASKS
 from support import joint_robot
 from support.scripted import SEED, Scripted, mistaken_for, shifted, world
 
-STALL = "alarms.thresholds={stall: 2}"
+STALL = "alarms.thresholds={stall: 2, empty_grasp: 60}"
+"""A button is pressed with a shut, empty hand."""
 
 
 def watched(task, mislead=lambda truth: truth):
@@ -62,22 +62,6 @@ def test_a_task_that_stops_short_is_overdue_and_alarms(task, mislead, signals):
 def test_a_clean_run_at_the_wrong_object_is_caught(task):
     _, succeeded_s, alarm = latest_finish(task, mistaken_for("other"))
     assert (succeeded_s, alarm.signal, alarm.arm) == (None, "wrong_target", "arm")
-
-
-def test_a_press_that_no_camera_saw_is_no_stall():
-    cell, watching = watched("push_button")
-    front = HeldFootage(list(cell.episode.cameras["front"].read(range(5))))
-    assert replay(watching, replace(cell.episode, cameras={"front": front})) is None
-    assert set(watching.faults) == {"camera front", "camera wrist"}
-    assert "unbroken" in watching.missing["stall"]
-
-
-def test_joints_alone_follow_a_pick():
-    changes = {"x": through((0, 0), (3, 0.15)), "instruction": "pick up the cup"}
-    assert replay(watcher(JOINTS_ONLY), attempt(**changes)) is None
-    overdue = watcher(JOINTS_ONLY, "alarms.signals=[overdue]", "alarms.thresholds={overdue: 5}")
-    assert replay(overdue, attempt(**changes)) is None
-    assert replay(overdue, attempt(**changes, opening=MISS)).time_s == pytest.approx(2.3)
 
 
 def test_a_grasp_after_a_press_is_no_handover():

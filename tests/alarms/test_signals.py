@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,7 @@ from alarms.made_up import (
 )
 from kite_monitor.alarms import Chunk, replay
 from roboretry_core.errors import InputError
+from roboretry_core.sensing import Series
 
 STOPS = through((0, 0), (3, 0.15))
 
@@ -57,12 +60,20 @@ def test_going_back_and_forth_is_no_progress():
     assert alarm.signal == "no_progress"
 
 
-def test_a_push_with_a_closed_gripper_is_no_empty_grasp():
-    watching = watcher()
-    assert replay(watching, attempt(opening=MISS, instruction="Press the doorbell")) is None
-    assert "grasp" in watching.missing["empty_grasp"]
-    turning = attempt(opening=MISS, instruction="turn the left tap")
-    assert replay(watching, turning).signal == "empty_grasp"
+WORDINGS = ["", "pick up the cup", "pick up the cup and set it on the shelf", "Press the doorbell"]
+
+
+@pytest.mark.parametrize("instruction", WORDINGS)
+@pytest.mark.parametrize("profile", [FULL, JOINTS_ONLY])
+@pytest.mark.parametrize(
+    ("changes", "signal"),
+    [({"opening": MISS}, "empty_grasp"), ({"opening": SLIP}, "drop"), ({"x": STOPS}, "stall")],
+)
+def test_no_wording_mutes_an_alarm(instruction, profile, changes, signal):
+    episode = attempt(**changes, instruction=instruction, joint_hz=10)
+    tool = episode.arms["arm"].tool
+    tool.values[:, 2] = through((2.5, 0), (3, 0.2))(tool.times)
+    assert replay(watcher(profile), episode).signal == signal
 
 
 def test_letting_go_is_no_drop():
@@ -70,10 +81,50 @@ def test_letting_go_is_no_drop():
     assert replay(watcher(), attempt(opening=let_go)) is None
 
 
-def test_a_robot_with_no_task_may_wait():
-    idle = {"x": through((0, 0)), "opening": through((0, 1))}
-    assert replay(watcher(), attempt(**idle, instruction="")) is None
-    assert replay(watcher(), attempt(**idle)).signal == "stall"
+def commanded(episode, keep):
+    arm = episode.arms["arm"]
+    kept = keep(arm.actions.times)
+    actions = Series(arm.actions.times[kept], arm.actions.values[kept]) if kept.any() else None
+    return replace(episode, arms={"arm": replace(arm, actions=actions)})
+
+
+def test_a_robot_that_is_told_to_stand_still_has_stalled():
+    idle = attempt(x=through((0, 0)), opening=through((0, 1)), instruction="")
+    assert replay(watcher(), idle).time_s == pytest.approx(3.2, abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("x", "keep"),
+    [
+        (through((5, 0), (9, 0.2)), lambda times: times < 0),
+        (through((5, 0), (9, 0.2)), lambda times: times >= 5),
+        (through((0, 0), (1, 0.05), (5, 0.05), (9, 0.2)), lambda times: abs(times - 3) >= 2),
+    ],
+)
+def test_waiting_for_the_policy_is_no_stall(x, keep):
+    watching = watcher()
+    replay(watching, commanded(attempt(x=x, opening=through((7, 1), (7.3, 0)), seconds=9), keep))
+    assert [alarm.signal for alarm in watching.alarms] == ["empty_grasp"]
+
+
+def test_a_policy_that_never_answers_is_a_stall_in_the_end():
+    idle = attempt(x=through((0, 0)), opening=through((0, 1)), seconds=14, joint_hz=10)
+    alarm = replay(watcher(), commanded(idle, lambda times: times < 0))
+    assert (alarm.signal, alarm.time_s) == ("stall", 13.1)
+
+
+def test_a_stall_that_has_passed_does_not_use_up_the_alarm():
+    x = through((0, 0), (1, 0.05), (5, 0.05), (9, 0.2))
+    watching = watcher()
+    replay(watching, attempt(x=x, opening=through((7, 1), (7.3, 0)), seconds=9))
+    assert [alarm.signal for alarm in watching.alarms] == ["stall", "empty_grasp"]
+
+
+def test_a_joint_that_wraps_at_pi_hides_no_stall():
+    episode = attempt(x=STOPS, joint_hz=10)
+    elbow = episode.joints["elbow"].values
+    elbow[:] = (np.pi - 0.001) * (-1) ** np.arange(len(elbow))
+    assert replay(watcher(JOINTS_ONLY), episode).signal == "stall"
 
 
 def test_chunks_are_compared_over_the_time_that_they_share():

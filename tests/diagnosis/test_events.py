@@ -55,7 +55,10 @@ def test_a_gripper_of_unknown_range_proves_nothing_and_says_so():
 
 
 def test_the_arm_at_fault_is_named():
-    assert findings(left=arm(GRASP), right=arm(DROP)).failure.correction.arm == "right"
+    failure = findings(left=arm(GRASP), right=arm(DROP)).failure
+    assert failure.correction.arm == "right"
+    assert failure.description.startswith("The right gripper held")
+    assert findings(arm=arm(DROP)).failure.description.startswith("The gripper held")
 
 
 def test_a_known_success_stands():
@@ -101,10 +104,11 @@ def test_closing_in_stages_with_the_arm_at_rest_is_no_drop():
 
 
 def test_a_profile_says_how_thin_a_held_thing_may_be():
-    towel = Episode(
-        "pick up the towel", 6, {}, {"a": arm([(0, 1), (1, 1), (1.5, 0.02), (6, 0.02)])}
-    )
-    gripper = Gripper(joint="g", closed=0, open=1, empty_below=0.005)
-    profile = Profile(name="folder", arms={"a": Arm(gripper=gripper)})
-    assert measure(towel, None).outcome is Outcome.FAILURE
-    assert [event.kind for event in measure(towel, None, profile).events] == [EventKind.GRASP]
+    def kinds(width, empty_below):
+        episode = Episode("fold", 6, {}, {"a": arm([(0, 1), (1, 1), (1.5, width), (6, width)])})
+        gripper = Gripper(joint="g", closed=0, open=1, empty_below=empty_below)
+        profile = Profile(name="folder", arms={"a": Arm(gripper=gripper)})
+        return [event.kind for event in measure(episode, None, profile).events]
+
+    assert kinds(0.01, 0.002) == [EventKind.GRASP]
+    assert kinds(0.06, 0.1) == [EventKind.EMPTY_CLOSE]

@@ -21,6 +21,10 @@ from roboretry_vision.vocabulary import QUALITIES, Mention
         ("turn off the left tap", [("turn", "left tap", None, False)]),
         ("turn the tap off", [("turn", "tap", None, False)]),
         ("push the red button, then dance", []),
+        ("put the lego brick in the box", []),
+        ("take the spanner out of the drawer", []),
+        ("push the block to the target", []),
+        ("press on the red button", [("press", "red button", None, False)]),
     ],
 )
 def test_an_instruction_becomes_steps(instruction, steps):

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 import numpy as np
 import pytest
 
+from alarms.made_up import JOINTS_ONLY, through
 from kite_monitor.alarms import AlarmsConfig, Watcher, replay
 from kite_monitor.diagnosis import measure
 from kite_monitor.live import events
@@ -20,7 +21,15 @@ from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.ours import AttemptState
 from roboretry_core.profile import load_profile
-from support.recordings import NS, START, header, make, scripted_episode, sensor_messages
+from support.recordings import (
+    NS,
+    START,
+    header,
+    joint_state,
+    make,
+    scripted_episode,
+    sensor_messages,
+)
 from vlm.stand_in import error, sensible, serving
 
 EPISODE = scripted_episode(50)
@@ -139,7 +148,7 @@ def test_unmarked_an_attempt_runs_from_motion_to_just_after_its_alarm():
     assert told.first(events.Drawn).topic == topics.KEYFRAME
 
 
-def test_unmarked_a_robot_that_comes_to_rest_raises_no_alarm():
+def test_unmarked_a_robot_that_comes_to_rest_raises_a_stall_before_its_attempt_ends():
     session, told = alone()
     sent = [it for it in sensor_messages(EPISODE)[: 9 * 20] if it.topic != topics.EXECUTED_ACTION]
     play(session, sent)
@@ -150,7 +159,20 @@ def test_unmarked_a_robot_that_comes_to_rest_raises_no_alarm():
         play(session, [it._replace(log_ns=ns) for it in still])
     assert told.first(events.Diagnosed).outcome is Outcome.UNKNOWN
     assert {it.attempt_id for it in told.all(events.Scored)} == {"1"}
-    assert not told.all(events.Alarmed)
+    assert [it.alarm.signal for it in told.all(events.Alarmed)] == ["stall"]
+
+
+def test_unmarked_a_long_pause_with_a_load_in_hand_is_part_of_the_attempt():
+    told = Told()
+    session = Alone(Settings.load(), JOINTS_ONLY, told, marked=False)
+    x = through((0, 0), (3, 0.3), (15, 0.3), (18, 0.6))
+    opening = through((1, 1), (1.3, 0.5), (16, 0.5), (16.2, 0))
+    for step in range(220):
+        ns, positions = START + step * NS // 10, dict.fromkeys(["shoulder", "elbow"], x(step / 10))
+        message = joint_state(positions | {"jaw": 2 * opening(step / 10)}, ns)
+        play(session, [("/joint_states", message, ns)])
+    assert [it.alarm.signal for it in told.all(events.Alarmed)] == ["stall", "drop"]
+    assert "slipped out" in told.first(events.Diagnosed).failure.description
 
 
 def test_a_dead_camera_is_an_error_and_the_joints_still_raise_their_alarm():

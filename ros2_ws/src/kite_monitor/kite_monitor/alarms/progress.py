@@ -79,7 +79,9 @@ class Progress:
         left_s += sum(map(self._whole_s, range(self._due + 1, len(self._steps))))
         left_s = left_s and max(left_s, _LEAST_S)
         doubt, arm = self._doubt if self._sees and self._hands else (None, "")
-        return Standing(left_s, doubt, arm, parked=self._parked(now))
+        return Standing(
+            left_s, doubt, arm, parked=self._parked(now), done=self._sees and not left_s
+        )
 
     def _missing(self) -> str:
         verbs = {step.verb for step in self._steps}

@@ -55,11 +55,13 @@ class Watcher:
     that takes a sample returns the alarm that the sample decided, if it did. Samples that are not
     finite, or that the profile does not name, are dropped.
 
-    An attempt has one alarm, or two if a calibrated one follows an uncalibrated one.
+    An attempt has one alarm, or two if a calibrated one follows an uncalibrated one. A stall
+    that has passed does not count.
     """
 
     time_s: float | None
     """Of the latest scores."""
+    latest: Moment | None
     _silent: Sequence[tuple[str, str]]
 
     def __init__(self, config: AlarmsConfig, profile: Profile) -> None:
@@ -121,6 +123,7 @@ class Watcher:
             self._segment = now.segment
             self._begin()
         before, now = self.alarm, self._follow(now)
+        self.latest = now
         self.time_s, self._silent = now.origin_s + now.time_s, now.silent_streams
         for name, signal in list(self._running.items()):
             if (answer := self._ask(name, signal, now)) is not None:
@@ -156,6 +159,8 @@ class Watcher:
         self._silent = ()
         followed = any(kind.follows_task for kind in self._kinds.values())
         self._progress = Progress(self.profile, self.instruction) if followed else None
+        self._passed: set[Alarm] = set()
+        self.latest = None
         self._crashes: dict[str, str] = {}
         self._running: dict[str, Signal] = {}
         for name, kind in self._kinds.items():
@@ -214,7 +219,11 @@ class Watcher:
         self.scores[name] = Score(answer.value, threshold)
         self.missing.pop(name, None)
         calibrated = task is not None and name not in self._overrides
-        if answer.value > threshold and all(calibrated > it.calibrated for it in self.alarms):
+        if signal.passes and answer.value <= threshold:
+            self._passed |= {it for it in self.alarms if it.signal == name}
+        passed = {it for it in self._passed if it.signal != name and calibrated >= it.calibrated}
+        standing = [it for it in self.alarms if it not in passed]
+        if answer.value > threshold and all(calibrated > it.calibrated for it in standing):
             alarm = Alarm(
                 time_s=now.origin_s + now.time_s,
                 signal=name,

@@ -7,11 +7,13 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
+from kite_monitor.alarms.signals.stall import Stall
 from kite_monitor.live.events import Warned
 from kite_monitor.live.lane import Tell
 from kite_monitor.live.review import Case
 from kite_monitor.live.session import Attempt, Session
 from kite_monitor.live.stamps import Restamper
+from kite_monitor.tracking import HandState
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome
@@ -72,7 +74,7 @@ class Alone(Session):
         super().poll(now)
         if not self._marked and self._running:
             silent = any(topic in self._joint_topics for topic in self._silent(now))
-            if silent or self._now - self._moved > self._config.rest_s * NS:
+            if silent or self._has_come_to_rest():
                 self.stop(now)
         self._trim()
 
@@ -117,6 +119,20 @@ class Alone(Session):
     def _running(self) -> Attempt | None:
         return self._watched if self._watched and self._watched.end is None else None
 
+    def _has_come_to_rest(self) -> bool:
+        """Unless the task is done, rest may be a stall, which must have the time to be raised."""
+        if self._now - self._moved <= self._config.rest_s * NS:
+            return False
+        stall = self.watcher.scores.get(Stall.name)
+        return not (stall and 0 < stall.value <= stall.threshold) and not self._pauses_with_a_load()
+
+    def _pauses_with_a_load(self) -> bool:
+        """An attempt that began with the load in hand could not tell its loss from a miss."""
+        now = self.watcher.latest
+        if now is None or now.task.done or self.ask or self._now - self._moved > self._history // 2:
+            return False
+        return any(arm.hold.state is HandState.HOLDING for arm in now.arms.values())
+
     def _silent(self, now: float) -> list[str]:
         since = now - self._config.max_gap_s
         return [it for it in self._streams if self._heard.get(it, _DISCOVERY_S) < since]
@@ -143,7 +159,8 @@ class Alone(Session):
         return self._now
 
     def _after_alarm(self, attempt: Attempt, now: float) -> None:
-        if self._marked:
+        stalled = attempt.alarm and attempt.alarm.signal == Stall.name
+        if self._marked or (stalled and self._pauses_with_a_load()):
             super()._after_alarm(attempt, now)
         else:
             self.stop(now)

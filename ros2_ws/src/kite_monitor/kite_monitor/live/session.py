@@ -45,6 +45,7 @@ class Attempt:
     """The stamp of its first alarm."""
     alarm: Alarm | None = None
     """The latest that was told."""
+    told: tuple[Alarm, ...] = ()
     reviewed: bool = False
 
     def spans(self, stamp: int) -> bool:
@@ -165,7 +166,8 @@ class Session:
 
     def _report(self, attempt: Attempt, stamp: int) -> None:
         for alarm in self.watcher.alarms:
-            if attempt.alarm is None or alarm.calibrated > attempt.alarm.calibrated:
+            if alarm not in attempt.told:
+                attempt.told += (alarm,)
                 raised, attempt.alarm = attempt.start + round(alarm.time_s * NS), alarm
                 attempt.alarmed = raised if attempt.alarmed is None else attempt.alarmed
                 self._tell(Alarmed(attempt.id, raised, alarm))

@@ -89,7 +89,7 @@ class HandReader:
         if hold.state is not self._hold.state:
             self._began_closed = self._hold.state is HandState.UNKNOWN and opening < PARTLY_CLOSED
             self._hold, self._age, self._width, self._carried = hold, 0, None, False
-            self._fingers.begin(opening)
+            self._fingers.begin()
         return self._hold
 
     def _next(self, time_s: float, opening: float, command: float | None) -> Hold:
@@ -122,6 +122,8 @@ class HandReader:
         travel, rests = fingers.widest - opening, fingers.stopped
         if fingers.widest < self._empty_below:
             return None
+        if fingers.turned_back and (command is None or command < fingers.widest - STROKE):
+            return HandState.CLOSED
         if not self._calibrated:
             closed = travel > STROKE and (rests or opening < self._empty_below)
             return HandState.CLOSED if closed else None
@@ -170,8 +172,9 @@ class _Fingers:
         """For how many moments."""
         self.noise = 0.0
         """How much the steps of fingers at rest differ from one moment to the next."""
-        self._step = 0.0
-        self.begin(0.0)
+        self.widest = self.narrowest = self._step = self._fastest = 0.0
+        self.closing_since_s: float | None = None
+        self.opening_since_s: float | None = None
 
     @property
     def stopped(self) -> bool:
@@ -181,10 +184,20 @@ class _Fingers:
         speed = (self.lately[-1 - _SETTLE] - self.lately[-1]) / _SETTLE
         return speed <= self._fastest / 3
 
-    def begin(self, opening: float) -> None:
-        self.widest = self.narrowest = opening
-        self.closing_since_s: float | None = None
-        self.opening_since_s: float | None = None
+    @property
+    def turned_back(self) -> bool:
+        """Whether a closing has just become an opening, with no rest between."""
+        closed = self.closing_since_s is not None and self._step > _RELEASE
+        return closed and self.widest - self.lately[-2] > _RELEASE
+
+    def begin(self) -> None:
+        """At a new state. An opening that is under way goes on into it."""
+        self.widest = self.narrowest = self.lately[-1]
+        if self._step > _RELEASE:
+            self.narrowest -= self._step
+        else:
+            self.opening_since_s = None
+        self.closing_since_s = None
         self._fastest = 0.0
 
     def lose(self) -> None:

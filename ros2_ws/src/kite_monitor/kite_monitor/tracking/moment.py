@@ -48,6 +48,8 @@ class Standing(NamedTuple):
     """Whether a sensor's silence broke the thread, so that it may be done by now."""
     parked: tuple[float, str] = 0.0, ""
     """The seconds for which an arm has held its load still, short of its destination; and which."""
+    done: bool = False
+    """Whether the task has been seen to be done. Nothing else quiets a drop or a stall."""
 
     @property
     def may_be_done(self) -> bool:
@@ -67,6 +69,13 @@ class ArmMoment:
     """The gripper's latest as of those actions, from 0 (close) to 1 (open)."""
     hold: Hold = field(default_factory=Hold)
     """What the hand is doing, and since when. It stands while the gripper is silent."""
+    targets: Sequence[Floats] = ()
+    """Of a robot that acts in joint space: its joints' targets (rad), as old as `actions`."""
+
+    @property
+    def commanded(self) -> bool:
+        """Whether an action of either kind began in that time."""
+        return bool(self.actions or self.targets)
 
 
 @dataclass(frozen=True, eq=False)

@@ -270,11 +270,14 @@ class BagRecording(Recording):
                 plan.append((it, (state.start_ns, self._end(it, state)), state))
         else:
             for it in segments:
+                spans: list[splitting.Span] = []
                 for stretch in splitting.substantial(it.stretches):
                     episode = it.timeline.episode("", *stretch)
                     usable = episode.cameras or episode.joints
-                    spans = splitting.active(episode, stretch, self._config) if usable else []
-                    plan += [(it, span, None) for span in spans]
+                    spans += splitting.active(episode, stretch, self._config) if usable else []
+                plan += [
+                    (it, span, None) for span in splitting.joined(spans, it.timeline, self._config)
+                ]
             if [span for _, span, _ in plan] != [(it.origin, it.end) for it in segments]:
                 self._told.append(splitting.told(len(plan)))
         return plan

@@ -12,6 +12,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.errors import InputError
 from roboretry_core.messages.standard import NS
+from roboretry_core.messages.timeline import Timeline
 from roboretry_core.recordings.types import RecordingsConfig, Selection
 from roboretry_core.sensing import Episode, Footage, Series, closest
 
@@ -24,6 +25,8 @@ MAX_ATTEMPT_S = 24 * 3600
 _STEP_S = 0.5
 _MARGIN = NS
 """Of stillness, kept on either side of an attempt."""
+_STROKE, _SHUT = 0.1, 0.01
+"""Of a gripper's range: the least that is a closing or an opening, and what holds nothing."""
 
 
 def stretches(clocks: Sequence[Ints], config: RecordingsConfig) -> list[Span]:
@@ -63,6 +66,41 @@ def active(episode: Episode, stretch: Span, config: RecordingsConfig) -> list[Sp
     starts[0] = starts[0] if moves[0] - start >= idle else start
     ends[-1] = ends[-1] if end - moves[-1] >= idle else end
     return list(zip(starts, ends, strict=True))
+
+
+def joined(spans: Sequence[Span], timeline: Timeline, config: RecordingsConfig) -> list[Span]:
+    """Two spans are one attempt if a hand holds something from one into the other.
+
+    After a long pause, letting go is how the next attempt begins, so only a hold that is kept or
+    lost joins them.
+    """
+    if len(spans) < 2:
+        return list(spans)
+    attempts, origin = [spans[0]], spans[0][0]
+    arms = timeline.episode("", origin, spans[-1][1], quiet=True).arms.values()
+    grippers = [arm.gripper for arm in arms if arm.gripper]
+
+    def openings(gripper: Series, span: Span) -> Floats:
+        start_s, end_s = ((time - origin) / NS for time in span)
+        rows = gripper.times.searchsorted(start_s), gripper.times.searchsorted(end_s, "right")
+        return gripper.values[slice(*rows)]
+
+    for span in spans[1:]:
+        brief = span[0] - attempts[-1][1] < config.idle_s * NS / 2
+        if any(_holds_on(openings(it, attempts[-1]), openings(it, span), brief) for it in grippers):
+            attempts[-1] = attempts[-1][0], span[1]
+        else:
+            attempts.append(span)
+    return attempts
+
+
+def _holds_on(before: Floats, after: Floats, brief: bool) -> bool:
+    if not (len(before) and len(after) and _SHUT < before[-1] < before.max() - _STROKE):
+        return False
+    opened, shut = after > before[-1] + _STROKE, after < before[-1] / 2
+    if brief or not opened.any():
+        return not opened[0]
+    return bool(shut[: opened.argmax()].any())
 
 
 def chosen(selection: Selection, length: int) -> Span | None:

@@ -44,6 +44,8 @@ class Signal(ABC):
     """True if no threshold could suit every robot, so that it raises no uncalibrated alarm."""
     is_time: bool = False
     """True if it scores a time in the attempt, so that successes' whole length is usual."""
+    passes: bool = False
+    """True if its alarm makes way for another signal's once its score has fallen again."""
     follows_task: bool = False
     """True if it reads `Moment.task`, which may need pictures."""
 

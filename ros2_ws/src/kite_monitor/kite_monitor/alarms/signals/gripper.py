@@ -3,42 +3,34 @@
 from __future__ import annotations
 
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
-from kite_monitor.diagnosis.plan import plan
-from kite_monitor.tracking.hand import HandState
-from kite_monitor.tracking.moment import Moment
+from kite_monitor.tracking import HandState, Moment
 from roboretry_core.profile import Profile
-from roboretry_vision.vocabulary import words
-
-_PUSHES = frozenset(["push", "press", "tap", "poke", "touch", "slide", "switch", "click"])
-"""Robots do such things with a closed, empty gripper."""
 
 
 class _SinceMishap(Signal):
-    """Seconds since a gripper came to `mishap`, until it next holds something."""
+    """Seconds since a gripper came to one of `mishaps`, until it next holds something."""
 
-    mishap: HandState
+    mishaps: tuple[HandState, ...]
     spread = 2.0
     follows_task = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
-        self._grips = [
+        self._arms = [
             name for name, arm in profile.arms.items() if arm.gripper and arm.gripper.calibrated
         ]
         self._since: dict[str, float] = {}
 
     def score(self, now: Moment) -> Reading | Lacks:
-        if not self._grips:
+        if not self._arms:
             return Lacks("a gripper's joint and range in the profile")
-        for name in self._grips:
-            state = now.arms[name].hold.state
-            if state is self.mishap and now.task.left_s != 0:
-                self._since.setdefault(name, now.time_s)
-            elif (
-                state is HandState.HOLDING or now.arms[name].opening is None or now.task.left_s == 0
-            ):
+        for name in self._arms:
+            arm = now.arms[name]
+            if now.task.done or arm.opening is None or arm.hold.state is HandState.HOLDING:
                 self._since.pop(name, None)
-        if all(now.arms[name].opening is None for name in self._grips):
+            elif arm.hold.state in self.mishaps:
+                self._since.setdefault(name, now.time_s)
+        if all(now.arms[name].opening is None for name in self._arms):
             return Lacks("the gripper's joint state")
         return max(
             (Reading(now.time_s - since, name) for name, since in self._since.items()),
@@ -48,21 +40,13 @@ class _SinceMishap(Signal):
 
 class EmptyGrasp(_SinceMishap):
     name = "empty_grasp"
-    description = "The gripper closed on nothing."
+    description = "The gripper closed on nothing that it can feel."
     threshold, usual = 0.5, 1.9
-    mishap = HandState.EMPTY
-
-    def __init__(self, profile: Profile, instruction: str) -> None:
-        super().__init__(profile, instruction)
-        verbs = [step.verb for step in plan(instruction)] or words(instruction)
-        self._pushes = not _PUSHES.isdisjoint(verbs)
-
-    def score(self, now: Moment) -> Reading | Lacks:
-        return Lacks("a task that grasps") if self._pushes else super().score(now)
+    mishaps = HandState.EMPTY, HandState.PINCHED
 
 
 class Drop(_SinceMishap):
     name = "drop"
     description = "What the gripper held has slipped out of it."
     threshold, usual = 0.3, 1.0
-    mishap = HandState.DROPPED
+    mishaps = (HandState.DROPPED,)

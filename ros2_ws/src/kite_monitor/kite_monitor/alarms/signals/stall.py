@@ -10,23 +10,31 @@ from kite_monitor.tracking.posture import appearance, has_body, posture
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 
+_UNCOMMANDED_S = 1.0
+"""A robot whose commands have paused for longer than this is waiting for its policy."""
+_PATIENCE_S = 10.0
+"""How much of one stillness may be put down to that."""
+
 
 class StallTimer(Signal):
-    """Seconds since anything moved."""
+    """Seconds since anything moved, less those spent waiting for the policy."""
 
     name = "stall_timer"
     description = "The robot has stopped moving."
     threshold = 3.0
     spread = 0.5
+    passes = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
         self._anchor: Floats | None = None
-        self._since_s = 0.0
-        self._expected = bool(instruction.strip())
-        """A robot that has no task and has never moved is only waiting."""
+        self._since_s = self._scored_s = self._waited_s = 0.0
+        self._has_moved = False
+        self._commanded_s: float | None = None
 
     def score(self, now: Moment) -> Reading | Lacks | None:
+        if any(arm.commanded for arm in now.arms.values()):
+            self._commanded_s = now.time_s
         if has_body(self.profile):
             state = posture(self.profile, now)
         elif now.looking:
@@ -35,11 +43,20 @@ class StallTimer(Signal):
             return None
         anchor = self._anchor
         if state is None or anchor is None or np.abs(state - anchor).max() > 1:
-            self._expected |= state is not None and anchor is not None
-            self._anchor, self._since_s = state, now.time_s
+            self._has_moved |= state is not None and anchor is not None
+            self._anchor, self._since_s, self._waited_s = state, now.time_s, 0.0
+        elif self._is_waiting(now):
+            self._waited_s += now.time_s - self._scored_s
+        self._scored_s = now.time_s
         if state is None:
             return Lacks("joint states or pictures")
-        return Reading(now.time_s - self._since_s if self._expected else 0.0)
+        return Reading(now.time_s - self._since_s - min(self._waited_s, _PATIENCE_S))
+
+    def _is_waiting(self, now: Moment) -> bool:
+        """With no commands to see, only a robot that has yet to start is known to be."""
+        if self._commanded_s is None:
+            return not self._has_moved
+        return now.time_s - self._commanded_s > _UNCOMMANDED_S
 
 
 class Stall(StallTimer):
@@ -50,6 +67,8 @@ class Stall(StallTimer):
     follows_task = True
 
     def score(self, now: Moment) -> Reading | Lacks | None:
-        if now.task.lost:
-            return Lacks(now.task.lacks)
-        return Reading(0.0) if now.task.may_be_done else super().score(now)
+        answer = super().score(now)
+        if not now.task.done:
+            return answer
+        self._since_s, self._waited_s = now.time_s, 0.0
+        return Reading(0.0)
