@@ -10,5 +10,5 @@ max_gap_s: 1.0
 # Bad chunks in a row that the bridge refuses, holding still and asking again, before `error`.
 chunk_retries: 2
 # For `roboretry monitor`, in seconds on the sensors' clock.
-rest_s: 2.0      # without marks, an attempt ends when no joint has moved for this long
+rest_s: 2.0      # without marks, the least rest that ends an attempt; a stall is raised first
 history_s: 60    # how much of an attempt, back from its end, is kept for the diagnosis

@@ -13,6 +13,7 @@ from kite_monitor.vlm.server import Server
 from roboretry.bank.importing import import_into
 from roboretry_core.config import Settings, read_yaml
 from roboretry_core.errors import RoboretryError
+from roboretry_core.kinematics.urdf import excerpt, read_urdf
 from roboretry_core.messages import images
 from roboretry_core.messages.standard import BadMessage
 from roboretry_core.profile import load_profile
@@ -20,7 +21,6 @@ from roboretry_core.recordings import Selection, find_recordings, open_recording
 from roboretry_policy.remote import wire
 from roboretry_policy.remote.link import Link
 from roboretry_policy.weights import PolicyWeights
-from sim_bridge.urdf import excerpt, read_urdf
 
 ROOM_MIB = 200
 CPU_S = 60

@@ -22,6 +22,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>urdfdom_py</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

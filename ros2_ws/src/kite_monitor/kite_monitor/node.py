@@ -71,6 +71,15 @@ class MonitorNode:
         if not self._endpoint.stopping:
             self._wake.trigger()
 
+    def _hear_urdfs(self) -> None:
+        tools = self.session.tools
+
+        def hear(topic: str, message: Message) -> None:
+            tools.describe(topic, message.data)
+
+        for topic in tools.topics:
+            self._endpoint.node.create_subscription(String, topic, partial(hear, topic), kept(1))
+
     def _hear(self, topic: str, message: Message) -> None:
         self.session.hear(topic, message, time.time_ns(), self._endpoint.clock)
 
@@ -138,6 +147,7 @@ class ManagedNode(MonitorNode):
             session.on_state(ours.read_attempt_state(message), endpoint.clock)
 
         endpoint.subscribe(topics.ATTEMPT, on_state)
+        self._hear_urdfs()
         for topic in COMMANDS:
             endpoint.subscribe(topic, partial(self._hear, topic))
         sensors = FreshSensors if given.more["frames"] == "fresh" else Sensors
@@ -156,6 +166,7 @@ class LoneNode(MonitorNode):
         self._judge = open_judge(endpoint, given.verdict)
         session.ask = self._judge.ask if self._judge else None
         self._sensors = FreshSensors(endpoint, session.sensors, self._hear)
+        self._hear_urdfs()
         self._shed, self._shed_at = 0, -_SHEDDING_S
         for topic in COMMANDS:
             endpoint.subscribe(topic, partial(self._hear, topic))

@@ -134,7 +134,7 @@ def _traces(
 ) -> Iterator[Trace | str]:
     """For each attempt, its trace or why it is of no use."""
     with open_recording(source, settings, selection) as recording:
-        chunks = _chunks(source) if source.kind == "bag" else {}
+        chunks = _chunks(source, recording.profile) if source.kind == "bag" else {}
         for number, attempt in enumerate(recording.attempts(), 1):
             episode, verdict = attempt.episode, attempt.verdict
             if verdict in (Outcome.FAILURE, Outcome.ERROR) or attempt.reason == "cancelled":
@@ -155,14 +155,14 @@ def _traces(
         warnings += [f"{source.path}: {line}" for line in recording.warnings]
 
 
-def _chunks(source: Source) -> Mapping[int, list[Chunk]]:
+def _chunks(source: Source, profile: Profile | None) -> Mapping[int, list[Chunk]]:
     """By their stamps, in nanoseconds. One that the bridge would have refused is left out."""
     found = defaultdict(list)
     with closing(BagFiles(source.files)) as bag:
         for record in bag.scan({topics.ACTION_CHUNK}):
             try:
                 message = bag.decode(record)
-                chunk = Chunk(0.0, ours.read_action_chunk(message), message.period_s)
+                chunk = Chunk(0.0, ours.read_action_chunk(message, profile), message.period_s)
             except (BadMessage, ValueError, AttributeError):
                 continue
             found[ours.stamp_of(message)].append(chunk)

@@ -10,9 +10,9 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.geometry import Pose
+from roboretry_core.kinematics.urdf import BASE, TOOL, arm_excerpt, read_urdf
 from roboretry_core.profile import Arm, Placement, Profile, Urdf
 from roboretry_core.text import one_line
-from sim_bridge.urdf import BASE, TOOL, excerpt, read_urdf
 
 with needs_extra("robot"):
     import mink
@@ -57,14 +57,8 @@ class Kinematics:
     """Joints are radians, in the profile's order. Not thread-safe."""
 
     def __init__(self, source: str | bytes, arm: Arm, urdf: Urdf, base_frame: str) -> None:
-        if not (tool := urdf.tool_link or arm.tool_frame) or not arm.joints:
-            raise InputError("needs the arm's joints, and its tool_frame or a tool_link")
-        cut = excerpt(source, arm.joints, tool, None if urdf.base else base_frame)
-        if not (urdf.base or cut.has_base):
-            raise InputError(
-                f"base is needed, since base_frame {base_frame!r} is no link that leads to {tool!r}"
-            )
-        model = self._model = _compile(cut.text, (urdf.tool_offset or Placement()).pose)
+        text = arm_excerpt(source, arm, urdf, base_frame)
+        model = self._model = _compile(text, (urdf.tool_offset or Placement()).pose)
         self._ids = [model.joint(f"joint{index}").id for index in range(len(arm.joints))]
         self.urdf_limits: Floats = np.where(
             model.jnt_limited[self._ids], model.jnt_range[self._ids].T, [[-np.inf], [np.inf]]
@@ -144,6 +138,7 @@ def _cost(solution: Solution) -> float:
 def _compile(urdf: str, offset: Pose) -> mujoco.MjModel:
     try:
         spec = mujoco.MjSpec.from_string(urdf)
+        spec.compiler.fusestatic = False
         spec.body(TOOL).add_site(name=TOOL, pos=offset.position, quat=np.roll(offset.quaternion, 1))
         return spec.compile()
     except ValueError as error:

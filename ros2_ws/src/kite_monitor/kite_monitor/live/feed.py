@@ -13,6 +13,7 @@ from roboretry_core import topics
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
 from roboretry_core.geometry import Pose
+from roboretry_core.kinematics import Tools
 from roboretry_core.messages import ours, standard
 from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
@@ -20,7 +21,7 @@ from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, BadMessage, Message, frame_name
 from roboretry_core.messages.timeline import DEPTH_SKEW
 from roboretry_core.messages.transforms import Chain, Link
-from roboretry_core.profile import TOOL_DELTA, Camera, Profile
+from roboretry_core.profile import Camera, Profile
 from roboretry_core.sensing import Frame
 
 _TOOL_PERIOD = NS // 60
@@ -31,12 +32,16 @@ _NOW = np.zeros(1, np.int64)
 
 
 class Feed:
-    def __init__(self, watcher: Watcher, profile: Profile, notes: Notes) -> None:
+    def __init__(self, watcher: Watcher, profile: Profile, tools: Tools, notes: Notes) -> None:
+        self._tools = tools
         self._watcher, self._profile, self._notes = watcher, profile, notes
         self._roles, self._labels = roles(profile), profile.joint_labels
         self._cameras = {camera.topic: name for name, camera in profile.cameras.items()}
         self._links: dict[str, Link] = {}
         """The newest pose of each frame."""
+        self._tool_links: dict[str, Link] = {}
+        """The same for each tool that /tf lacks, by the joints and a URDF."""
+        self._angles: dict[str, float] = {}
         self._infos: dict[str, Message] = {}
         self._depths: dict[str, deque[Message]] = {}
         self._posed: dict[str, int] = {}
@@ -64,7 +69,9 @@ class Feed:
         try:
             if role == "joints":
                 positions = standard.joint_positions(message).items()
-                watcher.joints(time_s, {self._label(topic, it): at for it, at in positions})
+                labelled = {self._label(topic, it): at for it, at in positions}
+                self._follow_joints(stamp, labelled)
+                watcher.joints(time_s, labelled)
             elif role == "tf":
                 self._move_tools(self._link(message))
             elif role == "depth":
@@ -72,14 +79,12 @@ class Feed:
             elif role == "colour":
                 name = self._cameras[topic]
                 camera = self._profile.cameras[name]
-                load = partial(self._frame, camera, message, time_s, dict(self._links))
+                load = partial(self._frame, camera, message, time_s, self._links | self._tool_links)
                 watcher.frame(time_s, name, load)
                 if name == next(iter(self._profile.cameras)):
                     self.view = partial(self._frame, Camera(topic=topic), message, time_s, {})
-            elif self._profile.action_space != TOOL_DELTA:
-                return  # The watcher's signals read commands as tool deltas.
             elif role == "actions":
-                for arm, action in ours.read_executed_action(message).items():
+                for arm, action in ours.read_executed_action(message, self._profile).items():
                     if arm in self._profile.arms:
                         watcher.action(time_s, arm, action)
             elif topic == topics.ACTION_CHUNK:
@@ -91,7 +96,7 @@ class Feed:
         return self._labels.get((topic, joint), joint)
 
     def _chunk(self, message: Message) -> Floats:
-        actions = ours.read_action_chunk(message)
+        actions = ours.read_action_chunk(message, self._profile)
         if list(message.arms) != list(self._profile.arms):
             raise ValueError(f"its arms are not {list(self._profile.arms)}")
         if not (len(actions) and message.period_s > 0 and np.isfinite(actions).all()):
@@ -116,6 +121,24 @@ class Feed:
                 stamp = self._posed[name] = max(stamps)
                 pose = Pose.from_vector(chain.at(_NOW)[0])
                 self._watcher.tool((stamp - self._start) / NS, name, pose)
+
+    def _follow_joints(self, stamp: int, positions: Mapping[str, float]) -> None:
+        for name, arm in self._profile.arms.items():
+            if not (arm.urdf and arm.tool_frame):
+                continue
+            frame = frame_name(arm.tool_frame)
+            if self._chain(self._links, frame):
+                self._tool_links.pop(frame, None)
+                continue
+            labels = [self._labels[arm.joint_topic, it] for it in arm.joints]
+            heard = {it: positions[it] for it in labels if it in positions}
+            self._angles |= heard
+            due = heard and abs(stamp - self._posed.get(name, -NS)) >= _TOOL_PERIOD
+            if due and self._angles.keys() >= set(labels) and (forward := self._tools.of(name)):
+                poses = forward.poses(np.array([[self._angles[it] for it in labels]]))
+                self._tool_links[frame] = Link(frame_name(self._profile.base_frame), None, poses)
+                self._posed[name] = stamp
+                self._watcher.tool((stamp - self._start) / NS, name, Pose.from_vector(poses[0]))
 
     def _chain(self, links: Mapping[str, Link], frame: str | None) -> Chain | None:
         base = frame_name(self._profile.base_frame)

@@ -65,13 +65,16 @@ class Session:
         self._config = settings.section("ros", RosConfig)
         self._assembler = Assembler(profile)
         self.notes = self._assembler.notes
-        self._feed = Feed(self.watcher, profile, self.notes)
+        self.tools = self._assembler.tools
+        self._feed = Feed(self.watcher, profile, self.tools, self.notes)
         self._reviewer = Reviewer(settings, profile, tell, patient=patient)
         self._drawing = Lane(tell)
         roles = self._assembler.topics
         self.sensors = [topic for topic, role in roles.items() if role != "actions"]
         self._streams = [it for it, role in roles.items() if role in ("colour", "depth", "joints")]
-        self._streams += [topics.TF] * any(arm.tool_frame for arm in profile.arms.values())
+        self._streams += [topics.TF] * any(
+            arm.tool_frame and not arm.urdf for arm in profile.arms.values()
+        )
         self._infos = [topic for topic, role in roles.items() if role == "info"]
         self._timeless = {topics.TF_STATIC, *self._infos}
         self._early: deque[tuple[str, Message]] = deque(maxlen=_EARLY_SENSORS)

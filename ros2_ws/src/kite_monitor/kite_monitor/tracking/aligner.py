@@ -16,7 +16,7 @@ import numpy as np
 
 from kite_monitor.tracking.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
 from roboretry_core.arrays import Floats, Ints
-from roboretry_core.profile import Profile
+from roboretry_core.profile import TOOL_DELTA, Profile
 
 JOINTS, TOOLS, CAMERAS = "joints", "tools", "cameras"
 Key = tuple[str, str]
@@ -162,9 +162,12 @@ class Aligner:
                 actions.append(queue.popleft()[1])
             while self._commands[name] and self._commands[name][0][0] < begun_s:
                 self._in_force[name] = self._commands[name].popleft()[1]
-            arms[name] = ArmMoment(
-                found[TOOLS].get(name), opening, actions, self._in_force.get(name)
-            )
+            tool, command = found[TOOLS].get(name), self._in_force.get(name)
+            if self._profile.action_space == TOOL_DELTA:
+                arms[name] = ArmMoment(tool, opening, actions, command)
+            else:
+                targets = [action[:-1] for action in actions]
+                arms[name] = ArmMoment(tool, opening, (), command, targets=targets)
         chunks = []
         while self._chunks and self._chunks[0].time_s < begun_s:
             chunks.append(self._chunks.popleft())

@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
     time_s: float
     """When its first action is due."""
     actions: Floats
-    """[steps, `ACTION_WIDTH` * arms]."""
+    """[steps, the profile's `action_width`]."""
     period_s: float
 
 
@@ -64,7 +64,7 @@ class ArmMoment:
     opening: float | None = None
     """The gripper's, from 0 (closed) to 1 (open)."""
     actions: Sequence[Floats] = ()
-    """Those that began in the tenth of a second from `COMMAND_LAG` moments ago."""
+    """The tool deltas that began in the tenth of a second from `COMMAND_LAG` moments ago."""
     command: float | None = None
     """The gripper's latest as of those actions, from 0 (close) to 1 (open)."""
     hold: Hold = field(default_factory=Hold)

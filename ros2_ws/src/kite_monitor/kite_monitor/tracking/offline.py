@@ -14,7 +14,7 @@ from kite_monitor.tracking.moment import Chunk, Moment
 from kite_monitor.tracking.tracker import SILENCE_S, Tracker
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
-from roboretry_core.profile import Arm, Camera, Gripper, Profile
+from roboretry_core.profile import TOOL_DELTA, Arm, Camera, Gripper, Profile
 from roboretry_core.sensing import ArmTrack, Episode, Footage, Frame, Series
 
 _Call = tuple[float, Callable[[], list[Moment] | None]]
@@ -143,8 +143,9 @@ def _streams(
 
     yield ((it.time_s, partial(tracker.chunk, *it)) for it in chunks)
     for name, arm in episode.arms.items():
-        if arm.actions:
-            yield _calls(arm.actions, partial(action, name))
+        executed = arm.actions if profile.action_space == TOOL_DELTA else arm.joint_actions
+        if executed:
+            yield _calls(executed, partial(action, name))
         elif arm.gripper_commands:
             yield _calls(arm.gripper_commands, partial(command, name))
         if arm.tool:

@@ -24,7 +24,6 @@ from kite_monitor.tracking.posture import arm_posture
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import ACTION_WIDTH
 
 SILENCE_S = 1.0
 """How far a stream may fall behind the others, unless `alarms.silence_s` says otherwise."""
@@ -42,6 +41,7 @@ class Tracker:
     def __init__(self, profile: Profile, silence_s: float = SILENCE_S) -> None:
         self._profile, self._silence_s = profile, silence_s
         self._streams = frozenset(streams_of(profile))
+        self._widths = profile.action_widths
         labels = joints_by_arm(profile)
         self._arm_joints = {
             name: labels[name][: len(arm.joints)] for name, arm in profile.arms.items()
@@ -67,9 +67,9 @@ class Tracker:
         return self._moments() if self._sample((CAMERAS, camera), time_s, load) else []
 
     def action(self, time_s: float, arm: str, action: Floats) -> None:
-        """One arm's action as executed, stamped when it began."""
-        sound = np.shape(action) == (ACTION_WIDTH,) and np.isfinite(action).all()
-        if sound and arm in self._profile.arms and self._is_current(time_s):
+        """One arm's action as executed, in the profile's space, stamped when it began."""
+        sound = np.shape(action) == (self._widths.get(arm),) and np.isfinite(action).all()
+        if sound and self._is_current(time_s):
             self._aligner.action(arm, time_s - self._clock.origin_s, np.asarray(action))
             self.command(time_s, arm, float(action[-1]))
 
@@ -79,8 +79,8 @@ class Tracker:
             self._aligner.command(arm, time_s - self._clock.origin_s, min(max(opening, 0.0), 1.0))
 
     def chunk(self, time_s: float, actions: Floats, period_s: float) -> None:
-        """[steps, `ACTION_WIDTH` * arms], stamped when its first action is due."""
-        fits = np.shape(actions)[1:] == (ACTION_WIDTH * len(self._profile.arms),)
+        """[steps, the profile's `action_width`], stamped when its first action is due."""
+        fits = np.shape(actions)[1:] == (self._profile.action_width,)
         if fits and np.isfinite(actions).all() and period_s > 0 and self._is_current(time_s):
             self._aligner.chunk(Chunk(time_s - self._clock.origin_s, np.asarray(actions), period_s))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from roboretry_core import topics
 from roboretry_core.arrays import Ints
+from roboretry_core.kinematics import Tools
 from roboretry_core.messages import images, standard
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import read_executed_action
@@ -73,6 +74,7 @@ class Assembler:
         self.profile = profile
         self.topics = roles(profile) | dict(more_topics or {})
         self.notes = notes or Notes()
+        self.tools = Tools(profile, self.notes.say)
         self._max_bytes, self._fetch = max_bytes, fetch
         self._arrivals = itertools.count()
         self._streams: dict[_Key, Stream] = {}
@@ -234,7 +236,7 @@ class Assembler:
         if restamped:
             fault = "stamps are zero, out of order or on another clock; receive time is used"
             self.notes.say(f"{', '.join(sorted(restamped))}: {fault}", key="stamps")
-        return Timeline(
+        timeline = Timeline(
             self.profile,
             pictures,
             {key: _merge(tracks) for key, tracks in joints.items()},
@@ -246,6 +248,7 @@ class Assembler:
             self.notes,
             addresses,
         )
+        return timeline.with_tools(self.tools)
 
 
 def _jumps(streams: Mapping[_Key, Samples], cuts: Mapping[_Key, Ints]) -> Ints:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.geometry import Pose
+from roboretry_core.kinematics import Tools
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, Message, frame_name
@@ -74,6 +75,20 @@ class Timeline:
     def joint(self, topic: str, name: str) -> Track:
         """From this topic, or else from the only one that has the name. Never another arm's."""
         return self.joints.get((topic, name)) or self.named_joints.get(name, NOTHING)
+
+    def with_tools(self, tools: Tools) -> Timeline:
+        """With a link from the base to each tool that /tf lacks, by the joints and a URDF."""
+        links = dict(self.links)
+        for name, arm in self.profile.arms.items():
+            if not (arm.urdf and arm.tool_frame) or self._chain(arm.tool_frame):
+                continue
+            joints = [self.joint(arm.joint_topic, it) for it in arm.joints]
+            if all(len(it.times) for it in joints) and (kinematics := tools.of(name)):
+                times = min((it.times for it in joints), key=lambda times: times[-1])
+                angles = np.column_stack([it.values[closest(it.times, times)] for it in joints])
+                base = frame_name(self.profile.base_frame)
+                links[frame_name(arm.tool_frame)] = Link(base, times, kinematics.poses(angles))
+        return replace(self, links=links)
 
     def missing(self, start: int, end: int, *, optional: bool = False) -> list[str]:
         """The profile's topics, joints and frames that have no sample in this time.

@@ -198,6 +198,11 @@ class BagRecording(Recording):
         assembler = Assembler(
             self._profile, more_topics=self.roles, fetch=self._bag.fetch, notes=self._notes
         )
+        for record in self._bag.scan(assembler.tools.topics) if assembler.tools.topics else ():
+            if ros2_type(record.channel.type) == "std_msgs/msg/String":
+                self._guarded(
+                    record, lambda it, said: assembler.tools.describe(it.channel.topic, said.data)
+                )
         first = None
         for record in self._bag.scan({*self.roles, *self._ours}):
             first = record.log_ns if first is None else first

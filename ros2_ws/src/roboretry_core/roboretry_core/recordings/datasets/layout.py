@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from roboretry_core.kinematics import ForwardKinematics, Tools
 from roboretry_core.profile import JOINT_POSITION, TOOL_DELTA, Arm, Gripper, Profile
 from roboretry_core.recordings.arms import side_of
 from roboretry_core.recordings.datasets import grippers, tools, units
@@ -30,6 +31,8 @@ class _Arm:
     commanded: Opening | None
     tool: tools.Tool | None
     calibrated: bool = False
+    kinematics: tuple[ForwardKinematics, tuple[str, ...]] | None = None
+    """For an arm with no `tool`: from a profile's URDF, with the columns that it takes."""
 
 
 class Layout:
@@ -52,6 +55,8 @@ class Layout:
         for arm in given.arms.values() if given else ():
             if arm.gripper:
                 self._use_range(arm.gripper)
+        if given:
+            self._use_urdfs(given)
 
     def read(
         self, signals: Signals
@@ -64,7 +69,7 @@ class Layout:
             told = arm.commanded.of(signals.actions) if arm.commanded else None
             targets = [*map(commands.get, arm.targets), told] if arm.targets else []
             tracks[name] = ArmTrack(
-                tool=arm.tool.of(joints) if arm.tool else None,
+                tool=arm.tool.of(joints) if arm.tool else _tool_by_joints(arm, joints),
                 gripper=arm.measured.of(signals.state) if arm.measured else None,
                 gripper_calibrated=arm.calibrated,
                 gripper_targets=told,
@@ -80,7 +85,7 @@ class Layout:
                 joint_topic="state",
                 joints=arm.joints,
                 gripper=self._gripper(arm),
-                tool_frame="tool" if arm.tool else None,
+                tool_frame="tool" if arm.tool or arm.kinematics else None,
             )
             for name, arm in self._arms.items()
         }
@@ -104,6 +109,8 @@ class Layout:
                 parts.append("no gripper that can be told")
             if arm.tool:
                 parts.append(f"a tool at {', '.join(arm.tool.position)} with {arm.tool.form}")
+            elif arm.kinematics:
+                parts.append(f"a tool by the profile's URDF, from {', '.join(arm.kinematics[1])}")
             yield f"{name} has {'; '.join(parts)}; a gripper in --profile overrides its range"
 
     def _arm(self, state: Sequence[str], actions: Sequence[str], robot: str) -> _Arm:
@@ -170,6 +177,25 @@ class Layout:
             arm = replace(arm, commanded=given)
         self._arms[name] = replace(arm, targets=self._targets(joints) if arm.commanded else ())
 
+    def _use_urdfs(self, given: Profile) -> None:
+        """A URDF's joints are the columns of their names, such as `elbow.pos`, or else in order."""
+        kinematics = Tools(given, self.warnings.append)
+        for own, described in given.arms.items():
+            name = own if len(self._arms) > 1 else "arm"
+            arm = self._arms.get(name)
+            if described.urdf is None or (arm and arm.tool):
+                continue
+            stems = {it.removesuffix(".pos"): it for it in arm.joints} if arm else {}
+            named = [stems[it] for it in described.joints if it in stems]
+            columns = tuple(named if len(named) == len(described.joints) else stems.values())
+            if arm is None or len(columns) != len(described.joints) or not described.urdf.file:
+                self.warnings.append(
+                    f"arms.{own}.urdf gives no tool pose: it needs a file, and a column of the "
+                    "state for each of the arm's joints"
+                )
+            elif forward := kinematics.of(own):
+                self._arms[name] = replace(arm, kinematics=(forward, columns))
+
     def _gripper(self, arm: _Arm) -> Gripper | None:
         if arm.measured is None:
             return None
@@ -177,6 +203,14 @@ class Layout:
         ends = np.array([arm.measured.closed, arm.measured.open])
         closed, opened = self._units.get(joint, STORED).convert(ends).tolist()
         return Gripper(joint=joint, closed=closed, open=opened, calibrated=arm.calibrated)
+
+
+def _tool_by_joints(arm: _Arm, joints: Mapping[str, Series]) -> Series | None:
+    if arm.kinematics is None:
+        return None
+    forward, columns = arm.kinematics
+    angles = _stacked([joints.get(it) for it in columns])
+    return angles and Series(angles.times, forward.poses(angles.values))
 
 
 def _arm_of(name: str) -> str | None:

@@ -11,6 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from roboretry_core import topics
 from roboretry_core.geometry import Pose
+from roboretry_core.kinematics.urdf import read_urdf
 from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import kept
@@ -19,7 +20,6 @@ from sim_bridge.rehearsal.chains import HAND_M
 from sim_bridge.rehearsal.ros.film import optical_frame
 from sim_bridge.ros_drivers import transform
 from sim_bridge.scene import MOUNTS
-from sim_bridge.urdf import read_urdf
 
 _HAND_IN_TOOL = Pose.from_matrix(np.array([0, 0, -HAND_M]), np.eye(3))
 

@@ -9,12 +9,16 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, t
 from xml.parsers import expat
 
 from roboretry_core.errors import InputError, unknown
+from roboretry_core.profile import Arm, Urdf
 
 MAX_BYTES = 8_000_000
 MAX_CHAIN = 200
 MAX_DEPTH = 64
 BASE, TOOL = "base", "tool"
 """The last link of each of an excerpt's two chains."""
+_KEPT = {"origin": ("xyz", "rpy"), "axis": ("xyz",), "limit": ("lower", "upper")}
+_UNUSED_LIMITS = {"effort": "1", "velocity": "1"}
+"""ROS's parser wants them."""
 
 
 class Excerpt(NamedTuple):
@@ -34,6 +38,18 @@ def read_urdf(file: Path) -> bytes:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
 
 
+def arm_excerpt(source: str | bytes, arm: Arm, urdf: Urdf, base_frame: str) -> str:
+    """The text of the `excerpt` that a profile's arm needs."""
+    if not (tool := urdf.tool_link or arm.tool_frame) or not arm.joints:
+        raise InputError("needs the arm's joints, and its tool_frame or a tool_link")
+    cut = excerpt(source, arm.joints, tool, None if urdf.base else base_frame)
+    if not (urdf.base or cut.has_base):
+        raise InputError(
+            f"base is needed, since base_frame {base_frame!r} is no link that leads to {tool!r}"
+        )
+    return cut.text
+
+
 def excerpt(urdf: str | bytes, joints: Sequence[str], tool: str, base: str | None) -> Excerpt:
     """Meshes are dropped, since they are `package://` files that kinematics has no need of."""
     robot = _parse(urdf)
@@ -49,7 +65,6 @@ def excerpt(urdf: str | bytes, joints: Sequence[str], tool: str, base: str | Non
         del to_tool[0], to_base[0]
     _check(to_tool, to_base, joints, tool)
     cut = Element("robot", name="arm")
-    SubElement(SubElement(cut, "mujoco"), "compiler", fusestatic="false")
     _add_link(cut, "root")
     for name, chain in ((BASE, to_base), (TOOL, to_tool)):
         _add_chain(cut, name, chain, joints)
@@ -139,8 +154,11 @@ def _add_chain(robot: Element, end: str, chain: Sequence[Element], joints: Seque
         joint = SubElement(robot, "joint", name=name, type=kind)
         SubElement(joint, "parent", link=parent)
         SubElement(joint, "child", link=child)
-        for tag in ("origin", "axis", "limit") if kind == "revolute" else ("origin", "axis"):
-            joint.extend([Element(tag, it.attrib) for it in source.findall(tag)[:1]])
+        for tag, keys in _KEPT.items():
+            it = source.find(tag)
+            if it is not None and (tag != "limit" or kind == "revolute"):
+                kept = {key: it.attrib[key] for key in keys if key in it.attrib}
+                SubElement(joint, tag, kept | (_UNUSED_LIMITS if tag == "limit" else {}))
         if joint.find("axis") is None:
             SubElement(joint, "axis", xyz="1 0 0")
         parent = child
