@@ -72,7 +72,9 @@ mappings:
     gripper_state: {closed: 0, open: 0.04}
     motion: tool_delta
     clip: 1
-    scale: [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]
+    # An action of 1 puts LIBERO's goal 5 cm or 0.5 rad from the tool. Its controller (stiffness 150,
+    # critically damped) covers a quarter of that in a 0.05 s step, and then the goal is set anew.
+    scale: [0.0125, 0.0125, 0.0125, 0.125, 0.125, 0.125]
     gripper_action: {closed: 1, open: -1}
     binary_gripper: true
     steps: 5

@@ -72,8 +72,22 @@ def test_libero_gets_mirrored_images_and_an_axis_angle_that_does_not_wrap(roll):
     np.testing.assert_allclose([*position, *fingers], [-0.1, 0.1, 1.2, 0.02, -0.02])
     assert Rotation.from_rotvec(turn).approx_equal(Rotation.from_euler("xyz", state[3:6]))
     assert turn[0] > 3
-    np.testing.assert_allclose(actions[:, :6], [[0.025, -0.05, 0, 0, 0, 0.1]] * 5)
+    np.testing.assert_allclose(actions[:, :6], [[0.00625, -0.0125, 0, 0, 0, 0.025]] * 5)
     assert actions[:, 6].tolist() == [1, 0, 1, 1, 1]
+
+
+def test_a_libero_chunk_moves_the_tool_as_far_as_liberos_own_controller_would():
+    """robosuite's OSC_POSE: a critically damped spring to a goal that each action sets anew."""
+    chunk = np.zeros((10, 7))
+    chunk[:5, :6] = np.outer([0.2, 1, 0.7, 0.4, 0.1], [1, -0.5, 0.3, 0.2, -0.1, 0.4])
+    pose, speed, stiffness, tick_s = np.zeros(6), np.zeros(6), 150, 0.002
+    for action in chunk[:, :6]:
+        goal = pose + action * np.repeat([0.05, 0.5], 3)
+        for _ in range(25):
+            speed += tick_s * (stiffness * (goal - pose) - 2 * stiffness**0.5 * speed)
+            pose += tick_s * speed
+    _, actions = exchanged("libero", SIM_ARM, [0.4, 0, 0.2, 3.1, 0, 0, 1, 0], chunk)
+    np.testing.assert_allclose(actions[:, :6].sum(axis=0), pose, rtol=0.1)
 
 
 def test_aloha_gets_channels_first_and_the_same_metres_and_radians_in_openpis_ranges():

@@ -38,7 +38,8 @@ def serve(
         typer.Option(metavar="DIR", help="A RoboRetry-FAST run. Default: the embedded policy."),
     ] = None,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
+        str,
+        typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in, and needs a key."),
     ] = "127.0.0.1",
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")
@@ -65,6 +66,10 @@ def serve(
     if not host.strip():
         raise InputError("--host is empty; 127.0.0.1 is this machine alone, and 0.0.0.0 is all")
     key, settings = api_key(), Settings.load(config, assignments or ())
+    if not key and not _is_loopback(host):
+        raise InputError(
+            f"--host lets other machines in, so it needs a key; set {KEY_VARIABLE} at both ends"
+        )
     sampling = settings.section("policy", PolicyConfig)
     if checkpoint:
         from roboretry_policy.pi0 import needs_openpi
@@ -79,8 +84,6 @@ def serve(
         suppress(KeyboardInterrupt),
         serving(infer, metadata, host, port, key=key, max_bytes=max_mib * 2**20) as url,
     ):
-        if not key and not _is_loopback(host):
-            stderr.print(f"warning: anyone who can reach this port is served; set {KEY_VARIABLE}")
         what = checkpoint or "the embedded policy"
         stderr.print(f"Serving {what} at {url}{', with a key' * bool(key)}")
         if json:
