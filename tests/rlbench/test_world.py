@@ -1,5 +1,6 @@
 """RLBench's world when things go wrong, on the stand-in."""
 
+import ast
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -16,7 +18,9 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.interfaces import ActionFailedError
 from roboretry_core.profile import load_profile
-from sim_bridge.backends import check_world, open_world, with_backend
+from sim_bridge.backends import check_world, open_world, rlbench_config, with_backend
+from sim_bridge.rlbench import host
+from sim_bridge.rlbench.link import Link
 from support.coppelia import toy
 from support.stand_in_rlbench import PATIENT, SMALL
 
@@ -161,3 +165,22 @@ def test_bad_choices_are_named():
         open_world(settings(), load_profile("sim_dual"))
     with pytest.raises(InputError, match=r"world\.rlbench\.python"):
         check_world(settings("world.rlbench.python=/no/python"))
+
+
+def test_an_interpreter_of_its_own_does_not_get_our_libraries(quirks, monkeypatch, tmp_path):
+    stand_in = os.environ["PYTHONPATH"].split(os.pathsep)[0]
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="$PYTHONPATH:{stand_in}" exec {sys.executable} "$@"')
+    python.chmod(0o755)
+    (tmp_path / "numpy.py").write_text("raise ImportError('built for another Python')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    link = Link(rlbench_config(settings(f"world.rlbench.python={python}")))
+    assert link.ask("reset", task="pick_up_cup", variation=0, seed=0)["instruction"]
+    link.close()
+
+
+def test_the_host_loads_where_builtins_take_no_subscript_as_on_python_3_8():
+    source = ast.parse(Path(host.__file__).read_text(), feature_version=(3, 8))
+    plain = {name: type(name, (), {}) for name in ("dict", "list", "set", "tuple", "Mapping")}
+    exec(compile(source, "host.py", "exec"), scope := {"__name__": "host", **plain})
+    assert scope["unpack"](scope["pack"]({"seed": 3})) == {"seed": 3}

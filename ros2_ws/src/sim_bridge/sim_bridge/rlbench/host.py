@@ -2,7 +2,8 @@
 
 CoppeliaSim brings its own Qt and OpenGL, changes the working folder and prints, and RLBench draws
 from NumPy's global state, so neither shares a process with anything else. This file runs as a
-script, perhaps under another interpreter, and so imports nothing of ours.
+script, perhaps under another interpreter, and so imports nothing of ours. It must run on
+Python 3.8, which is that of Ubuntu 20.04, the newest that CoppeliaSim 4.1.0 was built for.
 
 Each request and reply is named arrays, in RLBench's own frames and units.
 """
@@ -15,14 +16,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from typing import TypeAlias
 
 CAMERAS = ("front", "wrist")
 _UNUSED_CAMERAS = ("left_shoulder", "right_shoulder", "overhead")
 
-Message = dict[str, Any]
+Message: TypeAlias = "dict[str, Any]"
 
 
 def pack(message: Mapping[str, Any]) -> bytes:

@@ -41,8 +41,10 @@ def environment(config: RlbenchConfig) -> dict[str, str]:
     if not (root / "libcoppeliaSim.so").is_file():
         raise not_installed(f"COPPELIASIM_ROOT is {root}, which has no libcoppeliaSim.so", config)
     libraries = filter(None, [str(root), os.environ.get("LD_LIBRARY_PATH")])
+    # These name our libraries, and a sourced ROS's, which were built for our interpreter.
+    ours = ("PYTHONPATH", "PYTHONHOME") if config.python else ()
     return {
-        **os.environ,
+        **{name: value for name, value in os.environ.items() if name not in ours},
         "COPPELIASIM_ROOT": str(root),
         "LD_LIBRARY_PATH": os.pathsep.join(libraries),
         "QT_QPA_PLATFORM_PLUGIN_PATH": str(root),
