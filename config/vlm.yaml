@@ -14,6 +14,7 @@ fixed_frame: false
 advice_frames: 16
 # Always send one storyboard in place of separate images. For servers with a small context.
 one_image: false
+# For an answer. A model that turns out to think first gets 4,096 more.
 max_tokens: 400
 # For each reply.
 timeout_s: 300

@@ -41,8 +41,8 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
-def completion(content, finish_reason="stop"):
-    message = {"role": "assistant", "content": content}
+def completion(content, finish_reason="stop", **more):
+    message = {"role": "assistant", "content": content, **more}
     return Response(200, {"choices": [{"message": message, "finish_reason": finish_reason}]})
 
 
@@ -77,6 +77,27 @@ def sensible(request):
     if '"advice"' in text:
         return '{"time_s": 1.5, "description": "It closed on air.", "advice": "Move left."}'
     return "Some words."
+
+
+def thinking(tokens, key):
+    """Thoughts use up `max_tokens` first. They come under `key`, or in tags if it is None."""
+
+    def answer(request):
+        ended = request.body["max_tokens"] > tokens
+        said, why = (sensible(request), "stop") if ended else (None, "length")
+        if key:
+            return completion(said, why, **{key: "Let me see."})
+        return completion("<think>Let me see." + (f"</think>{said}" if ended else ""), why)
+
+    return answer
+
+
+def ollama(request):
+    """It counts 768 tokens an image, and the model sees only the last that fit in 4,096."""
+    fit = (4096 - len(request.text) // 4) // 768
+    blind = '{"candidates": [{"frame_num": 0, "confidence": 1}]}'
+    response = completion(sensible(request) if len(request.images) <= fit else blind)
+    return Response(200, {**response.body, "system_fingerprint": "fp_ollama"})
 
 
 class StandIn:

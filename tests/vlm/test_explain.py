@@ -16,6 +16,7 @@ from kite_monitor.vlm import (
     preview,
 )
 from kite_monitor.vlm.prompts import BEV_NOTE, CATEGORIES, QUESTIONS
+from kite_monitor.vlm.sharing import FOLDER_VARIABLE
 from roboretry_core.config import Settings
 from roboretry_core.failure import Category, Failure, Outcome
 from vlm.attempt import EPISODE, EVIDENCE, FAILED, UNKNOWN, explained, vlm_config
@@ -152,3 +153,14 @@ def test_an_answer_that_was_cut_off_is_kept_and_flagged(server):
 
 def test_every_category_is_offered():
     assert set(CATEGORIES) == set(Category)
+
+
+def test_a_runs_processes_share_replies_about_one_attempt_but_not_another(
+    server, monkeypatch, tmp_path
+):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    first = explained(server, "failure_detection", "advice")
+    assert (explained(server, "failure_detection", "advice"), len(server.requests)) == (first, 2)
+    vlm = open_vlm(vlm_config(server.url, topics=["failure_detection"]))
+    explain(vlm, EVIDENCE, replace(EPISODE, instruction="lift the other cup"), FAILED)
+    assert len(server.requests) == 3

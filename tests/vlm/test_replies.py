@@ -49,7 +49,6 @@ def test_fenced_or_broken_json_is_repaired_with_the_raw_reply_kept(server, reply
         ("The second one.", "no JSON"),
         (completion(None), "empty"),
         (completion(GOOD[:-4], "length"), "cut off"),
-        (completion("<think>Let me see", "length"), "cut off"),
         ('{"a":' * 1000, "brackets"),
         (GOOD + "!" * 20_000, "characters long"),
     ],

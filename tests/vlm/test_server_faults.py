@@ -183,3 +183,27 @@ def test_a_url_may_be_pasted_with_its_ending(server, ending):
 def test_a_url_without_v1_says_so(server, model):
     with pytest.raises(InputError, match="ends in /v1"):
         open_vlm(vlm_config(server.url.removesuffix("/v1"), model=model))
+
+
+def test_ollama_gets_a_storyboard_since_it_drops_images_without_a_word(server):
+    server.answer = stand_in.ollama
+    said = explained(server, "localization", "advice")
+    assert [it.keyframe for it in said.candidates] == [19]
+    assert [len(request.images) for request in server.requests] == [6, 1, 1]
+    assert "Ollama" in said.warnings[0]
+
+
+@pytest.mark.parametrize("key", ["reasoning_content", "reasoning", None])
+def test_a_thinking_model_gets_room_to_think_or_is_named_as_the_cause(server, key):
+    server.answer = stand_in.thinking(1500, key)
+    said = explained(server, "localization", "advice")
+    assert (said.advice.advice, said.warnings, len(server.requests)) == ("Move left.", (), 3)
+    server.answer = stand_in.thinking(10**6, key)
+    said = explained(server, "advice")
+    assert said.empty
+    assert "spent its 4496 tokens on thinking" in said.warnings[0]
+
+
+def test_an_answer_that_is_filed_as_reasoning_is_used(server):
+    server.answer = lambda request: completion(None, reasoning_content=sensible(request))
+    assert explained(server, "advice").advice.advice == "Move left."

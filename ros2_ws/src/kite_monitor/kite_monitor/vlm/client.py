@@ -9,6 +9,7 @@ from kite_monitor.vlm import prompts
 from kite_monitor.vlm.backend import (
     Backend,
     ContextOverflow,
+    DropsImages,
     Refused,
     Reply,
     Schema,
@@ -19,6 +20,7 @@ from kite_monitor.vlm.config import VlmConfig
 from kite_monitor.vlm.explanation import Exchange
 from kite_monitor.vlm.prompts import View
 from kite_monitor.vlm.replies import MAX_REPLY_CHARS, BadReply, Form
+from kite_monitor.vlm.sharing import Answered, once
 from roboretry_core.errors import needs_extra
 
 T = TypeVar("T")
@@ -27,6 +29,10 @@ _KEPT_CHARS = 16 * MAX_REPLY_CHARS
 _RAISE_IMAGES = (
     "The VLM server limits the images in a request, so one storyboard was sent in their place. "
     "On vLLM, raise the limit with --limit-mm-per-prompt '{\"image\":32}'."
+)
+_DROPS_IMAGES = (
+    "Ollama drops a long request's first images without saying so, so one storyboard was sent in "
+    "their place."
 )
 _RAISE_CONTEXT = (
     "Lower monitor.keyframes, or raise the server's context: --max-model-len (vLLM), "
@@ -42,6 +48,8 @@ _NO_SCHEMA = "The VLM refused constrained decoding, so its JSON was only checked
 class Log:
     exchanges: list[Exchange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    attempt: str | None = None
+    """The name under which a run's processes share their replies about it."""
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -55,7 +63,8 @@ class Vlm:
         self.config = config
         self.name = backend.name
         self._backend = backend
-        self._caps_images = False
+        self._image_warning: str | None = None
+        """Set once the server has turned out to need a storyboard."""
         self._refuses_schemas = False
 
     def ask(self, topic: str, view: View, question: str, form: Form[T], log: Log) -> T | None:
@@ -77,10 +86,10 @@ class Vlm:
 
     def send(self, topic: str, view: View, question: str, schema: Schema | None, log: Log) -> Reply:
         """One reply. Each pass round the loop gives up the images or the schema, so it ends."""
-        if view.single and (self.config.one_image or self._caps_images):
+        if view.single and (self.config.one_image or self._image_warning):
             view = view.single()
-            if self._caps_images:
-                log.warn(_RAISE_IMAGES)
+            if self._image_warning:
+                log.warn(self._image_warning)
         if schema and self._refuses_schemas:
             schema = None
             log.warn(_NO_SCHEMA)
@@ -93,8 +102,10 @@ class Vlm:
                 if view.single is None:
                     raise VlmError(f"{error}. {'' if capped else _RAISE_CONTEXT}".strip()) from None
                 view = view.single()
-                self._caps_images |= capped
-                log.warn(_RAISE_IMAGES if capped else _OVERFLOWED)
+                if capped:
+                    drops = isinstance(error, DropsImages)
+                    self._image_warning = _DROPS_IMAGES if drops else _RAISE_IMAGES
+                log.warn(self._image_warning or _OVERFLOWED)
             except Refused:
                 if schema is None:
                     raise
@@ -109,13 +120,20 @@ class Vlm:
         self, topic: str, view: View, question: str, schema: Schema | None, log: Log
     ) -> Reply:
         sent = Exchange(topic, view.prompt(question), view.captions, schema is not None, None)
+
+        def ask() -> Answered:
+            reply = self._backend.complete(sent.prompt, view.images, schema)
+            return Answered(sent.prompt, list(sent.images), *reply)
+
         try:
-            text, cut_off = self._backend.complete(sent.prompt, view.images, schema)
+            prompt, captions, text, cut_off = once(log.attempt, [topic, question, schema], ask)
         except VlmError as error:
             log.exchanges.append(replace(sent, error=str(error)))
             raise
         text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair.
-        log.exchanges.append(replace(sent, reply=text[:_KEPT_CHARS]))
+        log.exchanges.append(
+            replace(sent, prompt=prompt, images=tuple(captions), reply=text[:_KEPT_CHARS])
+        )
         return Reply(text, cut_off)
 
 

@@ -14,6 +14,7 @@ from kite_monitor.vlm.config import Topic
 from kite_monitor.vlm.explanation import Explanation
 from kite_monitor.vlm.prompts import View
 from kite_monitor.vlm.replies import Form
+from kite_monitor.vlm.sharing import name_attempt
 from roboretry_core.failure import Category, Outcome
 from roboretry_core.sensing import Episode
 
@@ -70,7 +71,7 @@ class _Interview:
         self._vlm, self._evidence, self._episode, self._findings = vlm, evidence, episode, findings
         self._view = prompts.kite_view(evidence)
         self.said = Explanation(vlm.name)
-        self.log = Log()
+        self.log = Log(attempt=name_attempt(episode))
 
     @property
     def may_have_failed(self) -> bool:

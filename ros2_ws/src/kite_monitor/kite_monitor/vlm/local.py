@@ -18,10 +18,12 @@ import transformers
 from safetensors import SafetensorError, safe_open
 
 from kite_monitor.vlm.backend import (
+    THINKING_TOKENS,
     ContextOverflow,
     Refused,
     Reply,
     Schema,
+    ThoughtTooLong,
     Unavailable,
     VlmError,
 )
@@ -83,11 +85,15 @@ class LocalModel:
     def complete(self, text: str, images: Sequence[Image], schema: Schema | None) -> Reply:
         config, began = self._config, time.monotonic()
         inputs = self.encode(text, images)
+        # A thinking model's template opens its thoughts. A schema leaves no room for any.
+        opening = self.processor.decode(inputs["input_ids"][0, -4:])
+        thinks = schema is None and opening.rstrip().endswith("<think>")
+        budget = config.max_tokens + THINKING_TOKENS * thinks
         try:
             tokens = self.model.generate(
                 **inputs,
                 do_sample=False,
-                max_new_tokens=config.max_tokens,
+                max_new_tokens=budget,
                 max_time=config.timeout_s,
                 logits_processor=[self._guide(schema)] if schema else [],
             )[0, inputs["input_ids"].shape[1] :]
@@ -100,7 +106,10 @@ class LocalModel:
             raise Unavailable(
                 f"{self.name} did not answer in time; vlm.timeout_s is {config.timeout_s:g}"
             )
-        return Reply(self.processor.decode(tokens, skip_special_tokens=True), not ended)
+        said = self.processor.decode(tokens, skip_special_tokens=True)
+        if thinks and not ended and "</think>" not in said:
+            raise ThoughtTooLong(self.name, budget)
+        return Reply(said, not ended)
 
     def _attach(self, adapter: Path) -> None:
         import peft

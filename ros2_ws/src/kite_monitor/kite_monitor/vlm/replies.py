@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 import json_repair
 
-from kite_monitor.vlm.backend import Reply, Schema
+from kite_monitor.vlm.backend import Reply, Schema, answer_in
 from kite_monitor.vlm.explanation import Advice, Candidate, Narrative
 from roboretry_core.text import one_line
 
@@ -35,8 +35,7 @@ class Form(Generic[T]):
 
 
 def _read_text(reply: Reply) -> str:
-    text = reply.text.rpartition("</think>")[2].strip()
-    if not text or text.startswith("<think>"):
+    if not (text := answer_in(reply.text)):
         raise BadReply(_CUT_OFF if reply.cut_off else "it was empty")
     if len(text) > MAX_REPLY_CHARS:
         raise BadReply(f"it was over {MAX_REPLY_CHARS} characters long")

@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import cv2
@@ -15,13 +16,17 @@ import httpx2
 import openai
 
 from kite_monitor.vlm.backend import (
+    THINKING_TOKENS,
     ContextOverflow,
+    DropsImages,
     Refused,
     Reply,
     Schema,
+    ThoughtTooLong,
     TooManyImages,
     Unavailable,
     VlmError,
+    answer_in,
 )
 from kite_monitor.vlm.config import KEY_VARIABLE, VlmConfig
 from roboretry_core.arrays import Image
@@ -72,6 +77,7 @@ class Server:
         self._deadline = 0.0
         self._key = _key()
         self._sampling: dict[str, Any] = {"temperature": 0, "max_tokens": config.max_tokens}
+        self._thinks = False
         self._client = openai.OpenAI(
             base_url=self._url.rstrip("/").removesuffix("/chat/completions"),
             api_key="unused",  # See `_sign`.
@@ -100,6 +106,21 @@ class Server:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "strict": True, "schema": schema},
             }
+        reply, thought = self._post(request, len(images))
+        if thought and reply.cut_off and not self._thinks:
+            self._thinks = True
+            self._sampling[self._limit] += THINKING_TOKENS
+            reply, thought = self._post(request, len(images))
+        if thought and reply.cut_off and not answer_in(reply.text):
+            raise ThoughtTooLong(self.name, self._sampling[self._limit])
+        return reply
+
+    @property
+    def _limit(self) -> str:
+        return "max_tokens" if "max_tokens" in self._sampling else "max_completion_tokens"
+
+    def _post(self, request: dict[str, Any], images: int) -> tuple[Reply, bool]:
+        """The reply, and whether the model thought first."""
         body = self._call(
             lambda: self._client.post(
                 "/chat/completions", body={**request, **self._sampling}, cast_to=bytes
@@ -107,14 +128,23 @@ class Server:
         )
         try:
             choice = body["choices"][0]
-            content = choice["message"].get("content") or ""
+            message, cut_off = choice["message"], choice.get("finish_reason") == "length"
+            content = message.get("content") or ""
             if not isinstance(content, str):
                 content = "".join(part.get("text", "") for part in content)
-            cut_off = choice.get("finish_reason") == "length"
+            # vLLM and llama.cpp use the first name, and Ollama and later vLLM the second.
+            reasoning = str(message.get("reasoning_content") or message.get("reasoning") or "")
         except (LookupError, TypeError, AttributeError):
             raise VlmError(f"{self._url} sent no chat completion: {self._quote(body)}") from None
+        # Ollama makes a message of each image, and drops the first ones if its context is short.
+        if images > 1 and body.get("system_fingerprint") == "fp_ollama":
+            raise DropsImages(f"{self._url} is Ollama, which may leave images out without a word")
+        # A hosted model hides its thoughts, so that only the spent tokens show them.
+        thought = bool(reasoning) or "think>" in content or (cut_off and not content.strip())
+        if not content.strip() and not cut_off:
+            content = reasoning  # A server that sees no end of thought files the answer there.
         # A key this short is a placeholder, and hiding it would spoil ordinary words.
-        return Reply(self._redact(content) if len(self._key) >= 8 else content, cut_off)
+        return Reply(self._redact(content) if len(self._key) >= 8 else content, cut_off), thought
 
     def _choose_model(self) -> None:
         try:
@@ -133,7 +163,8 @@ class Server:
             )
         if self.name not in offered:  # Servers also take aliases, so only a request can tell.
             try:
-                self.complete("Reply with OK.", [], None)
+                with suppress(ThoughtTooLong):
+                    self.complete("Reply with OK.", [], None)
             except Refused as error:
                 if offered:
                     raise unknown("model", self.name, offered[:50]) from None

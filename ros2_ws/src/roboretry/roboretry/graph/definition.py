@@ -17,6 +17,7 @@ from pathlib import Path
 from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.config import NONE, MonitorConfig
 from kite_monitor.vlm import Topic, VlmConfig
+from kite_monitor.vlm.sharing import FOLDER_VARIABLE
 from roboretry.bank import Bank
 from roboretry.console.config import asks_operator
 from roboretry.graph.domain import own_domain
@@ -107,7 +108,7 @@ def sim_graph(
         settings = with_calibration(settings, NONE)
     if bank:
         Bank(bank).close()
-    with own_domain(config.domain_id) as domain:
+    with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as replies:
         folder = output_folder(out, "sim")
         if taken := sorted(folder.glob("bag")) + sorted(folder.glob("config.yaml")):
             raise InputError(f"{taken[0]} already exists; choose another folder for this run")
@@ -127,6 +128,8 @@ def sim_graph(
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
         sender = None if keep_up else client
         environment = isolated(domain) | dds.udp_only()
+        if sender:  # Its report asks the VLM what the monitor has asked.
+            environment |= {FOLDER_VARIABLE: replies}
         yield Graph(nodes, sender, environment, grace(config), folder, restarts=keep_up)
 
 

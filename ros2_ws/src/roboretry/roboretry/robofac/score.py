@@ -14,7 +14,7 @@ from typing import Any
 
 from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import Topic, Vlm, VlmConfig, open_vlm, prompts
-from kite_monitor.vlm.backend import Unavailable, VlmError
+from kite_monitor.vlm.backend import Unavailable, VlmError, answer_in
 from kite_monitor.vlm.client import Log
 from kite_monitor.vlm.replies import MAX_REPLY_CHARS
 from roboretry.output import output_folder, progress, stderr
@@ -31,6 +31,7 @@ from roboretry_core.profile import Profile
 VERSION = 1
 RESULTS_FILE = "scores.json"
 _OUTPUTS = Outputs("scoring", (r"scores\.json",), known_by=(RESULTS_FILE, "scores", "unscored"))
+_KEPT_CHARS = 128_000
 _MAX_REFUSALS = 8
 """In a row. After that many, the fault is not with one question."""
 
@@ -173,7 +174,7 @@ def _ask_all(
                     topic=topic,
                     prompt=log.exchanges[-1].prompt,
                     images=log.exchanges[-1].images,
-                    reply=log.exchanges[-1].reply or "",
+                    reply=answer_in(reply.text)[:_KEPT_CHARS],
                     cut_off=reply.cut_off,
                     reference=item.question.reference,
                 )
