@@ -144,3 +144,10 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert drawn.count("broken") == 41
     assert np.array_equal(resumed, whole)
     assert np.square(whole - np.eye(3)).sum() < 0.15  # From 3 at the start.
+
+
+def test_someone_elses_weights_of_the_same_name_are_not_replaced(tmp_path):
+    (tmp_path / "detector.safetensors").write_bytes(b"mine")
+    with pytest.raises(InputError, match=r"detector\.safetensors"):
+        train("detector", tmp_path, 1, Settings.load())
+    assert (tmp_path / "detector.safetensors").read_bytes() == b"mine"

@@ -44,6 +44,9 @@ def train(
     if network not in NETWORKS:
         raise unknown("network", network, (*NETWORKS, "all"))
     file, checkpoint = shards.weights_file(folder, network), folder / f"{network}.checkpoint"
+    if network != "two-arms" and file.exists():
+        # Someone else's file of this name is refused here, and so is not replaced.
+        load_tensors(file, "detector" if network == "detector" else "policy")
     sim = settings.section("sim", SimConfig)
     if network == "detector":
         draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
