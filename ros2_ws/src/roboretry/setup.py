@@ -24,7 +24,7 @@ setup(
             "operator = roboretry.graph.operator_desk:main",
             "play = roboretry.graph.play:main",
             "run_task = roboretry.graph.run_task:main",
-            "roboretry = roboretry.cli:main",
+            "roboretry = roboretry.__main__:main",
         ]
     },
 )

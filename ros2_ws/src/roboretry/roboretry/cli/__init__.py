@@ -33,27 +33,34 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(inspect)
-app.command()(analyze)
-app.command()(sim)
-app.command()(monitor)
-app.command()(replay)
-app.command()(serve)
-app.command()(doctor)
-app.command()(console)
-app.command()(rehearse)
-app.command()(robot)
-app.command()(interfaces)
-app.command()(bench)
-app.command()(soak)
-app.command()(calibrate)
-app.command()(tasks)
-app.command()(collect)
-app.command()(train)
-app.command("eval")(evaluate)
-app.add_typer(bank, name="bank")
-app.add_typer(pi0, name="pi0")
-app.add_typer(robofac, name="robofac")
+_YOURS = "Start here"
+app.command(rich_help_panel=_YOURS)(sim)
+app.command(rich_help_panel=_YOURS)(inspect)
+app.command(rich_help_panel=_YOURS)(analyze)
+app.command(rich_help_panel=_YOURS)(calibrate)
+
+_ARMS = "Run your robot"
+app.command(rich_help_panel=_ARMS)(doctor)
+app.command(rich_help_panel=_ARMS)(robot)
+app.command(rich_help_panel=_ARMS)(monitor)
+app.command(rich_help_panel=_ARMS)(console)
+app.command(rich_help_panel=_ARMS)(rehearse)
+app.command(rich_help_panel=_ARMS)(replay)
+app.command(rich_help_panel=_ARMS)(interfaces)
+
+_POLICIES = "Train and serve a policy"
+app.command(rich_help_panel=_POLICIES)(collect)
+app.command(rich_help_panel=_POLICIES)(train)
+app.command(rich_help_panel=_POLICIES)(serve)
+app.add_typer(bank, name="bank", rich_help_panel=_POLICIES)
+app.add_typer(pi0, name="pi0", rich_help_panel=_POLICIES)
+
+_FIGURES = "Measure"
+app.command("eval", rich_help_panel=_FIGURES)(evaluate)
+app.command(rich_help_panel=_FIGURES)(tasks)
+app.command(rich_help_panel=_FIGURES)(bench)
+app.command(rich_help_panel=_FIGURES)(soak)
+app.add_typer(robofac, name="robofac", rich_help_panel=_FIGURES)
 
 
 @app.callback()
