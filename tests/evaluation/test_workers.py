@@ -6,8 +6,11 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
+from distributed import Client, Security
 
 from evaluation import jobs
+from roboretry import cluster
 from roboretry.workers import run_jobs
 
 INTERRUPTED = """
@@ -30,6 +33,17 @@ def test_local_workers_have_one_thread_and_one_core_and_listen_on_loopback_alone
     assert {core for _, _, core in workers} == set(sorted(os.sched_getaffinity(0))[:2])
     assert all(each["listening"] == {"127.0.0.1"} for each in seen)
     assert not any(psutil.pid_exists(pid) for pid, _, _ in workers)
+
+
+def test_a_local_cluster_admits_no_client_but_its_own():
+    with cluster.local(1) as own:
+        assert own.submit(abs, -1).result() == 1
+        assert all(address.startswith("tls://") for address in own.nthreads())
+        plain = own.scheduler.address.replace("tls://", "tcp://")
+        with pytest.raises(OSError, match=r"closed|Timed out"):
+            Client(plain, timeout=1, set_as_default=False)
+        with pytest.raises((OSError, RuntimeError)):
+            Client(own.scheduler.address, security=Security.temporary(), timeout=1)
 
 
 def test_ctrl_c_leaves_no_process_and_no_traceback(tmp_path):

@@ -51,7 +51,11 @@ _LOCAL = {
 
 @contextmanager
 def local(workers: int) -> Iterator[Client]:
-    """Processes of one thread each, pinned to the allowed cores in turn."""
+    """Processes of one thread each, pinned to the allowed cores in turn.
+
+    Dask runs what it is sent, and any user of this host can reach loopback. So every connection
+    needs a certificate that is made for this cluster and that only its processes hold.
+    """
     with _quiet(), dask.config.set(_LOCAL), ExitStack() as stack:
         scratch = stack.enter_context(TemporaryDirectory(prefix="roboretry-dask-"))
         with _children_deaf_to_ctrl_c():
@@ -59,6 +63,7 @@ def local(workers: int) -> Iterator[Client]:
                 n_workers=workers,
                 threads_per_worker=1,
                 host="127.0.0.1",
+                security=True,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,
