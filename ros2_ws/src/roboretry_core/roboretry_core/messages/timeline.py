@@ -87,7 +87,9 @@ class Timeline:
                 times = min((it.times for it in joints), key=lambda times: times[-1])
                 angles = np.column_stack([it.values[closest(it.times, times)] for it in joints])
                 base = frame_name(self.profile.base_frame)
-                links[frame_name(arm.tool_frame)] = Link(base, times, kinematics.poses(angles))
+                links[frame_name(arm.tool_frame)] = Link(
+                    base, times, kinematics.poses(angles.astype(float))
+                )
         return replace(self, links=links)
 
     def missing(self, start: int, end: int, *, optional: bool = False) -> list[str]:
