@@ -21,6 +21,8 @@ SET_ASIDE, LEARNED = 30, 25
 _STRETCH = 1.5
 """Every clip's length, against its demonstration's."""
 _MARGIN_S = 1.0
+_UNDONE = 0.6
+"""In both datasets the object is set down after this share of a demonstration."""
 
 Knots = tuple[list[float], list[float]]
 """Times in the clip, and the times in the demonstration that they show."""
@@ -37,7 +39,9 @@ def split(numbers: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
     """Episodes to learn from, to develop on, and set aside for the figures."""
     aside = [it for it in numbers if it % 8 in (2, 4, 7)][:SET_ASIDE]
     rest = [it for it in numbers if it not in aside]
-    return rest[:LEARNED], rest[LEARNED:], aside
+    # A lab's set-up drifts from one sitting to the next, so these are spread over all of them.
+    learned = [rest[at] for at in np.unique(np.linspace(0, len(rest) - 1, LEARNED).astype(int))]
+    return learned, [it for it in rest if it not in learned], aside
 
 
 def _stops(at: float, length: float, rng: np.random.Generator) -> Knots:
@@ -69,10 +73,10 @@ WAYS: dict[str, Callable[[float, float, np.random.Generator], Knots]] = {
 }
 
 
-def clips(episode: Episode, undone_until_s: float, seed: int) -> Iterator[Clip]:
+def clips(episode: Episode, seed: int) -> Iterator[Clip]:
     """The remade success, then a failure of each way.
 
-    Each goes wrong while the arm is moving, a second or more before `undone_until_s`.
+    Each goes wrong while the arm is moving, and before the object is set down.
     """
     rng = np.random.default_rng(seed)
     whole, length = episode.duration_s, _STRETCH * episode.duration_s
@@ -81,7 +85,7 @@ def clips(episode: Episode, undone_until_s: float, seed: int) -> Iterator[Clip]:
     spent = np.cumsum([0, pause, 1.0, hitch - pause, 0.3, whole - hitch + 0.3])
     yield Clip("success", _remade(episode, (list(spent * length / spent[-1]), shown), length), None)
     moving = _moving(episode)
-    early = moving[(moving >= moving[0] + _MARGIN_S) & (moving <= undone_until_s - _MARGIN_S)]
+    early = moving[(moving >= moving[0] + _MARGIN_S) & (moving <= _UNDONE * whole - _MARGIN_S)]
     for way, knots in WAYS.items():
         at = float(rng.choice(early if len(early) else moving[:1]))
         yield Clip(way, _remade(episode, knots(at, length, rng), length), at)
