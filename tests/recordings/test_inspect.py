@@ -39,6 +39,10 @@ def test_public_bags_give_their_counts_and_then_attempts_or_a_reason(row):
             main = next(iter(attempt.episode.cameras.values()))
             assert frames(main)[0].rgb.shape == (480, 640, 3)
             assert recording.warnings == ()
+    elif row["path"].startswith("foxglove-json"):
+        with opened(BAGS / row["path"]) as (_, attempts):
+            main = next(iter(attempts[0].episode.cameras.values()))
+            assert frames(main)[0].rgb.std() > 10
     else:
         reason = f"^[^\n]* no usable colour camera.*its topics: {re.escape(min(listed)[0])}[^\n]*$"
         with pytest.raises(InputError, match=reason), opened(BAGS / row["path"]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from kite_monitor.config import MonitorConfig
@@ -14,10 +14,13 @@ from kite_monitor.findings import Findings
 from kite_monitor.vlm import Explanation, VlmConfig, explain, open_vlm
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Failure, Outcome
+from roboretry_core.failure import Category, Failure, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 
+_LATE_HINT = (
+    "An attempt may have begun before its recording, so a still arm is not held against it."
+)
 _VLM_HINT = "A vision-language model could judge the outcome from the keyframes: pass --vlm."
 
 
@@ -101,7 +104,13 @@ class Monitor:
 
     def measure(self, episode: Episode, verdict: Outcome | None = None) -> Findings:
         """The measured part of `analyze` alone, which is quick and asks no model."""
-        return measure(episode, verdict, self._profile)
+        found = measure(episode, verdict, self._profile)
+        idle = found.failure is not None and found.failure.category is Category.NO_ACTION
+        if episode.under_way and idle and verdict is not Outcome.FAILURE:
+            return replace(
+                found, outcome=Outcome.UNKNOWN, failure=None, hints=(_LATE_HINT, *found.hints)
+            )
+        return found
 
     def analyze(
         self,

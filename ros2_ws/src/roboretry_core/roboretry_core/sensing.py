@@ -191,3 +191,5 @@ class Episode:
     """Position [n] by joint name. Of a dataset, every column of its state."""
     commands: Mapping[str, Series] = field(default_factory=dict)
     """Of a dataset, every column [n] of its actions. A joint's target is in that joint's unit."""
+    under_way: bool = False
+    """True if the attempt may have begun before the episode did."""

@@ -62,6 +62,9 @@ class Alone(Session):
             if self._stamps.mend(topic, message, received):
                 self._restart()
         super().hear(topic, message, received, now)
+
+    def _take(self, topic: str, message: Message, now: float) -> None:
+        super()._take(topic, message, now)
         if topic in (self._joint_topics or self._streams):
             self._now = max(self._now, stamp_of(message))
             due = not self._marked and self._now - self._moved >= _GLANCE
@@ -201,4 +204,6 @@ class Alone(Session):
         self._now = self._newest = self._moved = self._ended = self._trimmed = 0
         self._latest.clear()
         self._anchors.clear()
+        if self._screen:
+            self._screen.restart()
         self._forget(None)

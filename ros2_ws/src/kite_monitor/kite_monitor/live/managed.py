@@ -39,6 +39,7 @@ class InLockstep(Managed):
     def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
         super().__init__(settings, profile, tell)
         self._instants: Instants | None = None
+        self._screen = None  # A simulator's every sample is true, and each instant needs its own.
         self._ticks = Ticks(profile.rate_hz)
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:

@@ -12,6 +12,7 @@ from kite_monitor.live.events import Alarmed, Scored
 from kite_monitor.live.feed import Feed
 from kite_monitor.live.lane import Lane, Tell
 from kite_monitor.live.review import Case, Reviewer
+from kite_monitor.live.screen import Screen
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -70,6 +71,7 @@ class Session:
         self._reviewer = Reviewer(settings, profile, tell, patient=patient)
         self._drawing = Lane(tell)
         roles = self._assembler.topics
+        self._screen: Screen | None = Screen(roles, self.notes)
         self.sensors = [topic for topic, role in roles.items() if role != "actions"]
         self._streams = [it for it, role in roles.items() if role in ("colour", "depth", "joints")]
         self._streams += [topics.TF] * any(
@@ -91,13 +93,22 @@ class Session:
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
         """A message of one of `sensors`, of `COMMANDS`, or of /clock."""
+        if self._screen:
+            self._screen.line_up(topic, message, received)
+        if topic in self.sensors:
+            self._assembler.add(topic, message, received)
+        if (
+            believed := self._screen.believed(topic, message) if self._screen else message
+        ) is not None:
+            self._take(topic, believed, now)
+
+    def _take(self, topic: str, message: Message, now: float) -> None:
         stamp = stamp_of(message)
         if topic in COMMANDS:
             self._commands.append((topic, message))
         elif topic not in self._timeless:
             self._newest = max(self._newest, stamp)
         if topic in self.sensors:
-            self._assembler.add(topic, message, received)
             self._feed.calibrate(topic, message)
             self._early.append((topic, message))
             self._heard[topic] = now

@@ -7,7 +7,7 @@ import numpy as np
 from roboretry.bank.images import Album
 from roboretry.bank.records import Keyframe, digest, packed
 from roboretry_core.failure import Failure, make_slot, slot_times
-from roboretry_core.sensing import Episode, frame_at, nearest
+from roboretry_core.sensing import Episode, closest, frame_at, nearest
 
 
 def cut_keyframe(episode: Episode, failure: Failure, horizon: int, album: Album) -> Keyframe:
@@ -23,7 +23,18 @@ def cut_keyframe(episode: Episode, failure: Failure, horizon: int, album: Album)
     frame = nearest(main.times, failure.time_s)
     time_s = float(main.times[frame])
     images = {name: album.add(frame_at(view, time_s).rgb) for name, view in episode.cameras.items()}
-    return Keyframe(time_s, frame, images)
+    if not (episode.joints and episode.commands):
+        return Keyframe(time_s, frame, images)
+    # A dataset whose actions are in no space of ours, such as velocities, keeps its own columns.
+    times = slot_times(next(iter(episode.commands.values())), time_s, horizon)
+    states, actions = (
+        np.pad(
+            np.column_stack([it.values[closest(it.times, times)] for it in columns.values()]),
+            ((0, horizon - len(times)), (0, 0)),
+        )
+        for columns in (episode.joints, episode.commands)
+    )
+    return Keyframe(time_s, frame, images, states, actions, len(times))
 
 
 def identify(episode: Episode, *labels: object) -> str:

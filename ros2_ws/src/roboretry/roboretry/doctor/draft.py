@@ -12,9 +12,10 @@ from roboretry.doctor.arms import measured
 from roboretry.doctor.checks import listed
 from roboretry.doctor.sample import Sample
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.messages.joints import is_finger
 from roboretry_core.profile import JOINT_POSITION, Arm, Profile, Urdf
 from roboretry_core.recordings import Selection
-from roboretry_core.recordings.arms import arms_from, belongs, is_finger, side_of
+from roboretry_core.recordings.arms import arms_from, belongs, side_of
 from roboretry_core.recordings.choosing import choose
 from roboretry_core.text import one_line
 

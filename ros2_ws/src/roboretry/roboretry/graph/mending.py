@@ -103,5 +103,5 @@ def _copy(source: BagFiles, writer: Writer) -> list[AttemptState]:
 
 def _types(channel: Channel) -> Typestore:
     types = get_typestore(Stores.EMPTY)
-    types.register(get_types_from_msg(channel.definition, channel.type))
+    types.register(get_types_from_msg(channel.definition.decode(), channel.type))
     return types

@@ -14,6 +14,7 @@ from roboretry_core.arrays import Ints
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.messages.assembler import Assembler, roles
+from roboretry_core.messages.clocks import STAMPED, lined_up
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import NS
 from roboretry_core.messages.streams import Stream, restarts, settle, trusted
@@ -43,9 +44,8 @@ class Request:
             names = ", ".join(str(it.path) for it in (source, *others[:9]))
             raise InputError(f"{self.bag} holds {len(others) + 1} recordings; choose one: {names}")
         if source.kind != "bag":
-            raise InputError(
-                f"{self.bag} is a video, with no topics to play; use roboretry analyze"
-            )
+            what = "a video" if source.kind == "video" else "a dataset"
+            raise InputError(f"{self.bag} is {what}, with no topics to play; use roboretry analyze")
         profile = None if self.profile is None else load_profile(self.profile)
         chosen = Selection(
             profile, tuple(self.cameras), tuple(self.joints), self.start_s, self.end_s
@@ -140,7 +140,7 @@ def _settle(recording: BagRecording) -> tuple[Ints, Ints]:
     columns = [streams[topic].samples() for topic in ranked]
     guide = next((it for it in columns if it.stamps.any()), None)
     jumps = np.array([timeline.addresses.start for timeline in clocks.timelines()[1:]], int)
-    for samples in columns:
+    for topic, samples in zip(ranked, columns, strict=True):
         cuts = restarts(samples.stamps)
         if len(cuts) != len(jumps):
             cuts = samples.addresses.searchsorted(jumps)
@@ -150,6 +150,8 @@ def _settle(recording: BagRecording) -> tuple[Ints, Ints]:
                 alongside = jumps.searchsorted(guide.addresses, "right") == segment
                 reference = guide.take(np.flatnonzero(alongside))
                 reference = reference.take(trusted(reference.stamps))
+            if recording.roles[topic] in STAMPED:
+                part, _ = lined_up(part, reference)
             if len(rows):
                 stamps[part.addresses] = settle(part, reference)[0]
                 segments[part.addresses] = segment

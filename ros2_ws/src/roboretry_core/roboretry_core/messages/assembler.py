@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from roboretry_core import topics
 from roboretry_core.arrays import Ints
 from roboretry_core.kinematics import Tools
-from roboretry_core.messages import images, standard
+from roboretry_core.messages import clocks, images, standard
+from roboretry_core.messages.joints import SLACK_RAD, UNREACHABLE, reached
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import read_executed_action
 from roboretry_core.messages.standard import NS, BadMessage, Message, nanoseconds
@@ -114,13 +115,20 @@ class Assembler:
         except (BadMessage, ValueError) as error:
             self.notes.drop(topic, error)
 
+    def add_decoded(
+        self, topic: str, frame_id: str, stamp: int, received: int, address: int
+    ) -> None:
+        """Take a picture of a video stream, which only `fetch` can give."""
+        self._frame_ids[topic] = frame_id
+        self._append(_Key("colour", topic), stamp, (received, address), ())
+
     def missing(self, stamp: int, tolerance: int = 0) -> list[str]:
         """What `snapshot` still waits for, each as a phrase that names its topic."""
-        return self.timelines()[-1].missing(stamp - tolerance, stamp)
+        return self.timelines(bool(tolerance))[-1].missing(stamp - tolerance, stamp)
 
     def snapshot(self, stamp: int, start: int, tolerance: int = 0) -> Snapshot | None:
         """Every sensor at `stamp`, or up to `tolerance` before it; None until all have come."""
-        return self.timelines()[-1].snapshot(stamp, start, tolerance)
+        return self.timelines(bool(tolerance))[-1].snapshot(stamp, start, tolerance)
 
     def episode(self, instruction: str, start: int, end: int) -> Episode:
         """The attempt from `start` to `end`, both included. Later messages do not change it."""
@@ -139,8 +147,11 @@ class Assembler:
                 first = max(stamps[stamps < before], default=before)
             self._keep(key, np.flatnonzero(stamps >= first))
 
-    def timelines(self) -> list[Timeline]:
-        """One for each stretch between the times when the clock jumped back."""
+    def timelines(self, screened: bool = True) -> list[Timeline]:
+        """One for each stretch between the times when the clock jumped back.
+
+        A look with no tolerance is not `screened`: in lockstep no other sample could stand in.
+        """
         streams = {key: stream.samples() for key, stream in self._streams.items()}
         cuts = {key: restarts(samples.stamps) for key, samples in streams.items()}
         jumps = _jumps(streams, cuts)
@@ -155,7 +166,7 @@ class Assembler:
                 for key, samples in streams.items()
             }
             parts = {key: part for key, part in parts.items() if len(part.stamps)}
-            timelines.append(self._timeline(parts, range(*bounds[index : index + 2])))
+            timelines.append(self._timeline(parts, range(*bounds[index : index + 2]), screened))
         return timelines
 
     def _add_picture(self, key: _Key, message: Message, arrival: tuple[int, int]) -> None:
@@ -176,7 +187,11 @@ class Assembler:
                 raise BadMessage(f"over {MAX_STREAMS} frames and sets of joints")
             self._streams[key] = Stream(len(values))
         stream = self._streams[key]
-        if key.role in ("joints", "tf", "clock") and 0 < stream.since_last(stamp) < _MIN_INTERVAL:
+        soon = (
+            key.role in ("joints", "tf", "clock") and 0 < stream.since_last(stamp) < _MIN_INTERVAL
+        )
+        # A second publisher's state must not crowd out the true one that follows it.
+        if soon and not (key.role == "joints" and stream.step(values) > SLACK_RAD):
             return
         stream.append(stamp, *arrival, values)
         self._bytes[key] += 24 + 8 * len(values)
@@ -214,16 +229,27 @@ class Assembler:
         if not len(rows):
             del self._streams[key], self._bytes[key]
 
-    def _timeline(self, streams: Mapping[_Key, Samples], addresses: range) -> Timeline:
+    def _timeline(
+        self, streams: Mapping[_Key, Samples], addresses: range, screened: bool
+    ) -> Timeline:
         reference = _reference(streams)
         pictures, actions, links = {}, {}, dict(self._static)
-        joints: dict[tuple[str, str], list[Track]] = defaultdict(list)
+        states: dict[_Key, Track] = {}
         restamped = set()
         for key, samples in streams.items():
             if key.role == "actions":
                 order = np.argsort(samples.stamps, kind="stable")
                 actions[key.names[0]] = Track(samples.stamps[order], samples.values[order])
                 continue
+            if key.role in clocks.STAMPED:
+                samples, ahead = clocks.lined_up(samples, reference)
+                if ahead:
+                    self.notes.say(clocks.told(key.topic, ahead), key=("clock", key.topic))
+                elif self._fetch and (lag_s := clocks.lag_s(samples, reference)):
+                    self.notes.say(
+                        f"{key.topic} arrived {lag_s:.1f} s after its stamps: it was that slow or, "
+                        "if its clock is behind, it is out of step with the robot by that much"
+                    )
             times, replaced = settle(samples, reference)
             if replaced and key.role != "clock":
                 restamped.add(key.topic)
@@ -231,15 +257,28 @@ class Assembler:
                 pictures[key.topic] = Track(times, samples.addresses)
             elif key.role == "tf":
                 links[key.names[1]] = Link(key.names[0], times, samples.values)
-            for column, name in enumerate(key.names if key.role == "joints" else ()):
-                joints[key.topic, name].append(Track(times, samples.values[:, column]))
+            elif key.role == "joints":
+                states[key] = Track(times, samples.values)
+        joints = {}
+        for topic, names, track in _by_source(states):
+            own = (
+                reached(names, track.times, np.asarray(track.values, float))
+                if screened
+                else np.ones(len(track.times), bool)
+            )
+            if not own.all():
+                self.notes.say(f"{topic}: {UNREACHABLE}")
+                links = _without(links, np.setdiff1d(track.times[~own], track.times[own]))
+                track = Track(track.times[own], track.values[own])
+            for column, name in enumerate(names if own.any() else ()):
+                joints[topic, name] = Track(track.times, track.values[:, column])
         if restamped:
             fault = "stamps are zero, out of order or on another clock; receive time is used"
             self.notes.say(f"{', '.join(sorted(restamped))}: {fault}", key="stamps")
         timeline = Timeline(
             self.profile,
             pictures,
-            {key: _merge(tracks) for key, tracks in joints.items()},
+            joints,
             links,
             actions,
             dict(self._infos),
@@ -270,6 +309,30 @@ def _reference(streams: Mapping[_Key, Samples]) -> Samples | None:
             if key.role == role and len(rows := trusted(samples.stamps)):
                 return samples.take(rows)
     return None
+
+
+def _by_source(states: Mapping[_Key, Track]) -> Iterator[tuple[str, list[str], Track]]:
+    """Joints that always come in the same messages, with their positions [n, joints]."""
+    carriers: dict[tuple[str, str], list[_Key]] = defaultdict(list)
+    for key in states:
+        for name in key.names:
+            carriers[key.topic, name].append(key)
+    groups: dict[tuple[_Key, ...], list[str]] = defaultdict(list)
+    for (_, name), keys in carriers.items():
+        groups[tuple(keys)].append(name)
+    for shared, names in groups.items():
+        columns = {key: [key.names.index(name) for name in names] for key in shared}
+        parts = [Track(states[key].times, states[key].values[:, columns[key]]) for key in shared]
+        yield shared[0].topic, names, _merge(parts)
+
+
+def _without(links: Mapping[str, Link], stamps: Ints) -> dict[str, Link]:
+    """Less the transforms that were worked out from joint states with these stamps."""
+    kept = dict(links)
+    for child, (parent, times, poses) in links.items():
+        if times is not None and (rows := ~np.isin(times, stamps)).any():
+            kept[child] = Link(parent, times[rows], poses[rows])
+    return kept
 
 
 def _merge(tracks: Sequence[Track]) -> Track:

@@ -30,12 +30,25 @@ _DEPTH_HEADER = 12
 """compressedDepth starts with a format number and two float32 quantisation parameters."""
 _NAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
 """OpenCV's bare types, read in OpenCV's channel order as cv_bridge's users expect."""
+_CODECS = {
+    "h264": r"[hx]\.?264|avc",
+    "hevc": r"[hx]\.?265|hevc",
+    "av1": "av1",
+    "vp9": "vp9",
+    "vp8": "vp8|libvpx",
+}
 _PLANAR_ROWS = {"nv12": 1.5, "nv21": 1.5, "nv24": 3}
 
 
 def encoding(message: Message) -> str:
     """The camera's own encoding; for a CompressedImage that does not give it, its format."""
     return str(message.format.split(";")[0] if _compressed(message) else message.encoding).strip()
+
+
+def codec(message: Message) -> str | None:
+    """Of a CompressedImage that is one packet of a video stream, and no picture by itself."""
+    form = message.format.lower() if _compressed(message) else ""
+    return next((name for name, spelling in _CODECS.items() if re.search(spelling, form)), None)
 
 
 def is_depth(message: Message) -> bool:
@@ -47,6 +60,8 @@ def check(message: Message) -> None:
     if not _compressed(message):
         _rows(message)
         return
+    if name := codec(message):
+        raise BadMessage(f"it is {name} video, which is read only from a recording")
     data = bytes(message.data)
     if not data:
         raise BadMessage("the picture has no data")

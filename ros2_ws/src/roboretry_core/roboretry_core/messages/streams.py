@@ -50,6 +50,11 @@ class Stream:
         """How much later this stamp is than the newest one; 0 if there is none."""
         return stamp - self._heads[-3] if self._heads else 0
 
+    def step(self, values: Sequence[float]) -> float:
+        """The most that any of these differs from the newest sample's."""
+        newest = self._values[-self._width :]
+        return max(abs(now - then) for now, then in zip(values, newest, strict=True))
+
     def append(self, stamp: int, received: int, address: int, values: Sequence[float]) -> None:
         self._heads.extend((stamp, received, address))
         self._values.extend(values)

@@ -14,6 +14,7 @@ from roboretry_core.arrays import Floats, Ints
 from roboretry_core.geometry import Pose
 from roboretry_core.kinematics import Tools
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
+from roboretry_core.messages.joints import is_finger, unwrapped
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import NS, Message, frame_name
 from roboretry_core.messages.transforms import Chain, Link
@@ -151,7 +152,11 @@ class Timeline:
             if (footage := self._footage(camera, start, end, start))
         }
         arms = {name: self._track(name, start, end) for name in self.profile.arms}
-        episode = Episode(instruction, (end - start) / NS, cameras, arms, self._joints(start, end))
+        joints = {
+            name: it if is_finger(name) else Series(it.times, unwrapped(it.values))
+            for name, it in self._joints(start, end).items()
+        }
+        episode = Episode(instruction, (end - start) / NS, cameras, arms, joints)
         if not quiet:
             self._note_silence(episode, start, end)
         return episode

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from roboretry_core.messages.joints import is_finger
 from roboretry_core.messages.timeline import Timeline
 from roboretry_core.messages.transforms import Chain, Link, ancestors
 from roboretry_core.profile import Arm, Gripper, Profile
@@ -17,7 +18,6 @@ _Joint = tuple[str, str]
 
 _SIDE = re.compile(r"(?<![a-z])(left|right|l|r)(?![a-z])")
 _NUMBERED = re.compile(r"(.+?)_?joint_?\d+")
-_GRIPPER = re.compile(r"gripper|finger|jaw|knuckle|claw")
 _PREFERRED = re.compile(r"width|gripper(_joint)?$|(?<!inner_)(?<!outer_)(finger|knuckle)_joint\d?$")
 _CLOSES_UPWARDS = re.compile(r"robotiq|knuckle|^((left|right)_)?finger_joint$")
 _TOOLS = (
@@ -43,8 +43,21 @@ def guess_arms(profile: Profile, timelines: Sequence[Timeline]) -> Profile:
     return arms_from(profile, ranges, links, timelines[0].frame_ids)
 
 
-def is_finger(joint: str) -> bool:
-    return bool(_GRIPPER.search(joint.lower()))
+def with_seen_ranges(profile: Profile, timelines: Sequence[Timeline]) -> Profile:
+    """The profile with each gripper's range as the extremes seen, if it moved."""
+    arms = dict(profile.arms)
+    for name, arm in profile.arms.items():
+        if arm.gripper:
+            seen = np.concatenate([it.joint(*arm.sources[-1]).values for it in timelines])
+            update: dict[str, object] = {"calibrated": False}
+            if len(seen) and np.ptp(seen) >= _LEAST_TRAVEL:
+                ends = sorted(
+                    (float(seen.min()), float(seen.max())),
+                    reverse=arm.gripper.open < arm.gripper.closed,
+                )
+                update |= {"closed": ends[0], "open": ends[1]}
+            arms[name] = arm.model_copy(update={"gripper": arm.gripper.model_copy(update=update)})
+    return profile.model_copy(update={"arms": arms})
 
 
 def arms_from(

@@ -21,8 +21,9 @@ from roboretry_core.messages.timeline import Timeline
 from roboretry_core.profile import Profile, load_profile
 from roboretry_core.recordings import arms, splitting
 from roboretry_core.recordings.choosing import choose
+from roboretry_core.recordings.pauses import Pauses
 from roboretry_core.recordings.storage.base import Record
-from roboretry_core.recordings.storage.files import BagFiles, ros2_type
+from roboretry_core.recordings.storage.files import BagFiles, ros2_type, serialized
 from roboretry_core.recordings.survey import Survey
 from roboretry_core.recordings.types import (
     RecordedAttempt,
@@ -32,6 +33,7 @@ from roboretry_core.recordings.types import (
     Source,
     Topic,
 )
+from roboretry_core.recordings.video_topic import VideoTopic
 
 T = TypeVar("T")
 
@@ -55,12 +57,19 @@ class Played(NamedTuple):
     cdr: bytes
 
 
-class _Segment(NamedTuple):
+@dataclass(frozen=True)
+class _Segment:
     """A stretch of one unbroken clock, which begins `offset` into the recording."""
 
     timeline: Timeline
     stretches: list[splitting.Span]
     offset: int
+    config: RecordingsConfig
+
+    @cached_property
+    def pauses(self) -> Pauses:
+        whole = self.timeline.episode("", self.origin, self.end, quiet=True)
+        return Pauses(whole, self.origin, self.config)
 
     @property
     def origin(self) -> int:
@@ -98,6 +107,11 @@ class BagRecording(Recording):
             self.close()
             raise InputError(f"{self.path}: {error}") from error
         self._told, self._profile = list(self._choice.told), self._choice.profile
+        self._videos = {
+            topic: VideoTopic(codec, self._bag.fetch)
+            for topic, codec in self._survey.codecs.items()
+            if topic in self.roles
+        }
         self._ours = [it for it in _OURS if self._survey.types.get(it) == topics.TYPES[it]]
         self.robot = None if self._choice.guessed else self._profile.name
         self.topics = self._list_topics()
@@ -123,7 +137,7 @@ class BagRecording(Recording):
 
     @property
     def profile(self) -> Profile:
-        if self._choice.guessed:
+        if self._choice.guessed or self._choice.borrowed:
             _ = self._contents
         return self._profile
 
@@ -146,7 +160,10 @@ class BagRecording(Recording):
         if not found and blind:
             raise self._no_camera()
         if not found:
-            raise InputError(f"{self.path} has no picture in any stretch that could be an attempt")
+            causes = "".join(f"; {it}" for it in self.warnings[:3])
+            raise InputError(
+                f"{self.path} has no picture in any stretch that could be an attempt{causes}"
+            )
 
     def messages(self) -> Iterator[Played]:
         """The topics that are read, in order of log time within each run of the clock."""
@@ -157,15 +174,22 @@ class BagRecording(Recording):
         jumps = np.array([it.timeline.addresses.start for it in self._contents.segments[1:]], int)
         for row in np.lexsort((times, jumps.searchsorted(addresses, "right"))):
             record = self._bag.record(int(addresses[row]))
+            topic = record.channel.topic
             try:
-                message = self._bag.decode(record)
+                message = self._fetch(record.number)
             except BadMessage:
                 continue  # The first pass has counted it.
-            topic, kind = record.channel.topic, ros2_type(record.channel.type)
-            yield Played(topic, kind, record.log_ns, message, self._bag.cdr(record))
+            cdr = serialized(message) if topic in self._videos else self._bag.cdr(record)
+            yield Played(topic, message.__msgtype__, record.log_ns, message, cdr)
 
     def close(self) -> None:
         self._bag.close()
+
+    def _fetch(self, address: int) -> Message:
+        """A packet of a video stream comes as its picture."""
+        record = self._bag.record(address)
+        video = self._videos.get(record.channel.topic)
+        return video.picture(address) if video else self._bag.decode(record)
 
     def _list_topics(self) -> tuple[Topic, ...]:
         uses: dict[str, str] = {**self.roles, **{it: _OURS[it] for it in self._ours}}
@@ -184,8 +208,11 @@ class BagRecording(Recording):
     def _no_camera(self) -> InputError:
         wanted = ", ".join(camera.topic for camera in self._profile.cameras.values())
         faults = [f"{topic}: {fault}" for topic, fault in self._survey.unusable.items()]
-        if any(it.encoding not in ("cdr", "ros1") for it in self._bag.counts):
-            faults.append("it holds messages that are not ROS messages")
+        unread = {it.encoding for it in self._bag.counts if not self._bag.readable(it)}
+        if unread := unread - {"cdr", "ros1"}:
+            faults.append(
+                f"it holds {', '.join(sorted(unread))} messages of types that are not read"
+            )
         listed = ", ".join(f"{topic.name} ({topic.messages})" for topic in self.topics)
         return InputError(
             f"{self.path} has no usable colour camera{f' on {wanted}' if wanted else ''}"
@@ -196,7 +223,7 @@ class BagRecording(Recording):
     def _contents(self) -> _Contents:
         contents, last = _Contents(), {}
         assembler = Assembler(
-            self._profile, more_topics=self.roles, fetch=self._bag.fetch, notes=self._notes
+            self._profile, more_topics=self.roles, fetch=self._fetch, notes=self._notes
         )
         for record in self._bag.scan(assembler.tools.topics) if assembler.tools.topics else ():
             if ros2_type(record.channel.type) == "std_msgs/msg/String":
@@ -213,7 +240,14 @@ class BagRecording(Recording):
             self._notes.say(f"{file.name} is cut off or damaged; {end}", file)
         for file, limit in self._bag.refused.items():
             self._notes.say(f"{file.name} is not read to its end: {limit}")
+        for topic, video in self._videos.items():
+            for frame in video.frames():
+                assembler.add_decoded(topic, video.frame_id, *frame)
+            if video.undecodable:
+                self._notes.say(f"{topic}: {video.undecodable} packets come before any key frame")
         timelines = assembler.timelines()
+        if self._choice.borrowed:
+            self._profile = arms.with_seen_ranges(self._profile, timelines)
         if self._choice.guessed:
             self._profile = arms.guess_arms(self._profile, timelines)
             base = self._profile.base_frame
@@ -223,12 +257,14 @@ class BagRecording(Recording):
             tracks = *timeline.pictures.values(), *timeline.joints.values()
             if clocks := list({id(it.times): it.times for it in tracks}.values()):
                 stretches = splitting.stretches(clocks, self._config)
-                segment = _Segment(replace(timeline, profile=self._profile), stretches, offset)
+                segment = _Segment(
+                    replace(timeline, profile=self._profile), stretches, offset, self._config
+                )
                 contents.segments.append(segment)
                 offset += segment.end - segment.origin
         if contents.attempts and not contents.segments:  # A run that broke as it started.
             start = min(state.start_ns for state, _ in contents.attempts.values())
-            contents.segments.append(_Segment(timelines[0], [(start, start)], 0))
+            contents.segments.append(_Segment(timelines[0], [(start, start)], 0, self._config))
         return contents
 
     def _guarded(self, record: Record, use: Callable[[Record, Message], T]) -> T | None:
@@ -245,7 +281,9 @@ class BagRecording(Recording):
         self, record: Record, message: Message, assembler: Assembler, contents: _Contents
     ) -> None:
         topic = record.channel.topic
-        if topic in self.roles:
+        if topic in self._videos:
+            self._videos[topic].add(message, record.log_ns, record.number)
+        elif topic in self.roles:
             assembler.add(topic, message, record.log_ns, record.number)
         elif topic == topics.ATTEMPT:
             contents.attempts[message.attempt_id] = ours.read_attempt_state(message), record.number
@@ -275,17 +313,21 @@ class BagRecording(Recording):
                 plan.append((it, (state.start_ns, self._end(it, state)), state))
         else:
             for it in segments:
-                spans: list[splitting.Span] = []
-                for stretch in splitting.substantial(it.stretches):
-                    episode = it.timeline.episode("", *stretch)
-                    usable = episode.cameras or episode.joints
-                    spans += splitting.active(episode, stretch, self._config) if usable else []
-                plan += [
-                    (it, span, None) for span in splitting.joined(spans, it.timeline, self._config)
-                ]
+                plan += [(it, span, None) for span in self._split(it)]
             if [span for _, span, _ in plan] != [(it.origin, it.end) for it in segments]:
                 self._told.append(splitting.told(len(plan)))
         return plan
+
+    def _split(self, segment: _Segment) -> list[splitting.Span]:
+        spans = []
+        for stretch in splitting.substantial(segment.stretches):
+            episode = segment.timeline.episode("", *stretch)
+            if episode.cameras or episode.joints:
+                spans += splitting.active(episode, stretch, self._config)
+        joined = segment.pauses.rejoined(spans)
+        if len(joined) < len(spans):
+            self._notes.say("a gap or a long pause lies within an attempt, which goes on after it")
+        return joined
 
     def _end(self, segment: _Segment, state: ours.AttemptState) -> int:
         if state.end_ns is not None:
@@ -303,6 +345,7 @@ class BagRecording(Recording):
         episode = segment.timeline.episode(begun[-1] if begun else "", start, end, quiet=broken)
         start_s = max(segment.offset + start - segment.origin, 0) / NS
         if state is None:
+            episode = replace(episode, under_way=segment.pauses.is_under_way(start))
             return RecordedAttempt(episode, start_s, start, end)
         slots = None
         if (address := self._contents.slots.get(state.attempt_id)) is not None:

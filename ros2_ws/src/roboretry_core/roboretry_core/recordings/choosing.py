@@ -22,11 +22,11 @@ from roboretry_core.recordings.storage.files import CLOCK_TYPE, TF_TYPE
 from roboretry_core.recordings.survey import Survey
 from roboretry_core.recordings.types import Selection
 
-_TRANSPORTS = ("", "/compressed", "/compressedDepth")
+_TRANSPORTS = ("", "/compressed", "/compressedDepth", "/ffmpeg", "/foxglove")
 ON_ARM = re.compile(r"wrist|hand|gripper|eye_in")
 _DERIVED = re.compile(r"infra|(?<![a-z])ir\d?(?![a-z])|depth|mask|debug|segment|annotat|overlay")
 _NOT_MEASURED = re.compile(r"command|cmd|desired|target|goal|leader|master")
-_BOILERPLATE = re.compile(r"image.*|compressed|colou?r|rgb|raw")
+_BOILERPLATE = re.compile(r"image.*|compressed|colou?r|rgb|raw|ffmpeg|foxglove|video|h26[45]")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Choice:
     profile: Profile
     guessed: bool
     """The profile has cameras only; its arms and base are still to be found from the messages."""
+    borrowed: bool
+    """The profile is a shipped one that the topics match, whose gripper ranges may be another's."""
     roles: dict[str, Role]
     told: tuple[str, ...]
 
@@ -41,6 +43,12 @@ class Choice:
 def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
     told = []
     given = selection.profile or recognise(survey)
+    borrowed = bool(given and not selection.profile and given.name not in SIM_PROFILES)
+    if given and borrowed:
+        told.append(
+            f"the topics match the shipped profile {given.name}, which is used less its gripper "
+            "ranges, since those differ between robots; --profile overrides that"
+        )
     profile = adapt(given, survey) if given else Profile(name="automatic")
     colours = _rank([topic for topic, it in survey.pictures.items() if not it.depth], survey)
     cameras = profile.cameras
@@ -69,7 +77,7 @@ def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
     used = {topic: role for topic, role in used.items() if topic in survey.types}
     for topic, role in used.items():
         _check_role(topic, role, survey)
-    return Choice(profile, not profile.arms, used, tuple(told))
+    return Choice(profile, not profile.arms, borrowed, used, tuple(told))
 
 
 def _check_role(topic: str, role: Role, survey: Survey) -> None:
@@ -191,7 +199,7 @@ def _depth(topic: str, survey: Survey) -> str | None:
 
 
 def _info(topic: str, survey: Survey) -> str | None:
-    beside = topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+    beside = re.sub("/(compressed|ffmpeg|foxglove)$", "", topic).rpartition("/")[0] + "/camera_info"
     frame = survey.pictures[topic].frame
     same_frame = [name for name, it in survey.info_frames.items() if frame and it == frame]
     return beside if beside in survey.info_frames else _nearest_name(topic, same_frame)

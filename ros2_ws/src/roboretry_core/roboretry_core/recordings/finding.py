@@ -120,9 +120,12 @@ def _split_bags(files: Sequence[Path]) -> list[list[Path]]:
     for file in files:
         part = _PART.fullmatch(file.name)
         numbered[part[1] if part else file.name].append(file)
-    groups = []
+    groups: list[list[Path]] = []
     for group in numbered.values():
-        groups += [group] if len(group) == 1 or _follows(*group[:2]) else [[it] for it in group]
+        # Finding a file's end reads all of it, so two parts that meet vouch for the rest.
+        while len(group) > 1 and not _follows(*group[:2]):
+            groups.append([group.pop(0)])
+        groups.append(group)
     return groups
 
 

@@ -21,10 +21,12 @@ class Entry:
     warnings: tuple[str, ...] = ()
     profile: str | None = None
     error: str | None = None
+    dataset: str | None = None
 
     def lines(self) -> Iterator[str]:
         """A bag's own text cannot steer the terminal."""
-        yield one_line(f"{self.path} (profile {self.profile})" if self.profile else self.path)
+        about = "; ".join(filter(None, (self.dataset, self.profile and f"profile {self.profile}")))
+        yield one_line(f"{self.path} ({about})" if about else self.path)
         cells = ((it.name, it.type, it.messages, it.use or "-") for it in self.topics)
         rows = [tuple(map(one_line, row)) for row in cells]
         rows = [("TOPIC", "TYPE", "COUNT", "USED AS"), *rows] if rows else []
@@ -70,7 +72,12 @@ def list_recordings(path: Path, settings: Settings, selection: Selection) -> Lis
                     warnings += ("no usable colour camera, so there is nothing to analyse",)
                 entries.append(
                     Entry(
-                        source.path, recording.topics, recording.choices, warnings, recording.robot
+                        source.path,
+                        recording.topics,
+                        recording.choices,
+                        warnings,
+                        recording.robot,
+                        dataset=recording.title,
                     )
                 )
         except InputError as error:

@@ -12,7 +12,6 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.errors import InputError
 from roboretry_core.messages.standard import NS
-from roboretry_core.messages.timeline import Timeline
 from roboretry_core.recordings.types import RecordingsConfig, Selection
 from roboretry_core.sensing import Episode, Footage, Series, closest
 
@@ -23,10 +22,12 @@ MAX_UNBROKEN_S = 7 * 24 * 3600
 """Of a stretch that is searched for attempts."""
 MAX_ATTEMPT_S = 24 * 3600
 _STEP_S = 0.5
+_LEAST_CHANGE, _NOISES = 16, 4
+"""A pixel has changed if by this much of 255, and by this many times the usual change."""
+_LIGHT_PX = 6
+"""A change that is smooth over this many of 96 pixels is light."""
 _MARGIN = NS
 """Of stillness, kept on either side of an attempt."""
-_STROKE, _SHUT = 0.1, 0.01
-"""Of a gripper's range: the least that is a closing or an opening, and what holds nothing."""
 
 
 def stretches(clocks: Sequence[Ints], config: RecordingsConfig) -> list[Span]:
@@ -68,41 +69,6 @@ def active(episode: Episode, stretch: Span, config: RecordingsConfig) -> list[Sp
     return list(zip(starts, ends, strict=True))
 
 
-def joined(spans: Sequence[Span], timeline: Timeline, config: RecordingsConfig) -> list[Span]:
-    """Two spans are one attempt if a hand holds something from one into the other.
-
-    After a long pause, letting go is how the next attempt begins, so only a hold that is kept or
-    lost joins them.
-    """
-    if len(spans) < 2:
-        return list(spans)
-    attempts, origin = [spans[0]], spans[0][0]
-    arms = timeline.episode("", origin, spans[-1][1], quiet=True).arms.values()
-    grippers = [arm.gripper for arm in arms if arm.gripper]
-
-    def openings(gripper: Series, span: Span) -> Floats:
-        start_s, end_s = ((time - origin) / NS for time in span)
-        rows = gripper.times.searchsorted(start_s), gripper.times.searchsorted(end_s, "right")
-        return gripper.values[slice(*rows)]
-
-    for span in spans[1:]:
-        brief = span[0] - attempts[-1][1] < config.idle_s * NS / 2
-        if any(_holds_on(openings(it, attempts[-1]), openings(it, span), brief) for it in grippers):
-            attempts[-1] = attempts[-1][0], span[1]
-        else:
-            attempts.append(span)
-    return attempts
-
-
-def _holds_on(before: Floats, after: Floats, brief: bool) -> bool:
-    if not (len(before) and len(after) and _SHUT < before[-1] < before.max() - _STROKE):
-        return False
-    opened, shut = after > before[-1] + _STROKE, after < before[-1] / 2
-    if brief or not opened.any():
-        return not opened[0]
-    return bool(shut[: opened.argmax()].any())
-
-
 def chosen(selection: Selection, length: int) -> Span | None:
     """The stretch that --start and --end ask for, from the recording's start."""
     if selection.start_s is None and selection.end_s is None:
@@ -139,7 +105,26 @@ def _picture_moves(footage: Footage, grid: Floats, least: float) -> Iterator[boo
     indices, repeats = np.unique(closest(footage.times, grid), return_counts=True)
     anchor = None
     for frame, count in zip(footage.read(indices.tolist()), repeats, strict=True):
-        small = cv2.resize(frame.rgb, (96, 72), interpolation=cv2.INTER_AREA).astype(np.int16)
-        moved = anchor is not None and (abs(small - anchor).max(axis=2) > 16).mean() >= least
+        small = cv2.resize(frame.rgb, (96, 72), interpolation=cv2.INTER_AREA).astype(np.float32)
+        moved = anchor is not None and _changed(anchor, small) >= least
         anchor = small if moved or anchor is None else anchor
         yield from [bool(moved)] * count
+
+
+def _changed(before: Floats, after: Floats) -> float:
+    """The share of pixels that changed by more than exposure, light and noise explain."""
+    misfit = np.zeros_like(after)
+    for channel in range(3):
+        old, new = before[..., channel] / 255, after[..., channel]
+        terms = np.stack([np.ones_like(old), old, old * old], axis=-1)
+        # A pixel that is burnt out or black in either picture says nothing of the other.
+        known = fitted = (np.minimum(old * 255, new) > 2) & (np.maximum(old * 255, new) < 253)
+        for _ in range(2):  # The second time without what moved.
+            curve = np.linalg.lstsq(terms[fitted], new[fitted], rcond=None)[0]
+            error = new - np.clip(terms @ curve, 0, 255)
+            fitted = known & (abs(error) <= np.percentile(abs(error), 80))
+        # What was burnt out may have been brighter than it showed.
+        misfit[..., channel] = np.where((old * 255 >= 253) & (error > 0), 0, error)
+    detail = abs(misfit - cv2.GaussianBlur(misfit, (0, 0), _LIGHT_PX)).max(axis=2)
+    detail = np.minimum(detail, abs(after - before).max(axis=2))
+    return float((detail > max(_LEAST_CHANGE, _NOISES * float(np.median(detail)))).mean())

@@ -33,6 +33,8 @@ class Survey:
     """The ROS 2 type of each topic that has messages which can be read."""
     counts: Counter[str] = field(default_factory=Counter)
     pictures: dict[str, Picture] = field(default_factory=dict)
+    codecs: dict[str, str] = field(default_factory=dict)
+    """Of the cameras that are video streams."""
     info_frames: dict[str, str] = field(default_factory=dict)
     joints: dict[str, set[str]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
@@ -55,7 +57,7 @@ class Survey:
             if topic in left and ros2_type(record.channel.type) == survey.types[topic]:
                 left[topic] -= 1
                 try:
-                    survey.note(topic, bag.decode(record))
+                    survey._note_recorded(topic, bag.decode(record))
                 except BadMessage as error:
                     survey.faults.setdefault(topic, str(error))
                 if not left[topic] or topic in survey.pictures or topic in survey.info_frames:
@@ -69,6 +71,15 @@ class Survey:
         """The faults of those topics on which no message was of any use."""
         usable = {*self.pictures, *self.info_frames, *self.joints}
         return {topic: fault for topic, fault in self.faults.items() if topic not in usable}
+
+    def _note_recorded(self, topic: str, message: Message) -> None:
+        """A video stream's first picture may be many packets away, so its size stays unknown."""
+        if codec := images.codec(message):
+            self.codecs[topic] = codec
+            frame = standard.frame_name(message.header.frame_id)
+            self.pictures[topic] = Picture(False, False, (), frame)
+        else:
+            self.note(topic, message)
 
     def note(self, topic: str, message: Message) -> None:
         """Take a picture, a CameraInfo or a JointState. Raises `BadMessage`."""

@@ -103,6 +103,8 @@ class Recording(ABC):
     topics: tuple[Topic, ...]
     robot: str | None = None
     """The name of the profile that was given, or that a bag's topics match."""
+    title: str | None = None
+    """Of a dataset: its format and size."""
 
     def __init__(self, source: Source) -> None:
         self.path = source.path

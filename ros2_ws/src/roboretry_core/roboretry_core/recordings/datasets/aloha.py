@@ -17,7 +17,7 @@ from roboretry_core.recordings.datasets.base import Dataset, Signals
 from roboretry_core.recordings.datasets.pictures import from_array, from_file
 from roboretry_core.recordings.datasets.robomimic import Robomimic
 from roboretry_core.recordings.types import Source, Topic
-from roboretry_core.sensing import Footage
+from roboretry_core.sensing import Footage, Series
 
 _STATE, _IMAGES = "observations/qpos", "observations/images/"
 _ARM = ("waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate", "gripper")
@@ -54,7 +54,7 @@ class Aloha(Dataset):
         with hdf5.opened(self._files[number]) as root:
             stored = hdf5.arrays(root)
             state = self._columns("state", stored[_STATE])
-            actions = {}
+            actions: dict[str, Series] = {}
             for key in ("action", "base_action"):
                 actions |= self._columns(key, stored[key]) if key in stored else {}
             said = {
@@ -95,7 +95,7 @@ class Aloha(Dataset):
                 Topic(key, hdf5.kind(it), count, uses.get(key)) for key, it in stored.items()
             ]
 
-    def _columns(self, stem: str, array: Any) -> dict[str, Any]:
+    def _columns(self, stem: str, array: Any) -> dict[str, Series]:
         values = hdf5.numbers(array)
         names = _NAMES.get(values.shape[1]) or base.numbered(stem, values.shape[1])
         return base.columns(names, np.arange(len(values)) / self.rate_hz, values)

@@ -110,7 +110,15 @@ def reading(file: Path) -> Iterator[None]:
         raise InputError(f"{file} is missing") from error
     except KeyError as error:
         raise InputError(f"{file} lacks {error.args[0]}") from error
-    except (OSError, ValueError, TypeError, IndexError, AttributeError, RuntimeError) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        ArithmeticError,
+        RuntimeError,
+    ) as error:
         raise InputError(f"cannot read {file}: {error}") from error
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roboretry_core.recordings.arms import is_finger
+from roboretry_core.messages.joints import is_finger
 from roboretry_core.recordings.datasets.units import Extent, alike, is_position, words
 from roboretry_core.sensing import Series
 

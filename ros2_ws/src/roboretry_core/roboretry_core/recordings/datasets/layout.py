@@ -90,8 +90,12 @@ class Layout:
             for name, arm in self._arms.items()
         }
         in_joints = bool(arms) and all(arm.targets for arm in self._arms.values())
-        space = JOINT_POSITION if in_joints else TOOL_DELTA
-        return Profile(name=name, rate_hz=rate_hz, arms=arms, action_space=space)
+        return Profile(
+            name=name,
+            rate_hz=rate_hz,
+            arms=arms,
+            action_space=JOINT_POSITION if in_joints else TOOL_DELTA,
+        )
 
     def guesses(self) -> Iterator[str]:
         for unit in dict.fromkeys(it for it in self._units.values() if it is not STORED):

@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ _STATE = re.compile(r"state|joint|gripper|qpos|eef|(?<![a-z])ee(?![a-z])|cartesi
 _NOT_SENSED = re.compile(r"env|sim|object|goal|target|privileged")
 """What only a simulator knows must not reach the monitor."""
 _TOOL = re.compile(r"cartesian_pos|(eef|ee|tcp)_pos")
+_SIGNALS = ("state", "actions")
 _SUCCESS = ("next.success", "success", "is_success", "is_episode_successful")
 _ROWS = ("episode_index", "frame_index", "timestamp", "task_index")
 _FIELD = re.compile(r"\{(\w+)(?::0?(\d)d)?\}")
@@ -39,9 +41,12 @@ _FIELD = re.compile(r"\{(\w+)(?::0?(\d)d)?\}")
 class LeRobot(Dataset):
     @staticmethod
     def claim(path: Path) -> Sequence[Path]:
+        info = path / _INFO
+        with suppress(OSError):
+            if b"codebase_version" in info.read_bytes():
+                return [info]
         # One that lost its description is still claimed, or its videos would pass for attempts.
-        known = (path / _INFO).is_file() or any(path.glob("data/chunk-000/*.parquet"))
-        return [path / _INFO] if known else []
+        return [info] if any(path.glob("data/chunk-000/*.parquet")) else []
 
     def __init__(self, source: Source, notes: Notes) -> None:
         super().__init__(source, notes)
@@ -180,7 +185,7 @@ class LeRobot(Dataset):
         if "timestamp" in table.column_names:
             stamps = _numbers(table["timestamp"])
             if np.isfinite(stamps).all() and (np.diff(stamps) > 0).all():
-                return np.round(stamps - stamps[0], 6)
+                return np.asarray(np.round(stamps - stamps[0], 6))
             self.notes.say(f"timestamps are out of order, so steps are at {self.rate_hz:g} Hz")
         return np.arange(len(table)) / self.rate_hz
 
@@ -219,9 +224,6 @@ class LeRobot(Dataset):
                     start += len(batch)
                     if last == len(wanted):
                         return
-
-
-_SIGNALS = ("state", "actions")
 
 
 def _use(key: str, feature: Mapping[str, Any]) -> str | None:

@@ -47,12 +47,12 @@ class DatasetRecording(Recording):
         guessed = self._layout.profile(self.robot or "automatic", self._dataset.rate_hz)
         cameras = {name: Camera(topic=name) for name in self._cameras}
         self._profile = guessed.model_copy(update={"cameras": cameras})
+        self.title = f"{self._dataset.title}, {len(self._dataset.numbers)} episodes"
         self.topics = tuple(map(self._as_used, self._dataset.topics))
 
     @property
     def choices(self) -> tuple[str, ...]:
-        dataset = self._dataset
-        told = [f"read as {dataset.title}, with {len(dataset.numbers)} episodes", *dataset.assumed]
+        told = list(self._dataset.assumed)
         if len(self._cameras) > 1:
             main, *others = self._cameras
             told.append(
@@ -94,8 +94,13 @@ class DatasetRecording(Recording):
             except InputError as error:
                 self._fault(f"has no pictures from {name}", number, error)
                 reason = reason or str(error)
-        clocks = (*cameras.values(), *signals.state.values(), *signals.actions.values(), signals)
-        duration_s = max(float(it.times[-1]) for it in clocks)
+        series = (*signals.state.values(), *signals.actions.values())
+        clocks = (
+            signals.times,
+            *(it.times for it in cameras.values()),
+            *(it.times for it in series),
+        )
+        duration_s = max(float(times[-1]) for times in clocks)
         if duration_s > splitting.MAX_ATTEMPT_S:
             raise InputError(f"it is longer than the limit of {splitting.MAX_ATTEMPT_S} s")
         arms, joints, commands = self._layout.read(signals)

@@ -40,8 +40,8 @@ class Channel(NamedTuple):
     topic: str
     type: str
     encoding: str
-    """`cdr` or `ros1`, unless it is not a ROS message."""
-    definition: str = ""
+    """`cdr`, `ros1`, or another that MCAP knows, such as `protobuf`."""
+    definition: bytes = b""
 
 
 class Record(NamedTuple):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from roboretry_core.errors import InputError
 from roboretry_core.messages.standard import BadMessage, Message
-from roboretry_core.recordings.storage import mcap, ros1, sqlite
+from roboretry_core.recordings.storage import foreign, mcap, ros1, sqlite
 from roboretry_core.recordings.storage.base import Channel, Record, Storage, inflate, pieces
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -28,15 +31,20 @@ MAX_RATIO, _ANY_RATIO_BYTES = 1000, 2**28
 MAX_DEFINITION_CHARS, _MAX_FIXED_ARRAY = 100_000, 1000
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
+_MAX_SPARE_BYTES = 64
 _FILE_BITS = 40
 _CACHED_BLOCKS = 4
 
 
 def ros2_type(name: str) -> str:
-    """Old bags leave out `/msg/`, and older ones have tf's first message type."""
-    if name.count("/") == 1:
-        name = name.replace("/", "/msg/")
+    """The type that it is read as. Old bags have tf's first message type."""
+    name = foreign.standard_type(name) or _full_name(name)
     return TF_TYPE if name == "tf/msg/tfMessage" else name
+
+
+def _full_name(name: str) -> str:
+    """Old bags leave out `/msg/`."""
+    return name.replace("/", "/msg/") if name.count("/") == 1 else name
 
 
 class BagFiles:
@@ -94,47 +102,34 @@ class BagFiles:
         return self.decode(self.record(address))
 
     def readable(self, channel: Channel) -> bool:
-        return self._store(channel) is not None
+        return _reader(channel) is not None
 
     def decode(self, record: Record) -> Message:
-        store, kind = self._store(record.channel), ros2_type(record.channel.type)
-        if store is None:
-            raise BadMessage(f"its type {kind} is not known")
+        channel = record.channel
+        if (reader := _reader(channel)) is None:
+            raise BadMessage(f"its type {channel.type} is not known")
         try:
-            if record.channel.encoding == "ros1":
-                return store.deserialize_ros1(record.data, kind)
-            # Not `deserialize_cdr`: it refuses the spare bytes that Fast DDS leaves at the end of
-            # a message with empty arrays, and that ROS itself ignores.
-            data, layout = self.cdr(record), store.get_msgdef(kind)
-            readers = {b"\0\0": layout.deserialize_cdr_be, b"\0\1": layout.deserialize_cdr_le}
-            return readers[data[:2]](data[4:], 0, layout.cls, store)[0]
+            message = reader(_unzipped(record))
+            if foreign.standard_type(channel.type):
+                return foreign.to_standard(channel.type, message)
+            return message
         except InputError:
             raise
-        except Exception as error:  # rosbags' generated decoders raise whatever the bytes provoke.
-            raise BadMessage(f"the data is not a whole {kind}") from error
+        except Exception as error:  # Generated decoders raise whatever the bytes provoke.
+            raise BadMessage(f"the data is not a whole {_full_name(channel.type)}") from error
 
     def cdr(self, record: Record) -> bytes:
         """The message as ROS 2 sends it."""
+        if foreign.standard_type(record.channel.type):
+            return serialized(self.decode(record))
         if record.channel.encoding == "ros1":
             store = _standard(Stores.LATEST)  # The conversion goes by the ROS 2 definition.
             return bytes(store.ros1_to_cdr(record.data, ros2_type(record.channel.type)))
-        return inflate(record.data, "zstd") if record.data.startswith(_ZSTD) else record.data
+        return _unzipped(record)
 
     def close(self) -> None:
         for folder in self._scratch:
             folder.cleanup()
-
-    def _store(self, channel: Channel) -> Typestore | None:
-        """Standard types never change, so the bag's own definitions are needed only for ours."""
-        kind = ros2_type(channel.type)
-        if channel.encoding not in ("cdr", "ros1"):
-            return None
-        store = _standard(Stores.ROS1_NOETIC if channel.encoding == "ros1" else Stores.LATEST)
-        if kind in store.types:
-            return store
-        if kind.startswith("roboretry_msgs/") and channel.definition:
-            return _defined(kind, channel.definition)
-        return None
 
     def _open(self, file: Path) -> Storage:
         if _magic(file).startswith(_ZSTD):
@@ -153,6 +148,48 @@ class BagFiles:
     def _folder(self) -> Path:
         self._scratch.append(tempfile.TemporaryDirectory(prefix="roboretry-"))
         return Path(self._scratch[-1].name)
+
+
+def serialized(message: Message) -> bytes:
+    """A standard message as ROS 2 sends it."""
+    return bytes(_standard(Stores.LATEST).serialize_cdr(message, message.__msgtype__))
+
+
+def _unzipped(record: Record) -> bytes:
+    zipped = record.channel.encoding == "cdr" and record.data.startswith(_ZSTD)
+    return inflate(record.data, "zstd") if zipped else record.data
+
+
+@lru_cache(4096)
+def _reader(channel: Channel) -> Callable[[bytes], Any] | None:
+    """Standard types never change, so the bag's own definitions are needed only for others."""
+    is_foreign = foreign.standard_type(channel.type) is not None
+    if is_foreign and channel.encoding == "protobuf":
+        return foreign.protobuf_reader(channel.type, channel.definition)
+    if is_foreign and channel.encoding == "json":
+        return foreign.from_json
+    if channel.encoding not in ("cdr", "ros1"):
+        return None
+    kind = _full_name(channel.type) if is_foreign else ros2_type(channel.type)
+    version = Stores.ROS1_NOETIC if channel.encoding == "ros1" else Stores.LATEST
+    store: Typestore | None = _standard(version)
+    if is_foreign and not channel.definition and kind in foreign.DEFINITIONS:
+        store = _defined(kind, foreign.DEFINITIONS[kind], version)
+    elif is_foreign or kind.startswith("roboretry_msgs/"):
+        store = _defined(kind, channel.definition, Stores.EMPTY) if channel.definition else None
+    if store is None or kind not in store.types:
+        return None
+    if channel.encoding == "ros1":
+        return partial(store.deserialize_ros1, typename=kind)
+    return partial(_read_cdr, store, kind)
+
+
+def _read_cdr(store: Typestore, kind: str, data: bytes) -> Message:
+    """Fast DDS leaves spare bytes after empty arrays. ROS ignores them, and rosbags does not."""
+    for spare in range(0, _MAX_SPARE_BYTES, 4):
+        with suppress(SerdeError):
+            return store.deserialize_cdr(memoryview(data)[: len(data) - spare], kind)
+    raise ValueError("it does not fit its type")
 
 
 def _unpacked(file: Path, copy: Path) -> Path:
@@ -182,17 +219,19 @@ def _standard(name: Stores) -> Typestore:
 
 
 @cache
-def _defined(kind: str, definition: str) -> Typestore | None:
+def _defined(kind: str, definition: bytes, base: Stores) -> Typestore | None:
     """rosbags writes a decoder for it, with lines for each entry of a fixed array."""
     if len(definition) > MAX_DEFINITION_CHARS:
         return None
-    store = get_typestore(Stores.EMPTY)
+    store = get_typestore(base)
     try:
-        types = get_types_from_msg(definition, kind)
+        types = get_types_from_msg(definition.decode(errors="replace"), kind)
         forms = (form for _, fields in types.values() for _, form in fields)
         if any(it[0] == Nodetype.ARRAY and it[1][1] > _MAX_FIXED_ARRAY for it in forms):
             return None
-        store.register(types)
+        # ROS 1's `time` is built in, so its definitions leave that type out.
+        time = get_types_from_msg("int32 sec\nuint32 nanosec", "builtin_interfaces/msg/Time")
+        store.register(time | types)
         store.get_msgdef(kind)
     except Exception:  # Its parser, and the code that it writes, raise errors of any kind.
         return None

@@ -60,7 +60,7 @@ class McapStorage(Chunked):
             self._schemas[record.id] = record
         elif isinstance(record, records.Channel):
             schema = self._schemas.get(record.schema_id)
-            name, text = (schema.name, schema.data.decode(errors="replace")) if schema else ("", "")
+            name, text = (schema.name, schema.data) if schema else ("", b"")
             self._channels[record.id] = Channel(record.topic, name, record.message_encoding, text)
 
     def _read_block(self, file: BinaryIO) -> list[tuple[Channel, int, bytes]] | None:

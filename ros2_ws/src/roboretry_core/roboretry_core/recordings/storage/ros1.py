@@ -64,7 +64,10 @@ class Ros1Storage(Chunked):
     def _declare(self, file: BinaryIO) -> None:
         self._reader.bio = _exact(file)
         connection = self._reader.read_connection()
-        self._channels[connection.id] = Channel(connection.topic, connection.msgtype, "ros1")
+        definition = connection.msgdef.data.encode()
+        self._channels[connection.id] = Channel(
+            connection.topic, connection.msgtype, "ros1", definition
+        )
 
     def _read_block(self, file: BinaryIO) -> list[tuple[Channel, int, bytes]] | None:
         found: list[tuple[Channel, int, bytes]] = []

@@ -30,7 +30,7 @@ class SqliteStorage(Storage):
                 definitions = dict(self._query(f"SELECT {columns} FROM message_definitions"))
             rows = self._query("SELECT id, name, type, serialization_format FROM topics")
             self._channels = {
-                key: Channel(topic, kind, encoding, definitions.get(kind, ""))
+                key: Channel(topic, kind, encoding, str(definitions.get(kind, "")).encode())
                 for key, topic, kind, encoding in rows
                 if isinstance(topic, str) and isinstance(kind, str)
             }
