@@ -5,6 +5,7 @@ budget_s: 60        # of executed actions. Waiting for the policy does not count
 lead_s: 0.1
 check_every_s: 0.5  # verdict.service is asked this often while the arms move; null: only at the end
 record_hz: 15       # the most frames a second that the bag keeps of each camera
+home: policy        # a reset goes to the policy server's reset_pose, if it has one; profile: never
 scene:
   service: null        # your std_srvs/Trigger service that restores it; null: the operator does
   service_s: 120       # its deadline, on the monotonic clock

@@ -1,6 +1,6 @@
 """The retry loop on real arms, as `roboretry robot` runs it. Nothing moves until they are armed."""
 
-from roboretry.graph.robot import Job, refuse_misspelt, robot_graph
+from roboretry.graph.robot import Job, robot_graph
 from roboretry.graph.ros2_launch import describe, path, switch
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile
@@ -9,7 +9,7 @@ from roboretry_policy.loading import with_policy
 ARGUMENTS = {
     "profile": (None, "The robot, by name or file"),
     "instruction": ("", "What the policy is told"),
-    "policy": ("", "ws://HOST:PORT of an openpi server. Default: the embedded policy"),
+    "policy": ("", "ws://HOST:PORT of an openpi server. Real arms need one"),
     "dry_run": ("false", "true to do everything but publish commands"),
     "time_budget": ("", "Seconds for each attempt. Default: 60"),
     "calibration": ("", "Thresholds, from roboretry calibrate, so that an alarm holds the arms"),
@@ -29,13 +29,12 @@ def number(values, name, kind):
 
 
 def define(settings, values):
-    refuse_misspelt(values, [*ARGUMENTS, "config", "set"])
     job = Job(
         instruction=values["instruction"],
         task=values["task"],
         seed=number(values, "seed", int) or 0,
         budget_s=number(values, "time_budget", float),
-        **{name: path(values, name) for name in ("calibration", "out", "bank")},
+        **{name: path(values, name) for name in ("calibration", "out", "bank", "config")},
         **{name: switch(values, name) for name in ("dry_run", "keep_up")},
     )
     profile = load_profile(str(path(values, "profile")))
@@ -43,4 +42,4 @@ def define(settings, values):
 
 
 def generate_launch_description():
-    return describe(ARGUMENTS, define)
+    return describe(ARGUMENTS, define, moves_arms=True)

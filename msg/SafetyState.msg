@@ -16,7 +16,7 @@ std_msgs/Header header
 # The attempt that is being prepared or run, or empty.
 string attempt_id
 uint8 state
-# For people: why it stopped.
+# For people: why it stopped. While it awaits ARM, what arming accepts: the policy, and its home.
 string reason
 # No command is published, even when armed.
 bool dry_run

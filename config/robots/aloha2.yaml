@@ -26,6 +26,8 @@ arms:
       upper_rad: [3.141, 1.256, 1.605, 3.141, 2.234, 3.141]
       velocity_rad_s: 1.57  # half of the published 3.14
       step_rad: 0.25
+      # From each arm's own mounting plate, which is 2 cm above the table, with x ahead of it.
+      workspace: {lower_m: [0.0, -0.5, -0.03], upper_m: [0.75, 0.5, 0.65]}
   right:
     joint_topic: /follower_right/joint_states
     joints: *joints

@@ -3,6 +3,7 @@ version: 1
 # on a robot. That source has one arm and no camera, so these are unconfirmed: the namespaces
 # /left_arm and /right_arm, the cameras' topics, and a home that is clear of your robot's body.
 # For an RM65, delete joint7, and the third value of home_rad and of each list in limits.
+# Any other model needs a urdf, for the workspace.
 name: realman
 description: >-
   Two 7-joint RealMan arms, each with a parallel gripper that opens to 7 cm and reports no position.
@@ -22,6 +23,8 @@ arms:
       upper_rad: [3.1, 2.268, 3.1, 2.355, 3.1, 2.233, 6.28]
       velocity_rad_s: [1.57, 1.57, 1.96, 1.96, 1.96, 1.96, 1.96]  # half of the published ones
       step_rad: 0.3
+      # From each arm's own mounting plate, with z out of it. Narrow it to clear your robot's body.
+      workspace: {lower_m: [-0.6, -0.6, 0.0], upper_m: [0.6, 0.6, 1.0]}
   right:
     joint_topic: /right_arm/joint_states
     joints: *joints

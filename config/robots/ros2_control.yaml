@@ -23,7 +23,6 @@ arms:
       controller: /left_arm_controller
       gripper:
         controller: /left_gripper_controller
-        action: GripperCommand  # or ParallelGripperCommand
         max_effort: 24
     home_rad: [-0.0855, -0.2222, -0.1193, -2.3376, -0.0307, 2.1167, 0.5995]
     limits: &limits
@@ -45,7 +44,6 @@ arms:
       controller: /right_arm_controller
       gripper:
         controller: /right_gripper_controller
-        action: GripperCommand
         max_effort: 24
     home_rad: [0.0855, -0.2222, 0.1193, -2.3376, 0.0307, 2.1167, 0.9713]
     limits: *limits

@@ -64,7 +64,8 @@ def test_edited_advice_moves_the_simulated_arm_and_is_what_the_bag_and_bank_hold
 def test_rehearsal_arms_are_armed_stopped_reset_and_judged_from_the_page(page, tmp_path):
     arms, scene = "--profile=ros2_control", ("--speed=0.2", "--camera-hz=5", "--camera-size=128")
     lenient = [
-        f"--set={it}=6000" for it in ("safety.joints_s", "safety.pulse_s", "verdict.operator_s")
+        f"--set={it}=6000"
+        for it in ("safety.joints_s", "safety.pulse_s", "safety.still_s", "verdict.operator_s")
     ]
     job = (
         "robot",

@@ -143,7 +143,7 @@ CASES = [
     ({"arm__joint_topic": "/millimetres"}, FAULT, "gripper", "gripper", "finger reads 50"),
     ({"arm__joints": ["hip", *JOINTS[1:]]}, FAULT, "joints", "joints", "which are: waist, "),
     ({"arm__gripper__joint": "jaw"}, FAULT, "joints", "gripper.joint", "for jaw"),
-    ({"arm__limits__upper_rad": [0.5] * 6}, FAULT, "limits", "limits", "elbow is at 0.7"),
+    ({"arm__limits__upper_rad": [0.5] * 6}, WARNING, "limits", "limits", "elbow is at 0.7"),
     ({"arm__limits__upper_rad": [3] * 6}, FAULT, "limits", "limits", "waist from -2 to 2"),
     (
         {"arm__limits__workspace__upper_m": [1, 1, 0]},
@@ -203,11 +203,6 @@ def test_a_mount_places_a_camera_that_tf_does_not(sample):
 def test_a_rival_that_the_settings_tolerate_is_no_fault(sample):
     settings = Settings.load(None, [*PATIENT, "safety.tolerated=[/roboretry/probe]"])
     assert troubles(sample, settings, **controller("/shared")) == []
-
-
-def test_hearing_further_than_the_robot_command_will_is_a_warning(sample, monkeypatch):
-    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "0")
-    assert [it.subject for it in troubles(sample)] == ["safety.this_host_only"]
 
 
 def test_reading_one_side_and_commanding_the_other_is_a_warning():

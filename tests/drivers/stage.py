@@ -37,14 +37,14 @@ def without_joint(index):
     return change
 
 
-def _forward_and_parallel(arm):
+def _forward_and_older_gripper(arm):
     arm["driver"]["kind"] = "forward_position"
-    arm["driver"]["gripper"]["action"] = "ParallelGripperCommand"
+    arm["driver"]["gripper"]["action"] = "GripperCommand"
 
 
 PROFILES = {name: load_profile(name) for name in ("aloha2", "realman", "ros2_control")} | {
     "rm65": edited("realman", without_joint(2)),
-    "forward_position": edited("ros2_control", _forward_and_parallel),
+    "forward_position": edited("ros2_control", _forward_and_older_gripper),
 }
 
 

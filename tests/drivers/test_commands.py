@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from drivers.stage import PROFILES
 from roboretry_core.errors import RoboretryError
 from sim_bridge.drivers.base import Memory, Point
 from sim_bridge.drivers.wiring import vendor_packages
+from sim_bridge.rehearsal.controllers import TrajectoryController
+from sim_bridge.rehearsal.rig import TICK_NS
 
 
 def test_an_opening_is_scaled_bounded_and_sent_once():
@@ -38,13 +41,35 @@ def test_a_hold_without_joints_uses_the_target_that_was_due_and_never_an_old_one
     assert memory.hold_at(None) is None
 
 
+def test_a_stream_of_trajectories_keeps_pace_on_a_servo_that_lags(monkeypatch):
+    """The controller starts each from the measured joints, unless it has a point at time zero."""
+    from sim_bridge.drivers import open_driver, ros2_control
+
+    arm, now_ns = PROFILES["ros2_control"].arms["left"], 0
+    servo = mock.Mock(names=arm.joints, positions=np.zeros(7), checked=np.array)
+    controller, node = TrajectoryController(servo), mock.Mock()
+    node.create_publisher = lambda kind, *_: mock.Mock(
+        msg_type=kind, publish=lambda it: controller.joint_trajectory(it, now_ns)
+    )
+    monkeypatch.setattr(ros2_control, "time", mock.Mock(monotonic=lambda: now_ns / 1e9))
+    driver, targets = open_driver(node, PROFILES["ros2_control"], "left"), []
+    for tick in range(1, 100):  # At 1 rad/s.
+        now_ns += TICK_NS
+        driver.send([Point(0.05, np.full(7, tick * 0.02))])
+        controller.update(now_ns)
+        servo.positions = servo.positions + 0.2 * (servo.target - servo.positions)
+        targets.append(servo.target[0])
+    assert 1.98 - servo.positions[0] < 0.12  # The servo's own lag is 0.08 rad.
+    assert 0 < np.diff(targets).min() <= np.diff(targets).max() < 0.021
+
+
 def test_each_profile_needs_only_its_own_packages():
     assert {name: vendor_packages(profile) for name, profile in PROFILES.items()} == {
         "aloha2": ["interbotix_xs_msgs"],
         "realman": ["rm_ros_interfaces"],
         "rm65": ["rm_ros_interfaces"],
-        "ros2_control": ["control_msgs", "trajectory_msgs"],
-        "forward_position": ["control_msgs"],
+        "ros2_control": ["control_msgs", "controller_manager_msgs", "trajectory_msgs"],
+        "forward_position": ["control_msgs", "controller_manager_msgs"],
     }
 
 

@@ -5,21 +5,25 @@ One thread takes turns at both, so a busy machine changes only how long that tak
 
 import time
 from contextlib import closing, contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
 import rclpy
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool
+from std_srvs.srv import SetBool
 
 from drivers.stage import PROFILES, SEED, SIM, baton, edited, joints_for
 from roboretry.graph.domain import own_domain
 from roboretry_core.errors import RoboretryError
 from sim_bridge.drivers import PERIOD_S, Point, open_driver
 from sim_bridge.drivers.outlet import Outlet
+from sim_bridge.drivers.wiring import Wire
 from sim_bridge.rehearsal import xs_sdk
 from sim_bridge.rehearsal.casting import cast
 from sim_bridge.rehearsal.node import RehearsalNode
-from sim_bridge.rehearsal.options import Options
+from sim_bridge.rehearsal.options import BREAK_DRIVER, Options
 from sim_bridge.rehearsal.rig import Rig
 from sim_bridge.rehearsal.ros import arms
 from support.graph import DEADLINE_S, probe
@@ -186,7 +190,9 @@ def test_a_gripper_goal_succeeds_is_aborted_by_a_stall_and_can_be_cancelled(name
     from control_msgs import action
     from rclpy.action import ActionClient
 
-    kind = getattr(action, PROFILES[name].arms["left"].driver.gripper.action)
+    kind = getattr(
+        action, PROFILES[name].arms["left"].driver.gripper.action or "ParallelGripperCommand"
+    )
     with cell_for(PROFILES[name]) as cell:
         client = ActionClient(cell.ours.node, kind, "/left_gripper_controller/gripper_cmd")
         cell.until(client.server_is_ready)
@@ -207,6 +213,36 @@ def test_a_gripper_goal_succeeds_is_aborted_by_a_stall_and_can_be_cancelled(name
         assert cell.rehearsal.rejections.counts == {"not_finite": 1}
 
 
+def test_an_older_realman_driver_is_stopped_with_the_bool_that_it_takes(monkeypatch):
+    monkeypatch.setattr(arms, "RM_STOP", Bool)
+    with cell_for(PROFILES["realman"]) as cell:
+        cell.connect()
+        with mock.patch.object(cell.servo, "halt") as halt:
+            cell.until(lambda: cell.driver.hold(None) or halt.called)
+
+
+def test_the_gripper_action_of_an_older_controller_is_found_with_no_setting():
+    with cell_for(PROFILES["forward_position"]) as cell:
+        unset = edited("ros2_control", lambda arm: arm["driver"].update(kind="forward_position"))
+        driver = open_driver(cell.ours.node, unset, "left")
+        cell.until(lambda: not driver.missing())
+        driver.grip(0)
+        cell.until(lambda: cell.servo.opening < 0.5)
+
+
+@pytest.mark.parametrize("name", ["ros2_control", "forward_position"])
+def test_an_inactive_controller_listens_but_is_not_ready(name):
+    with cell_for(PROFILES[name]) as cell:
+        cell.connect()
+        client = cell.ours.node.create_client(SetBool, BREAK_DRIVER.format(arm="left"))
+        cell.until(client.service_is_ready)
+        assert cell.call(client.call_async(SetBool.Request(data=True))).success
+        (why,) = cell.until(cell.driver.missing)
+        assert why.startswith("/left_arm_controller is inactive; run: ros2 control")
+        cell.call(client.call_async(SetBool.Request(data=False)))
+        cell.until(lambda: not cell.driver.missing())
+
+
 def test_a_rehearsal_stops_when_a_robot_is_on_its_domain():
     with cell_for(PROFILES["realman"]) as cell:
         cell.ours.node.create_publisher(JointState, "/right_arm/joint_states", 10)
@@ -218,7 +254,7 @@ def test_a_rehearsal_stops_when_a_robot_is_on_its_domain():
 
 def test_a_recorder_is_not_taken_for_a_driver_that_listens():
     with own_domain(None) as domain, probe(domain) as ours:
-        outlet = Outlet(ours.node, "/commands", "sensor_msgs/msg/JointState")
+        outlet = Outlet(ours.node, Wire("/commands", "sensor_msgs/msg/JointState"))
         recorder = rclpy.create_node("rosbag2_recorder", context=ours.node.context)
         recorder.create_subscription(JointState, "/commands", print, 1)
         ours.until(lambda: ours.node.count_subscribers("/commands"))

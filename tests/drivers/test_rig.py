@@ -89,10 +89,15 @@ def test_a_profile_with_its_own_names_is_cast_by_what_they_say():
     assert rig_for(alone, "push_button").briefing.instruction.startswith("push")
 
 
+def _five_joints(arm):
+    without_joint(0)(arm)
+    arm["limits"]["workspace"] = None
+
+
 @pytest.mark.parametrize(
     ("profile", "task", "message"),
     [
-        (edited("aloha2", without_joint(0)), "", "arms.left.joints: .* have 6 joints, not 5"),
+        (edited("aloha2", _five_joints), "", "arms.left.joints: .* have 6 joints, not 5"),
         (OURS, "push_button", "push_button is a task for 1 arm.*--task handover"),
         (OURS, "juggle", "unknown task 'juggle'"),
         (load_profile("sim_dual"), "", "arms.left.driver: is needed"),

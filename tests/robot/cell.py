@@ -28,7 +28,7 @@ from support.graph import PATIENT, Command, probe
 LOOSE = (
     *PATIENT,
     *("--set=safety.joints_s=120", "--set=safety.pulse_s=120", "--set=safety.max_age_s=60"),
-    *("--set=verdict.service_s=600", "--set=robot.scene.service_s=600"),
+    *("--set=safety.still_s=120", "--set=verdict.service_s=600", "--set=robot.scene.service_s=600"),
 )
 SWING_RAD, LIFT_M = 0.15, 0.05
 
@@ -60,7 +60,7 @@ class Cell:
         node.watch(topics.RESET_OVERLAY, Image)
         self.wires = [it for arm in self.profile.arms.values() for it in wires(arm).values()]
         self.wires = [it for it in self.wires if "/msg/" in it.type]
-        for name, kind in self.wires:
+        for name, kind, _ in self.wires:
             node.node.create_subscription(message_class(kind), name, node.heard[name].append, 1000)
         for topic in {arm.joint_topic for arm in self.profile.arms.values()}:
             self.joints[topic] = {}

@@ -40,6 +40,8 @@ class Arm:
         self._plant, self.log = plant, []
         self.joints, self.target = np.array(start), np.array(start)
         self.reported, self.sag, self.blocked = self.joints, 0.0, False
+        self.misreport = None
+        """Joints that it reports in place of the true ones."""
 
     def send(self, points):
         (point,) = points
@@ -122,6 +124,21 @@ class Plant:
         asked = self.told(events.Asked)
         return bool(asked and self.attempt and self.attempt.awaits(asked[-1].chunk))
 
+    def moving(self):
+        """Started, and under way with closed grippers."""
+        self.start().answer(self.chunk(0.1 / self.profile.rate_hz, opening=0.0))
+        self.run(0.3)
+        assert all(arm.of("send") for arm in self.arms.values())
+        return self
+
+    def shift(self, name, change, ticks=10):
+        """Move an arm as a hand or gravity would, against its motors."""
+        arm = self.arms[name]
+        arm.blocked = True
+        for _ in range(ticks):
+            arm.joints = arm.joints + np.asarray(change) / ticks
+            self.tick()
+
     def answer(self, actions, stamp=None):
         """As the node does."""
         assert self.asking
@@ -150,6 +167,8 @@ class Plant:
     def _report(self):
         for name, arm in self.profile.arms.items():
             if name not in self.silent:
-                joints = self.arms[name].reported = self.arms[name].joints
+                servo = self.arms[name]
+                joints = servo.joints if servo.misreport is None else servo.misreport
+                servo.reported = joints
                 positions = dict(zip(arm.joints, joints, strict=True))
                 self.joints.add(arm.joint_topic, positions, self.stamp)

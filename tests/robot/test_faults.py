@@ -3,12 +3,14 @@
 import os
 import signal
 import threading
+from functools import partial
 
 import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from roboretry_msgs.msg import SafetyState
 from std_msgs.msg import Empty
+from std_srvs.srv import SetBool
 
 from console.rig import until
 from roboretry.bench import holds
@@ -18,6 +20,7 @@ from roboretry_core.config import Settings
 from roboretry_core.messages import ours
 from roboretry_core.ros.endpoint import NEWEST, kept, message_class
 from robot.cell import LOOSE, attended
+from sim_bridge.rehearsal.options import BREAK_DRIVER
 from support.cli import roboretry
 from support.graph import Command, listens_on_shared_memory, probe, read_bag
 
@@ -64,10 +67,10 @@ def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
             rival = node.create_publisher(kind, topic, qos)
             cell.until(lambda: cell.safety.state == SafetyState.STOPPED)
             cell.until(lambda count=count: all(len(it) == count for it in stops))
-            assert words in cell.safety.reason
+            assert words.split()[-1] in cell.safety.reason  # Its name may not be known yet.
             assert "clear the stop first" in cell.call(topics.ARM).message
             assert cell.call(topics.CLEAR_STOP).success
-            assert words in cell.call(topics.ARM).message
+            cell.until(lambda words=words: words in cell.call(topics.ARM).message)
             node.destroy_publisher(rival)
         cell.arm()
         cell.confirm()
@@ -93,6 +96,28 @@ def test_a_terminal_that_closes_holds_both_arms_and_ends_every_process(tmp_path)
         cell.node.until(lambda: all(stops))
         assert cell.command.wait() == 128 + signal.SIGHUP
         assert not any(it.is_running() for it in nodes)
+
+
+def test_with_no_answer_about_the_advice_the_arms_keep_their_grip_and_wait(tmp_path):
+    with attended(tmp_path, "realman", "--instruction=wave", "--set=console.advice_s=0.1") as cell:
+        cell.until(lambda: cell.safety.reason.startswith("The policy at ws://"))
+        cell.arm()
+        cell.confirm()
+        cell.mark(failed := cell.executed(3), "failure")
+        cell.until(lambda: cell.safety.attempt_id not in ("", failed))
+        cell.wait(1)
+        assert (cell.safety.state, cell.safety.awaiting) == (SafetyState.DISARMED, SafetyState.ARM)
+        assert min(cell.from_home_rad) > 0.05
+        assert cell.node.heard[cell.wires[1].name][-1].position == pytest.approx(500, abs=1)
+
+        broken = partial(cell.call, BREAK_DRIVER.format(arm="left"), SetBool)
+        broken(data=True)
+        cell.until(lambda: not any(cell.joints["/left_arm/joint_states"].values()))
+        cell.wait(0.5)
+        assert "no UDP feed" in cell.call(topics.ARM).message
+        broken(data=False)
+        cell.arm()
+        cell.until(lambda: cell.safety.awaiting == SafetyState.SCENE)
 
 
 def test_a_node_whose_work_hangs_sends_no_pulse_until_it_goes_on():
@@ -137,6 +162,7 @@ def test_a_rehearsal_keeps_off_the_robots_configured_domain_and_ctrl_z_ends_a_ru
 
 def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
     with attended(tmp_path, "aloha2", "--instruction=wave", "--dry-run", "--json") as cell:
+        asleep = cell.from_home_rad
         cell.arm()
         cell.confirm()
         cell.executed(20)
@@ -146,7 +172,7 @@ def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
         assert listens_on_shared_memory(nodes["kite_monitor.node"])
         assert cell.call(topics.STOP).success
         cell.node.until(lambda: cell.command.process.poll() is not None)
-        assert (cell.commands, max(cell.from_home_rad) < 0.02) == (0, True)
+        assert (cell.commands, cell.from_home_rad) == (0, pytest.approx(asleep, abs=0.02))
     stopped = {"outcome": "error", "failure": None, "slots": 0, "reason": "stopped by the operator"}
     assert (cell.command.wait(), cell.command.json["attempts"]) == (1, [stopped])
 
@@ -156,7 +182,7 @@ def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
     [
         ("--profile=sim_dual --instruction=x", "arms.left.limits"),
         ("--profile=aloha2", "needs an instruction"),
-        ("--profile=aloha2 --instruction=x", "--policy"),
+        ("--profile=ros2_control --instruction=x", "--policy"),
         ("--profile=aloha2 --instruction=x --unattended", "only a rehearsal"),
         ("--profile=aloha2 --instruction=x --time-budget=0", "robot.budget_s"),
         ("--profile=aloha2 --instruction=x --set=safety.home.speed_rad_s=20", "speed_rad_s"),

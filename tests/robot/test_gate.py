@@ -14,12 +14,8 @@ from sim_bridge.robot.gate import Refused, State
 from sim_bridge.robot.joints import Joints
 
 
-def moving(name="realman", *assignments):
-    plant = Plant(name, *assignments).start()
-    plant.answer(plant.chunk(0.01, opening=0.0))
-    plant.run(0.3)
-    assert all(arm.of("send") for arm in plant.arms.values())
-    return plant
+def moving():
+    return Plant("realman").moving()
 
 
 def commands(plant):
@@ -111,9 +107,9 @@ def test_arming_is_refused_with_its_cause():
 def test_a_measurement_that_leaps_stops_the_arms_and_is_not_followed():
     plant = moving()
     left = plant.arms["left"]
-    left.joints, left.blocked, sent = np.zeros(7), True, len(left.of("send"))
-    plant.tick()
-    assert "rad from its target" in plant.gate.reason
+    left.misreport, sent = left.joints + 0.6, len(left.of("send"))
+    plant.run(5)
+    assert "left arm reports a leap of 0.6" in plant.gate.reason
     assert (len(left.of("send")), left.log[-1].kind, left.log[-1].value) == (sent, "hold", None)
 
 
@@ -196,9 +192,12 @@ def test_one_arms_progress_does_not_hide_that_the_other_gets_no_nearer_home():
     plant = Plant("realman", "safety.home.speed_rad_s=0.05", away_rad=0.6)
     right = plant.arms["right"]
     right.joints, right.blocked = right.joints - 0.5, True
+    plant.tick()
     plant.cycle.reset("run-0")
     plant.cycle.arm()
-    plant.until(lambda: plant.gate.state is State.STOPPED, limit_s=4)
+    for tick in range(200):  # It trembles, so it is not taken for switched off.
+        right.joints = right.joints + 0.004 * (-1) ** tick
+        plant.tick()
     assert "right arm gets no nearer home" in plant.gate.reason
 
 
@@ -225,19 +224,23 @@ def test_the_second_arms_stamps_are_watched_as_the_first_arms_are():
     assert "jumped back" in jumped.gate.reason
 
 
-def test_an_arm_that_was_moved_by_hand_is_not_pulled_back():
-    plant = Plant("realman").start()
-    left = plant.arms["left"]
-    left.joints = left.target = left.joints + 0.4
-    plant.run(0.1)
-    plant.answer(plant.chunk())
-    plant.run(0.1)
-    assert np.abs(left.of("send")[0].value - left.of("send")[0].measured).max() <= 0.0201
-
-
-def test_a_retry_stays_armed_and_another_run_does_not():
+@pytest.mark.parametrize(
+    ("attempt_id", "asked_s_ago", "state"),
+    [
+        ("run-1", 0, State.ARMED),
+        ("run-1", 3, State.DISARMED),
+        ("run-1", None, State.DISARMED),
+        ("other-0", 0, State.DISARMED),
+    ],
+)
+def test_only_a_retry_that_a_person_has_just_asked_for_stays_armed(attempt_id, asked_s_ago, state):
     plant = moving()
-    plant.cycle.reset("run-1")
-    assert plant.gate.state is State.ARMED
-    plant.cycle.reset("other-0")
-    assert plant.gate.state is State.DISARMED
+    plant.cycle.abandon("it failed")
+    if asked_s_ago is not None:
+        plant.cycle.expect()
+        plant.run(asked_s_ago)
+    plant.cycle.reset(attempt_id)
+    plant.run(1)
+    assert plant.gate.state is state
+    for arm in plant.arms.values():
+        assert (arm.of("grip")[-1].value == 1) == (state is State.ARMED)

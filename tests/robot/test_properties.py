@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roboretry_core.messages.standard import NS
+from roboretry_core.profile.known_arms import known_arm
 from robot.plant import PROFILES, Plant
 from sim_bridge.robot.gate import Refused, State
 
@@ -71,9 +72,11 @@ def suffer(plant, mishap):
 def check(plant, name):
     """Against the profile's own numbers. What starts outside a limit may only not go further."""
     limits, kinematics = plant.profile.arms[name].limits, plant.kinematics[name]
+    known = known_arm(plant.profile.arms[name])
 
     def outside_m(joints):
-        box, tool = limits.workspace, kinematics.forward(joints).position
+        box = limits.workspace
+        tool = known.tool_position(joints) if known else kinematics.forward(joints).position
         return np.linalg.norm(tool - tool.clip(box.lower_m, box.upper_m))
 
     last, moved = None, []
@@ -114,9 +117,9 @@ def test_no_chunk_yields_a_command_outside_the_limits(name, script):
         suffer(plant, mishap)
         for _ in range(chunk["ticks"]):
             armed = plant.gate.state is State.ARMED
-            before = [len(arm.log) for arm in plant.arms.values()]
+            before = [len(arm.of("send")) for arm in plant.arms.values()]
             plant.tick()
-            assert armed or before == [len(arm.log) for arm in plant.arms.values()]
+            assert armed or before == [len(arm.of("send")) for arm in plant.arms.values()]
     for arm in plant.arms:
         check(plant, arm)
 

@@ -162,7 +162,7 @@ def test_bad_chunks_are_asked_for_again_and_then_end_as_an_error():
 
 
 def test_rows_that_went_stale_never_run():
-    plant = Plant("realman").start()
+    plant = Plant("realman", "safety.still_s=10").start()
     plant.answer(plant.chunk(0.01))
     plant.run(0.2)
     plant.tick(stamp_s=2.5)
@@ -183,7 +183,7 @@ def test_a_reset_drops_what_was_left():
 
 def test_the_time_budget_counts_actions_and_leaves_the_verdict_open():
     plant = Plant("realman", "robot.budget_s=1.5").start()
-    plant.run(5)
+    plant.run(3)
     serve(plant, 0.02, 5, step=0.01)
     (ended,) = plant.told(Ended)
     assert (ended.outcome, ended.reason, ended.steps) == (Outcome.UNKNOWN, "", 15)

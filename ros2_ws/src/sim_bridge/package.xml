@@ -8,6 +8,7 @@
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>control_msgs</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>libosmesa6-dev</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

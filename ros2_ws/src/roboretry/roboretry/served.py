@@ -31,6 +31,8 @@ class Meeting:
     """In which the other nodes outwait the client, so that its fault is the one reported."""
     record: dict[str, Any] | None
     """None for the embedded policy."""
+    reset_pose: object = None
+    """Where the server wants each attempt to start, unchecked."""
 
     def save(self, folder: Path) -> None:
         if self.record:
@@ -49,7 +51,7 @@ def meet_policy(settings: Settings, profile: Profile) -> Meeting:
         return Meeting(settings, None)
     ros = settings.section("ros", RosConfig)
     with closing(RemotePolicy(config, profile)) as policy:
-        terms, said = policy.terms, policy.description
+        terms, said, reset_pose = policy.terms, policy.description, policy.reset_pose
     warnings = list(terms.warnings)
     if foreign and said and said.policy == EMBEDDED.policy:
         warnings.append(f"{_ONLY_MUJOCO}, and it is the one that is served")
@@ -72,7 +74,7 @@ def meet_policy(settings: Settings, profile: Profile) -> Meeting:
         "startup_s": max(ros.startup_s, config.longest_start_s + ros.silence_s),
         "reply_s": max(ros.reply_s, config.longest_chunk_s + ros.silence_s),
     }
-    return Meeting(Settings({**settings.tree, "ros": patient}), record)
+    return Meeting(Settings({**settings.tree, "ros": patient}), record, reset_pose)
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:

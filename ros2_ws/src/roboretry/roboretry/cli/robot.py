@@ -82,6 +82,7 @@ def robot(
         out=out,
         bank=bank,
         as_json=json,
+        config=config,
     )
     require_ros(*vendor_packages(arms))
     # Ctrl-Z would suspend this process alone, and leave moving arms with no Ctrl-C.

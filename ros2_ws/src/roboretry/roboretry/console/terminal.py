@@ -209,7 +209,8 @@ def _situation(action: str, safety: Message, question: Message) -> str:
     if action == "arm":
         if safety.dry_run:
             return "Dry run: arming moves nothing."
-        return "Stand clear of the arms: the grippers will open, and the arms move home."
+        warning = "Stand clear of the arms: the grippers will open, and the arms move home."
+        return f"{one_line(safety.reason)} {warning}".lstrip()
     if action == "clear":
         return f"STOPPED: {one_line(safety.reason).rstrip('.')}."
     if action == "confirm":

@@ -15,8 +15,10 @@ from roboretry_core.errors import RoboretryError
 from roboretry_core.geometry import Pose
 from roboretry_core.messages.standard import frame_name
 from roboretry_core.messages.transforms import Chain
-from roboretry_core.profile import TOOL_DELTA, Arm, Profile
+from roboretry_core.profile import TOOL_DELTA, Arm, Profile, RealManDriver
+from roboretry_core.profile.known_arms import known_arm
 from roboretry_core.recordings.storage.files import JOINTS_TYPE
+from sim_bridge.robot.limits import FAR_RAD, Limiter
 
 if TYPE_CHECKING:
     from sim_bridge.kinematics import Kinematics
@@ -40,6 +42,7 @@ def check_arms(profile: Profile, sample: Sample) -> Iterator[Check]:
 def check_kinematics(profile: Profile, sample: Sample) -> Iterator[Check]:
     for name, arm in profile.arms.items():
         if arm.urdf is None:
+            yield from _workspace(name, arm, None, sample) if known_arm(arm) else ()
             continue
         key, topic = f"arms.{name}.urdf", arm.urdf.topic
         if topic and (fault := _description_fault(f"{key}.topic", topic, sample)):
@@ -84,6 +87,10 @@ def _angles(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
     if (angles := measured(arm, sample)) is None:
         return
     count, key = len(angles), f"arms.{name}.joints"
+    if isinstance(arm.driver, RealManDriver) and not any(angles):
+        text = "every joint reads exactly 0, as it does when rm_driver has no UDP feed"
+        yield Check(Level.FAULT, "joints", key, text, "check its udp_ip and udp_port")
+        return
     lower = arm.limits.lower_rad if arm.limits else (-math.inf,) * count
     upper = arm.limits.upper_rad if arm.limits else (math.inf,) * count
     outside = [
@@ -96,10 +103,18 @@ def _angles(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
         level = Level.FAULT if arm.limits else Level.WARNING
         yield Check(level, "units", key, text, "have the driver publish radians")
     elif outside:
-        fix = "move the arm inside them, or correct limits and check the order of joints"
-        yield Check(Level.FAULT, "limits", f"arms.{name}.limits", "; ".join(outside), fix)
-    else:
-        within = ", all within their limits" if arm.limits else ""
+        near = np.abs(np.clip(angles, lower, upper) - angles).max() <= FAR_RAD
+        fix = "arming brings it inside them" if near else "move the arm inside them"
+        fix += "; if it is inside, correct limits and check the order of joints"
+        yield Check(
+            Level.WARNING if near else Level.FAULT,
+            "limits",
+            f"arms.{name}.limits",
+            "; ".join(outside),
+            fix,
+        )
+    if most <= _DEGREES_PAST:
+        within = ", all within their limits" if arm.limits and not outside else ""
         yield Check(Level.OK, "joints", key, f"{count} joints are heard{within}")
 
 
@@ -164,14 +179,16 @@ def _urdf_limits(name: str, arm: Arm, kinematics: Kinematics) -> Iterator[Check]
         yield Check(Level.FAULT, "limits", f"arms.{name}.limits", text, f"keep {ranges}")
 
 
-def _workspace(name: str, arm: Arm, kinematics: Kinematics, sample: Sample) -> Iterator[Check]:
+def _workspace(
+    name: str, arm: Arm, kinematics: Kinematics | None, sample: Sample
+) -> Iterator[Check]:
     if arm.limits is None or (box := arm.limits.workspace) is None:
         return
     for level, when, joints in (
         (Level.FAULT, "at home_rad", arm.home_rad),
         (Level.WARNING, "now", measured(arm, sample)),
     ):
-        tool = kinematics.forward(joints).position if joints else None
+        tool = Limiter(arm, kinematics).tool_position(np.array(joints)) if joints else None
         if tool is not None and (np.clip(tool, box.lower_m, box.upper_m) != tool).any():
             text = f"the tool is outside it {when}, at {tool.round(3).tolist()} m"
             fix = "widen the box, move the arm, or correct urdf.base"

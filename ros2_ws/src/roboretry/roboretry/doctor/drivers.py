@@ -8,17 +8,15 @@ from roboretry.doctor.checks import Check, Level, listed
 from roboretry.doctor.sample import Sample
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.arms import side_of
-from sim_bridge.drivers.wiring import interfaces
-
-_FEEDBACK, _FEEDBACK_TYPE = "/_action/feedback", "_FeedbackMessage"
-"""An action's server shows as the publisher of this topic."""
+from sim_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, required_wires
 
 
 def check_sides(profile: Profile) -> Iterator[Check]:
     """An arm that is read on one side and commanded on the other would chase its twin."""
     for name, arm in profile.arms.items():
         read = side_of(" ".join((arm.joint_topic, *arm.joints)))
-        if crossed := [it for it in interfaces(arm) if read and side_of(it) not in (None, read)]:
+        targets = (wire.name for wire in required_wires(arm))
+        if crossed := [it for it in targets if read and side_of(it) not in (None, read)]:
             text = f"by their names, it reads the {read} arm but commands {listed(crossed)}"
             fix = "check that joints and driver belong to the same arm"
             yield Check(Level.WARNING, "sides", f"arms.{name}.driver", text, fix)
@@ -26,7 +24,7 @@ def check_sides(profile: Profile) -> Iterator[Check]:
 
 def check_rivals(profile: Profile, sample: Sample, tolerated: Collection[str]) -> Iterator[Check]:
     for name, arm in profile.arms.items():
-        for topic in interfaces(arm):
+        for topic, *_ in required_wires(arm):
             if rivals := {it.node for it in sample.publishers.get(topic, ())} - set(tolerated):
                 text = f"{listed(sorted(rivals))} can also command {topic}, so arming is refused"
                 fix = "stop it, or name it in safety.tolerated if you answer for its silence"
@@ -35,14 +33,15 @@ def check_rivals(profile: Profile, sample: Sample, tolerated: Collection[str]) -
 
 def check_drivers(profile: Profile, sample: Sample) -> Iterator[Check]:
     for name, arm in profile.arms.items():
-        for target, kind in interfaces(arm).items():
-            check = {"msg": _topic, "srv": _service, "action": _action}[kind.split("/")[1]]
-            yield check(f"arms.{name}.driver", target, kind, sample)
+        for wire in required_wires(arm):
+            check = {"msg": _topic, "srv": _service, "action": _action}[wire.type.split("/")[1]]
+            yield check(f"arms.{name}.driver", wire, sample)
 
 
-def _topic(key: str, topic: str, kind: str, sample: Sample) -> Check:
+def _topic(key: str, wire: Wire, sample: Sample) -> Check:
+    topic, kind = wire.name, wire.type
     listeners = [it for it in sample.subscriptions.get(topic, ()) if "rosbag2" not in it.node]
-    fitting = [it for it in listeners if it.type == kind]
+    fitting = [it for it in listeners if it.type in wire.types]
     if not fitting:
         others = [
             name
@@ -60,7 +59,8 @@ def _topic(key: str, topic: str, kind: str, sample: Sample) -> Check:
     return Check(Level.OK, "driver", key, f"{fitting[0].node} listens on {topic}")
 
 
-def _service(key: str, service: str, kind: str, sample: Sample) -> Check:
+def _service(key: str, wire: Wire, sample: Sample) -> Check:
+    service, kind = wire.name, wire.type
     if kind in sample.services.get(service, ()):
         return Check(Level.OK, "driver", key, f"{service} is served")
     others = [name for name, kinds in sample.services.items() if kind in kinds]
@@ -68,17 +68,22 @@ def _service(key: str, service: str, kind: str, sample: Sample) -> Check:
     return Check(Level.FAULT, "driver", key, text, _elsewhere(key, kind, others))
 
 
-def _action(key: str, action: str, kind: str, sample: Sample) -> Check:
+def _action(key: str, wire: Wire, sample: Sample) -> Check:
+    action, kind = wire.name, " or ".join(wire.types)
     servers = {
-        topic.removesuffix(_FEEDBACK): peers[0]
+        topic.removesuffix(FEEDBACK): peers[0]
         for topic, peers in sample.publishers.items()
-        if topic.endswith(_FEEDBACK)
+        if topic.endswith(FEEDBACK)
     }
     if (server := servers.get(action)) is None:
-        others = [name for name, it in servers.items() if it.type == kind + _FEEDBACK_TYPE]
+        others = [
+            name
+            for name, it in servers.items()
+            if it.type.removesuffix(FEEDBACK_TYPE) in wire.types
+        ]
         text = f"nothing serves {action}"
         return Check(Level.FAULT, "driver", key, text, _elsewhere(key, kind, others))
-    if (served := server.type.removesuffix(_FEEDBACK_TYPE)) != kind:
+    if (served := server.type.removesuffix(FEEDBACK_TYPE)) not in wire.types:
         text = f"{server.node} serves {served} on {action}, not {kind}"
         return Check(Level.FAULT, "type", key, text, f"correct {key}.gripper.action")
     return Check(Level.OK, "driver", key, f"{server.node} serves {action}")

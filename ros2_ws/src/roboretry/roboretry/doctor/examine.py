@@ -59,7 +59,6 @@ def check_robot(profile: Profile, sample: Sample, settings: Settings) -> Iterato
             yield from check_drivers(profile, sample)
             yield from check_rivals(profile, sample, safety.tolerated)
             yield from _static_frames(sample)
-            yield from _reach(profile, safety)
     yield from check_kinematics(profile, sample)
 
 
@@ -69,8 +68,8 @@ def empty_graph(sample: Sample) -> Check | None:
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
     fix = (
         "start the robot's drivers, and use their ROS_DOMAIN_ID and RMW_IMPLEMENTATION. If they "
-        "are on another machine, export ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET (on Humble, "
-        "ROS_LOCALHOST_ONLY=0): by default only this one is heard"
+        "are on another machine, give --set safety.this_host_only=false and export "
+        "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET: by default only this one is heard"
     )
     return Check(Level.FAULT, "graph", f"ROS_DOMAIN_ID={domain}", "no sensor is published", fix)
 
@@ -95,15 +94,6 @@ def heard_enough(profile: Profile | None, sample: Sample) -> bool:
         for topic, kind in offered.items()
         if kind in (*SENSOR_TYPES, TEXT_TYPE)
     )
-
-
-def _reach(profile: Profile, safety: SafetyConfig) -> Iterator[Check]:
-    wider = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("SUBNET", "SYSTEM_DEFAULT")
-    wider |= os.environ.get("ROS_LOCALHOST_ONLY") == "0"
-    if wider and profile.has_driver and safety.this_host_only:
-        text = "this check hears other machines, but `roboretry robot` will hear only this one"
-        fix = "if a driver runs elsewhere, set it to false, on a network that you trust"
-        yield Check(Level.WARNING, "graph", "safety.this_host_only", text, fix)
 
 
 def _static_frames(sample: Sample) -> Iterator[Check]:

@@ -19,6 +19,7 @@ from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.choosing import adapt, recognise
 from roboretry_core.recordings.types import RecordingsConfig
+from roboretry_core.ros import dds
 from roboretry_core.ros.config import RosConfig
 
 
@@ -63,6 +64,7 @@ def _listen(settings: Settings, profile: Profile | None, limit_s: float) -> Samp
 
     if (domain := settings.section("ros", RosConfig).domain_id) is not None:
         os.environ["ROS_DOMAIN_ID"] = str(domain)
+    os.environ.update(dds.reach(settings))
     stderr.print(f"Listening for up to {limit_s:g} s. No command is sent.")
     topics = examine.wanted_topics(profile) if profile else None
     return listen(topics, limit_s, partial(examine.heard_enough, profile))

@@ -33,6 +33,7 @@ from roboretry_core.profile import Profile, load_profile
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros import dds
 from roboretry_core.ros.config import LAUNCHER, TOPIC_NAME, RosConfig, VerdictConfig
+from roboretry_core.text import one_line
 
 MAX_SEED = 2**32 - 1
 
@@ -162,14 +163,13 @@ def monitor_graph(
             raise InputError(
                 f"{robot}: {topic!r} is not a full ROS 2 topic name, such as /cam/image"
             )
-    config = shared_config(settings, profile)
-    usual = os.environ.get("ROS_DOMAIN_ID") or "0"
-    domain = usual if config.domain_id is None else str(config.domain_id)
+    shared_config(settings, profile)
+    environment = beside_robot(settings)
     with tempfile.TemporaryDirectory() as folder:
         attempts = f"--attempts={'marked' if marked else 'motion'}"
         arguments = (*handed(settings, profile, folder), attempts, f"--instruction={instruction}")
         node = replace(monitor_process(arguments), listens=True)
-        yield Graph((node,), None, {"ROS_DOMAIN_ID": domain, **under_this_process()}, 0)
+        yield Graph((node,), None, environment, 0)
 
 
 def monitor_process(arguments: tuple[str, ...]) -> Process:
@@ -206,15 +206,22 @@ def grace(config: RosConfig) -> float:
 
 def isolated(domain: int) -> dict[str, str]:
     """The environment that keeps a process on this host, in this domain, and under this one."""
-    humble = os.environ.get("ROS_DISTRO") == "humble"
-    return {
-        "ROS_DOMAIN_ID": str(domain),
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        **({"ROS_LOCALHOST_ONLY": "1"} if humble else {}),
-        "ROS_STATIC_PEERS": "",
-        "ROS_DISCOVERY_SERVER": "",
-        **under_this_process(),
-    }
+    return {"ROS_DOMAIN_ID": str(domain), **dds.this_host(), **under_this_process()}
+
+
+def beside_robot(settings: Settings) -> dict[str, str]:
+    """The environment of a process on the user's own domain."""
+    domain = str(users_domain(settings))
+    return {"ROS_DOMAIN_ID": domain, **dds.reach(settings), **under_this_process()}
+
+
+def users_domain(settings: Settings) -> int:
+    if (wanted := settings.section("ros", RosConfig).domain_id) is not None:
+        return wanted
+    usual = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not (usual.isdecimal() and len(usual) <= 3 and int(usual) <= 232):
+        raise InputError(f"ROS_DOMAIN_ID must be from 0 to 232, not {one_line(usual, 20)!r}")
+    return int(usual)
 
 
 def under_this_process() -> dict[str, str]:

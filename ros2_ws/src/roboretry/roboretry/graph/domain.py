@@ -29,6 +29,13 @@ def own_domain(wanted: int | None) -> Iterator[int]:
     raise InputError(f"ros.domain_id: another run is using domain {wanted}")
 
 
+def is_held(domain: int) -> bool:
+    """Whether a simulated run or a rehearsal on this machine has taken it."""
+    if lock := _bind(domain, _LOCK):
+        lock.close()
+    return lock is None
+
+
 def _unused(domain: int) -> bool:
     for offset in _PARTICIPANTS:
         if (probe := _bind(domain, offset)) is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 
 from roboretry_msgs.msg import Diagnosis, Question
@@ -35,6 +36,8 @@ class Operator:
         self._open = Question()
         self._attempt_id = self._instruction = ""
         self._account, self._deadline = Account(None, None), 0.0
+        self.answered_s = -math.inf
+        """When the advice was last answered, on the monotonic clock."""
         self.marked: Answer | None = None
         """The operator's word on the current attempt, which ends it if it still runs."""
         self.judge: Judge | None = (
@@ -52,6 +55,7 @@ class Operator:
     def begin(self, state: AttemptState) -> None:
         """An attempt has started to run."""
         self._attempt_id, self._instruction, self.marked = state.attempt_id, state.instruction, None
+        self.answered_s = -math.inf
         if self._marks:
             self._ask(Question.MARK)
 
@@ -114,7 +118,7 @@ class Operator:
             return response
         response.accepted, response.reason = True, _effect(self._account, account)
         if not request.preview:
-            self._account = account
+            self._account, self.answered_s = account, time.monotonic()
             self.withdraw()
         return response
 

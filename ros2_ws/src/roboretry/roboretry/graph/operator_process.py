@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from roboretry.console.config import ConsoleConfig
-from roboretry.graph.definition import Graph, Process, under_this_process
+from roboretry.graph.definition import Graph, Process, beside_robot
 from roboretry_core.config import Settings
 from roboretry_core.profile import load_profile
-from roboretry_core.ros.config import RosConfig
 
 _DESK = "roboretry", "operator", "roboretry.graph.operator_desk"
 
@@ -26,8 +24,7 @@ def terminal_process(arguments: Sequence[str]) -> Process:
 def console_graph(settings: Settings, robot: str | None, *, terminal: bool) -> Iterator[Graph]:
     """The page or the prompts alone, on the user's own domain."""
     settings.section("console", ConsoleConfig)
-    wanted = settings.section("ros", RosConfig).domain_id
-    domain = (os.environ.get("ROS_DOMAIN_ID") or "0") if wanted is None else str(wanted)
+    environment = beside_robot(settings)
     cameras = [camera.topic for camera in load_profile(robot).cameras.values()] if robot else []
     with tempfile.TemporaryDirectory() as folder:
         settings.save(file := Path(folder, "config.yaml"))
@@ -35,4 +32,4 @@ def console_graph(settings: Settings, robot: str | None, *, terminal: bool) -> I
             *_DESK, (f"--config={file}", "--show=page", f"--cameras={','.join(cameras)}")
         )
         process = terminal_process([f"--config={file}"]) if terminal else page
-        yield Graph((process,), None, {"ROS_DOMAIN_ID": domain, **under_this_process()}, 0)
+        yield Graph((process,), None, environment, 0)

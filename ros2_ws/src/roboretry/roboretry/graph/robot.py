@@ -5,11 +5,10 @@ Every input is checked here, so that a mistake is told before any process starts
 
 from __future__ import annotations
 
-import os
-from collections.abc import Collection, Iterable, Iterator
+import tempfile
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from kite_monitor.config import AUTO, NONE
@@ -19,17 +18,19 @@ from roboretry.graph.definition import (
     MAX_SEED,
     Graph,
     Process,
+    beside_robot,
     grace,
     handed,
     isolated,
     monitor_process,
     output_format,
     shared_config,
-    under_this_process,
+    users_domain,
 )
-from roboretry.graph.domain import own_domain
+from roboretry.graph.domain import is_held, own_domain
 from roboretry.graph.operator_process import terminal_process
-from roboretry.graph.robot_settings import changed, rehearsed
+from roboretry.graph.robot_policy import NEEDS_POLICY, starting_point
+from roboretry.graph.robot_settings import changed, refuse_rehearsed, rehearsed
 from roboretry.output import output_folder, stderr
 from roboretry.retry import RetryConfig
 from roboretry.served import meet_policy
@@ -38,6 +39,7 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import Profile, features_off, require_drivable
 from roboretry_core.text import one_line
+from roboretry_policy.loading import is_remote
 from sim_bridge.rehearsal.options import Options
 from sim_bridge.robot.assembly import read_kinematics
 from sim_bridge.robot.config import RobotConfig, SafetyConfig
@@ -61,38 +63,51 @@ class Job:
     out: Path | None = None
     bank: Path | None = None
     as_json: bool = False
+    config: Path | None = None
+    """The user's file among the settings."""
 
 
 @contextmanager
 def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Graph]:
     require_drivable(profile)
     _check(job)
+    asked = _as_asked(settings, job)
     if job.rehearsal:
         settings, task, usual = rehearsed(settings, profile, job.rehearsal, job.unattended)
     else:
+        refuse_rehearsed(job.config)
         task, usual = job.task, ""
     if not (instruction := one_line(job.instruction) or usual) and not job.keep_up:
         raise InputError("the policy needs an instruction, such as: pick up the red cup")
-    settings = _for_real_arms(settings, job)
-    safety, config = settings.section("safety", SafetyConfig), shared_config(settings, profile)
+    settings = _for_real_arms(_as_asked(settings, job))
+    config = shared_config(settings, profile)
+    if not (is_remote(settings) or job.rehearsal or is_held(users_domain(settings))):
+        raise InputError(NEEDS_POLICY)
     if not any(arm.urdf and arm.urdf.topic for arm in profile.arms.values()):
         read_kinematics(profile, {})
     meeting = meet_policy(settings, profile)
+    homed, notice = starting_point(meeting, profile)
     if job.bank:
         Bank(job.bank).close()
-    with _domain(config.domain_id, job) as domain:
+    with _domain(settings, job) as domain, tempfile.TemporaryDirectory() as scratch:
         folder = output_folder(job.out, "robot")
         for name in ("bag", "config.yaml", "profile.yaml"):
             if (folder / name).exists():
                 raise InputError(f"{folder / name} already exists; choose another folder")
         _tell_limits(settings, profile)
         doing = "A dry run" if job.dry_run else "A rehearsal" if job.rehearsal else "Real arms"
+        stderr.print(notice)
         stderr.print(f"{doing}, with ROS_DOMAIN_ID={domain}")
-        common, where = handed(meeting.settings, profile, str(folder)), f"--out={folder}"
+        # The folder's files may be passed to a later run. So they hold neither what a rehearsal
+        # relaxes nor a home that only this policy asked for.
+        handed(asked if job.rehearsal else meeting.settings, profile, str(folder))
+        common, where = handed(meeting.settings, homed, scratch), f"--out={folder}"
         meeting.save(folder)
         bridge = (
             f"--commands={'withhold' if job.dry_run else 'publish'}",
             f"--patience={config.startup_s if job.rehearsal else config.silence_s}",
+            f"--arms={'real' if is_remote(settings) else 'simulated'}",
+            f"--notice={notice}",
         )
         nodes = [
             Process("sim_bridge", "robot", BRIDGE, (*common, *bridge)),
@@ -114,22 +129,10 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
             f"--operator={'none' if job.unattended else 'present'}",
         )
         client = Process("roboretry", "run_task", "roboretry.graph.run_task", goal)
-        environment = isolated(domain)
-        if not (safety.this_host_only or job.rehearsal):
-            environment = {"ROS_DOMAIN_ID": str(domain), **under_this_process()}
+        environment = isolated(domain) if job.rehearsal else beside_robot(settings)
         yield Graph(
             tuple(nodes), None if job.keep_up else client, environment, grace(config), folder
         )
-
-
-def refuse_misspelt(given: Iterable[str], known: Collection[str]) -> None:
-    """`ros2 launch` accepts any name, so `dry-run:=true` would make a real run.
-
-    Names that resemble none of ours may be those of a launch file that includes ours.
-    """
-    for name in set(given) - set(known):
-        for meant in get_close_matches(name.lower().lstrip("-"), known, n=1, cutoff=0.8):
-            raise InputError(f"unknown launch argument {name!r}; did you mean {meant}?")
 
 
 def bridge_of(graph: Graph) -> Process:
@@ -159,29 +162,30 @@ def _check(job: Job) -> None:
             raise InputError(why)
 
 
-def _for_real_arms(settings: Settings, job: Job) -> Settings:
+def _as_asked(settings: Settings, job: Job) -> Settings:
+    """With the options that stand for settings."""
+    if job.calibration:
+        settings = with_calibration(settings, str(job.calibration.resolve()))
+    if job.budget_s is not None:
+        settings = changed(settings, "robot", budget_s=job.budget_s)
+    return settings
+
+
+def _for_real_arms(settings: Settings) -> Settings:
     """There is no simulator to give a verdict, and the shipped calibration knows only lockstep."""
     if settings.tree["verdict"]["source"] == "simulator":
         settings = changed(settings, "verdict", source="operator")
-    if job.calibration:
-        settings = with_calibration(settings, str(job.calibration.resolve()))
-    elif settings.tree["alarms"]["calibration"] == AUTO:
+    if settings.tree["alarms"]["calibration"] == AUTO:
         settings = with_calibration(settings, NONE)
-    if job.budget_s is not None:
-        settings = changed(settings, "robot", budget_s=job.budget_s)
+    settings.section("safety", SafetyConfig)
     settings.section("robot", RobotConfig)
     settings.section("retry", RetryConfig)
     return attended(settings)
 
 
-def _domain(wanted: int | None, job: Job) -> AbstractContextManager[int]:
-    """The robot's. A rehearsal always takes an empty one, since `wanted` may have real arms."""
-    if job.rehearsal:
-        return own_domain(None)
-    usual = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-    if wanted is None and not (usual.isdecimal() and len(usual) <= 3 and int(usual) <= 232):
-        raise InputError(f"ROS_DOMAIN_ID must be from 0 to 232, not {one_line(usual, 20)!r}")
-    return nullcontext(int(usual) if wanted is None else wanted)
+def _domain(settings: Settings, job: Job) -> AbstractContextManager[int]:
+    """The robot's. A rehearsal always takes an empty one, since the user's may have real arms."""
+    return own_domain(None) if job.rehearsal else nullcontext(users_domain(settings))
 
 
 def _tell_limits(settings: Settings, profile: Profile) -> None:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+
+from std_srvs.srv import Trigger
 
 from roboretry.graph.cell import RosCell
 from roboretry.graph.opening import changed_share
@@ -64,6 +67,7 @@ class RobotCell(RosCell):
         senses, limit_s = self._senses, self._config.silence_s
         self._wait_for(partial(senses.silent, senses.now), limit_s)
         senses.opening = self._opening
+        self._pass_on_consent()
         self._call_reset(math.inf)
         senses.opening, start = None, self.state.start_ns
         senses.record(self._recorder, start)
@@ -76,6 +80,13 @@ class RobotCell(RosCell):
         elif (share := changed_share(self._opening, view)) > senses.config.scene.changed_share:
             self._wiring.warn(f"this is a different scene: {share:.1%} of the main view changed")
             self.state = replace(self.state, scene_changed=True)
+
+    def _pass_on_consent(self) -> None:
+        """The question about the advice says that the arms move once it is answered."""
+        waited_s, client = time.monotonic() - self._wiring.operator.answered_s, self._wiring.expect
+        if waited_s < self._senses.safety.still_s and client.service_is_ready():
+            call = client.call_async(Trigger.Request())
+            self._wait(call.done, f"the service {topics.EXPECT_RESET}")
 
     def _excused(self, alarm: Message) -> bool:
         acted = self._latest.get(topics.EXECUTED_ACTION)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from roboretry_core.config import Settings
+from pathlib import Path
+
+from roboretry_core.config import Settings, read_yaml
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.profile import Profile
 from sim_bridge.config import SimConfig
@@ -15,6 +17,22 @@ _MORE_TIME = 1.5
 
 def changed(settings: Settings, section: str, **values: object) -> Settings:
     return Settings({**settings.tree, section: {**settings.tree[section], **values}})
+
+
+def refuse_rehearsed(file: Path | None) -> None:
+    """Earlier releases saved what a rehearsal had changed in its run folder's `config.yaml`."""
+    saved = read_yaml(file) if file else {}
+    if "safety" not in saved:
+        return
+    tree = Settings.load(file).tree
+    if (
+        tree["robot"]["scene"]["service"] == RESTORE_SCENE
+        or tree["verdict"]["service"] == CHECK_SUCCESS
+    ):
+        raise InputError(
+            f"{file} holds a rehearsal's deadlines and services, which are not for real arms; "
+            "pass a copy without its sections safety, robot, verdict and console"
+        )
 
 
 def rehearsed(

@@ -9,11 +9,19 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+    TimerAction,
+)
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
 from roboretry.graph.definition import Graph, Process
+from roboretry.graph.launch_arguments import refuse_misleading, refuse_unknown
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError, unknown
 
@@ -26,11 +34,17 @@ _SETTINGS = {
 def describe(
     arguments: Mapping[str, tuple[str | None, str]],
     define: Callable[[Settings, Mapping[str, str]], AbstractContextManager[Graph]],
+    *,
+    moves_arms: bool = False,
 ) -> Any:
     """`arguments` gives each launch argument's default and description."""
 
     def start(context: Any) -> list[Any]:
-        values = context.launch_configurations
+        values, known = context.launch_configurations, [*arguments, *_SETTINGS]
+        if moves_arms:
+            refuse_misleading(values, known)
+        if _is_outermost(description, context):
+            refuse_unknown(context.argv, known)
         file = Path(values["config"]) if values["config"] else None
         held = ExitStack()
         atexit.register(held.close)
@@ -43,7 +57,21 @@ def describe(
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in {**arguments, **_SETTINGS}.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    description = LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return description
+
+
+def _is_outermost(description: Any, context: Any) -> bool:
+    """Otherwise the command line is that of a file which includes ours.
+
+    `ros2 launch` starts with one event, whose description includes the file that was named.
+    """
+    root = getattr(context.locals.event, "launch_description", None)
+    return root is description or any(
+        it.launch_description_source.try_get_launch_description_without_context() is description
+        for it in (root.entities if root else ())
+        if isinstance(it, IncludeLaunchDescription)
+    )
 
 
 def path(values: Mapping[str, str], name: str) -> Path | None:

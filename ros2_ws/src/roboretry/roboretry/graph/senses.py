@@ -18,7 +18,7 @@ from roboretry_core.messages.standard import NS, BadMessage, Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept
 from roboretry_core.ros.sensors import FreshSensors
-from sim_bridge.robot.config import RobotConfig
+from sim_bridge.robot.config import RobotConfig, SafetyConfig
 
 _SKEW = 2 * NS
 """A stamp further than this from the joints' is on another clock."""
@@ -31,6 +31,7 @@ class Senses:
 
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         self.config, self.profile = given.settings.section("robot", RobotConfig), given.profile
+        self.safety = given.settings.section("safety", SafetyConfig)
         self._roles = {
             topic: role for topic, role in roles(self.profile).items() if role != "actions"
         }

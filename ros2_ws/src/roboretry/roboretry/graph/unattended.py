@@ -15,7 +15,7 @@ _AGAIN_S = 0.2
 
 
 class Unattended:
-    """It arms the simulated arms once, and clears no stop."""
+    """It arms the simulated arms for each attempt, and clears no stop."""
 
     def __init__(self, endpoint: Endpoint, config: RosConfig) -> None:
         self._endpoint, self._limit_s = endpoint, config.silence_s

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from roboretry_msgs.srv import Reset
+from std_srvs.srv import Trigger
 
 from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.config import AUTO
@@ -38,4 +39,5 @@ class Wiring:
         self.judge = self.operator.judge
         self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
+        self.expect = endpoint.node.create_client(Trigger, topics.EXPECT_RESET)
         self.publishers = {it: endpoint.publisher(it) for it in _SENT}

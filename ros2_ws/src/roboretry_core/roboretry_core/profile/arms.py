@@ -49,7 +49,7 @@ class Gripper(Section):
 
 
 class Workspace(Section):
-    """The box in the base frame that the tool stays in."""
+    """The box that the tool stays in: in the base frame, or with no URDF in the arm's own."""
 
     lower_m: Point
     upper_m: Point

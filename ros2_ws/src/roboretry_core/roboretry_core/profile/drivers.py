@@ -36,7 +36,8 @@ class GripperAction(Section):
     """A ros2_control gripper controller. It takes positions of the arm's `gripper.joint`."""
 
     controller: RosName
-    action: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
+    action: Literal["GripperCommand", "ParallelGripperCommand"] | None = None
+    """By default, whichever the controller serves. Kilted has only the second."""
     max_effort: Positive | None = None
     """In the joint's own unit of force. A GripperCommand on an effort interface needs it."""
     closed: Number | None = None

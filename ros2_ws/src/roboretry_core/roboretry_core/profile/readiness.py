@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from roboretry_core.errors import InputError
 from roboretry_core.profile.arms import Arm
 from roboretry_core.profile.drivers import ControllerDriver
+from roboretry_core.profile.known_arms import known_arm
 from roboretry_core.profile.robot import TOOL_DELTA, Profile
 from roboretry_core.profile.values import name_fault
 from roboretry_core.text import one_line
@@ -63,7 +64,7 @@ def features_off(profile: Profile) -> list[str]:
     """Each as "key: what does not work without it"."""
     off = []
     for name, arm in profile.arms.items():
-        if arm.urdf is None:
+        if arm.urdf is None and known_arm(arm) is None:
             off.append(f"arms.{name}.urdf: no kinematics, so only joint limits bound the arm")
         elif arm.limits and arm.limits.workspace is None:
             off.append(f"arms.{name}.limits.workspace: the tool may go wherever the joints reach")
@@ -97,7 +98,7 @@ def _arm_lacks(arm: Arm, profile: Profile) -> Iterator[str]:
             if not getattr(arm, key):
                 yield f"{key}: is needed for action_space {TOOL_DELTA}"
     elif arm.urdf is None:
-        if arm.limits and arm.limits.workspace:
+        if arm.limits and arm.limits.workspace and known_arm(arm) is None:
             yield "urdf: is needed to keep the tool in limits.workspace"
     elif not (arm.tool_frame or arm.urdf.tool_link):
         yield "tool_frame: is needed with urdf, to say where the arm ends"

@@ -219,9 +219,21 @@ class Arguments:
         self.profile = load_profile(parsed.profile)
 
 
+def _own_settings() -> Settings:
+    """Of a node that was started by hand, before it joins the graph. `Arguments` tells faults."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--config", type=Path)
+    try:
+        return Settings.load(parser.parse_known_args()[0].config)
+    except RoboretryError:
+        return Settings.load()
+
+
 @contextmanager
 def process(name: str) -> Iterator[Endpoint]:
     """The whole life of a node's process. Ctrl-C, SIGTERM and a hang-up end it with status 0."""
+    if LAUNCHER not in os.environ:
+        os.environ.update(dds.reach(_own_settings()))
     endpoint, fault = Endpoint(name), None
     try:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -35,7 +35,7 @@ class RemotePolicy:
         self._config, self._profile, self._url = config, profile, config.url or ""
         link = Link(self._url, config.connect_s)
         self._link: Link | None = link
-        self.description = link.description
+        self.description, self.reset_pose = link.description, link.reset_pose
         self._said = link.description or Description()
         try:
             self.terms = agree(config, link.description, profile)

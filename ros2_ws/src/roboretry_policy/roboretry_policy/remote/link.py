@@ -49,6 +49,8 @@ class Link:
 
     description: Description | None
     """None for a stock server."""
+    reset_pose: object
+    """As the metadata has it, unchecked. openpi's ALOHA checkpoints give one arm's joints."""
     _connection: ClientConnection
 
     def __init__(self, url: str, connect_s: float) -> None:
@@ -115,6 +117,7 @@ class Link:
         with self._within(limit_s):
             metadata = self._receive()
         self.description = read_description(metadata)
+        self.reset_pose = metadata.get("reset_pose")
 
     def _refusal(self, status: int) -> RoboretryError:
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):

@@ -28,8 +28,8 @@ class Aloha2:
     def __init__(self, node: Any, arm: Arm, settings: Aloha2Driver) -> None:
         self.topics, wired = command_topics(arm), wires(arm)
         self._names, self._settings, self._memory = list(arm.joints), settings, Memory()
-        self._joints = Outlet(node, *wired["joints"])
-        self._gripper = Outlet(node, *wired["gripper"])
+        self._joints = Outlet(node, wired["joints"])
+        self._gripper = Outlet(node, wired["gripper"])
         self._enquiries = [
             Enquiry(node, wired["info"], partial(self._judge, name), cmd_type=kind, name=name)
             for name, (kind, _) in _WANTED.items()

@@ -27,8 +27,12 @@ class Enquiry:
         self._fault = self._unanswered = f"{wire.name} has not answered"
         self._judge, self._asked_at = judge, -math.inf
 
+    @property
+    def is_served(self) -> bool:
+        return bool(self._client.service_is_ready())
+
     def missing(self) -> list[str]:
-        if not self._client.service_is_ready():
+        if not self.is_served:
             self._fault = self._unanswered
         elif time.monotonic() - self._asked_at > _EVERY_S:
             self._asked_at = time.monotonic()

@@ -6,7 +6,7 @@ from typing import Any
 
 from roboretry_core.errors import RoboretryError
 from roboretry_core.ros.endpoint import message_class
-from sim_bridge.drivers.wiring import SOURCES
+from sim_bridge.drivers.wiring import SOURCES, Wire
 
 
 def vendor_class(type_name: str) -> Any:
@@ -20,18 +20,27 @@ def vendor_class(type_name: str) -> Any:
 class Outlet:
     """Reliable, volatile and one deep: neither a restart nor a slow link replays old commands."""
 
-    def __init__(self, node: Any, name: str, type_name: str) -> None:
-        self._name, self._type_name, self._kind = name, type_name, vendor_class(type_name)
-        self._node = node
-        self._publisher = node.create_publisher(self._kind, name, 1)
+    def __init__(self, node: Any, wire: Wire) -> None:
+        self._node, self._wire = node, wire
+        self._open(wire.type)
 
     def publish(self, **fields: object) -> None:
-        self._publisher.publish(self._kind(**fields))
+        self._publisher.publish(self._publisher.msg_type(**fields))
 
     def missing(self) -> list[str]:
-        """A recorder listens too, but moves nothing."""
-        listeners = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
-        recorders = sum("rosbag2" in it.node_name for it in listeners)
+        """It changes to the type that the driver takes. A recorder listens, but moves nothing."""
+        listeners = self._node.get_subscriptions_info_by_topic(self._wire.name)
+        taken = {it.topic_type for it in listeners if "rosbag2" not in it.node_name}
+        wanted = next((it for it in self._wire.types if it in taken), None)
+        if wanted and wanted != self._type_name:
+            self._node.destroy_publisher(self._publisher)
+            self._open(wanted)
+        fitting = (it for it in listeners if it.topic_type == self._type_name)
+        recorders = sum("rosbag2" in it.node_name for it in fitting)
         if self._publisher.get_subscription_count() > recorders:
             return []
-        return [f"nothing listens for {self._type_name} on {self._name}"]
+        return [f"nothing listens for {' or '.join(self._wire.types)} on {self._wire.name}"]
+
+    def _open(self, type_name: str) -> None:
+        self._type_name, kind = type_name, vendor_class(type_name)
+        self._publisher = self._node.create_publisher(kind, self._wire.name, 1)

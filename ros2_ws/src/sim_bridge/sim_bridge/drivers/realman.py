@@ -22,7 +22,7 @@ class RealMan:
         if len(arm.joints) not in (6, 7):  # rm_driver would read past the end of a shorter list.
             raise InputError(f"joints: a RealMan arm has 6 or 7, not {len(arm.joints)}")
         self.topics, self._dof, self._memory = command_topics(arm), len(arm.joints), Memory()
-        self._outlets = {role: Outlet(node, *wire) for role, wire in wires(arm).items()}
+        self._outlets = {role: Outlet(node, wire) for role, wire in wires(arm).items()}
 
     def missing(self) -> list[str]:
         return [why for outlet in self._outlets.values() for why in outlet.missing()]
@@ -37,6 +37,6 @@ class RealMan:
             self._outlets["gripper"].publish(position=round(position), block=False, timeout=0)
 
     def hold(self, measured: Floats | None) -> None:
-        """Any message stops the arm. Its value only says whether to block."""
+        """Any message stops the arm. An older driver's Bool stays false, which is not to block."""
         self._memory.forget_grip()
-        self._outlets["stop"].publish(data=False)
+        self._outlets["stop"].publish()

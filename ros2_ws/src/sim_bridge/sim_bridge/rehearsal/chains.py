@@ -11,6 +11,7 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
 from roboretry_core.geometry import Pose
+from roboretry_core.profile import known_arms
 from sim_bridge.scene import ARM_XML
 from sim_bridge.tasks.stage import numbers
 
@@ -81,24 +82,17 @@ def _link(body: ElementTree.Element, end: Floats, radius: float) -> None:
         ElementTree.SubElement(body, "geom", fromto=f"0 0 0 {numbers(end)}", size=str(radius))
 
 
-def _upright(heights: list[float], axes: list[Floats]) -> Chain:
+def _upright(arm: known_arms.KnownArm) -> Chain:
     """A RealMan arm. Its reach is short, so it stands 15 cm nearer the objects."""
-    anchors = np.outer(heights, _Z) + 0.15 * _X
-    tool = Pose.from_matrix(anchors[-1] + HAND_M * _Z, np.diag([-1.0, -1.0, 1.0]))
-    return Chain(anchors, np.array(axes), tool)
+    tool = Pose.from_matrix(arm.tool, np.diag([-1.0, -1.0, 1.0]))
+    return Chain(arm.anchors, arm.axes, tool).moved(0.15 * _X)
 
 
 VIPERX = Chain(
-    np.array(
-        [[0, 0, 0.079], [0, 0, 0.12705]]
-        + [[x, 0, 0.42705] for x in (0.05955, 0.25955, 0.35955, 0.429294)]
-    ),
-    np.array([_Z, _Y, _Y, _X, _Y, _X]),
-    Pose.from_matrix(np.array([0.536494, 0, 0.42705]), np.column_stack([_Z, -_Y, _X])),
+    known_arms.VIPERX.anchors,
+    known_arms.VIPERX.axes,
+    Pose.from_matrix(known_arms.VIPERX.tool, np.column_stack([_Z, -_Y, _X])),
 )
-"""ALOHA's ViperX 300 S."""
-RM65 = _upright([0.2405, 0.2405, 0.4965, 0.7065, 0.7065, 0.8505], [_Z, _Y, _Y, _Z, _Y, _Z])
+RM65 = _upright(known_arms.RM65._replace(axes=known_arms.RM65.axes * [-1, -1, 1]))
 """Turned half round, so that it bends forward as the RM75 does."""
-RM75 = _upright(
-    [0.2405, 0.2405, 0.4965, 0.4965, 0.7065, 0.7065, 0.8505], [_Z, _Y, _Z, _Y, _Z, _Y, _Z]
-)
+RM75 = _upright(known_arms.RM75)

@@ -16,6 +16,7 @@ from roboretry_core import topics
 from roboretry_core.config import validate
 from roboretry_core.errors import RoboretryError
 from roboretry_core.messages.standard import NS, Message
+from roboretry_core.profile import Aloha2Driver
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.config import SimConfig
@@ -27,6 +28,7 @@ from sim_bridge.rehearsal.rig import TICK_NS, TICK_S, Rig, State
 from sim_bridge.rehearsal.ros.arms import Stagehand, StandIn
 from sim_bridge.rehearsal.ros.film import Film
 from sim_bridge.rehearsal.ros.frames import Frames
+from sim_bridge.rehearsal.xs_sdk import SLEEP_RAD
 
 _START_NS = 10 * NS
 """Zero would mean "no stamp"."""
@@ -60,6 +62,8 @@ class RehearsalNode:
         for name, part in cast.arms.items():
             service = options.MUTE_JOINTS.format(arm=part.place)
             node.create_service(SetBool, service, partial(_on_mute, self._arms[name]))
+            service = options.BREAK_DRIVER.format(arm=part.place)
+            node.create_service(SetBool, service, partial(_on_break, self._arms[name]))
 
     def work(self) -> None:
         """Take commands until the next tick is due, and then take that tick."""
@@ -133,12 +137,22 @@ def _on_mute(arm: StandIn, request: Message, response: Message) -> Message:
     return response
 
 
+def _on_break(arm: StandIn, request: Message, response: Message) -> Message:
+    if arm.set_broken:
+        arm.set_broken(request.data)
+        response.success = True
+    return response
+
+
 def main() -> None:
     with process("rehearsal") as endpoint:
         given = Arguments(**{key: str(value) for key, value in Options()})
         chosen = validate(Options, given.more, "rehearsal")
         parts = cast(given.profile, chosen.task)
         rig = Rig(parts, chosen.seed, given.settings.section("sim", SimConfig))
+        for name, arm in parts.profile.arms.items():
+            if isinstance(arm.driver, Aloha2Driver) and len(arm.joints) == len(SLEEP_RAD):
+                rig.servos[name].rest_joints(SLEEP_RAD)
         with closing(RehearsalNode(endpoint, parts, rig, chosen)) as rehearsal:
             endpoint.serve(rehearsal.work, wait_s=0)
 

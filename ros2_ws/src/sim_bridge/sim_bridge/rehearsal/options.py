@@ -11,7 +11,8 @@ CHECK_SUCCESS = "/rehearsal/check_success"
 REJECTIONS = "/rehearsal/rejections"
 """Services, std_srvs/srv/Trigger."""
 MUTE_JOINTS = "/rehearsal/{arm}/mute_joints"
-"""A service, std_srvs/srv/SetBool."""
+BREAK_DRIVER = "/rehearsal/{arm}/break_driver"
+"""Services, std_srvs/srv/SetBool."""
 
 
 class Options(Section):

@@ -25,7 +25,7 @@ TICK_S = TICK_NS / 1e9
 WIDTH_M = 2 * FINGER_TRAVEL_M
 _TICKS_PER_CHECK = 5
 _ROUNDING_RAD, _OVERSHOOT_RAD = 1e-4, 0.05
-"""How far past its range a target may be: always, and for a joint that is already there."""
+"""How far past its range a target may be: always, and beyond a joint that is already there."""
 
 State = dict[str, tuple[float, float]]
 """Position and velocity, by joint."""
@@ -45,8 +45,7 @@ class Servo:
         # Leading the ramp by kv / kp cancels the drag of the servos' damping.
         bias = model.actuator_biasprm[parts.actuators][:count]
         self._lead = bias[:, 2] / bias[:, 1] / TICK_S
-        self._before = self.target = np.array(arm.home_rad)
-        data.qpos[parts.positions][:-2] = data.ctrl[parts.actuators][:-2] = self.target
+        self.rest_joints(arm.home_rad or ())
         self.rest_fingers(arm.home_opening)
 
     @property
@@ -76,8 +75,8 @@ class Servo:
         wanted = np.array(positions, float)
         if not np.isfinite(wanted).all():
             raise Rejected("not_finite", "a joint target is NaN or infinite")
-        outside = (self.positions < self._lower) | (self.positions > self._upper)
-        slack = np.where(outside, _OVERSHOOT_RAD, _ROUNDING_RAD)
+        outside = np.maximum(self._lower - self.positions, self.positions - self._upper)
+        slack = np.where(outside > 0, outside + _OVERSHOOT_RAD, _ROUNDING_RAD)
         beyond = np.maximum(self._lower - wanted, wanted - self._upper) - slack
         if beyond.max() > 0:
             worst = int(beyond.argmax())
@@ -86,6 +85,12 @@ class Servo:
 
     def grip(self, opening: float) -> None:
         self._data.ctrl[self._parts.actuators][-2:] = FINGER_TRAVEL_M * min(max(opening, 0), 1)
+
+    def rest_joints(self, positions: Sequence[float]) -> None:
+        """Put them there at once, before the first tick."""
+        self._before = self.target = np.array(positions)
+        self._data.qpos[self._parts.positions][:-2] = self.target
+        self._data.ctrl[self._parts.actuators][:-2] = self.target
 
     def rest_fingers(self, opening: float) -> None:
         """Put them there at once, before the first tick."""

@@ -14,6 +14,8 @@ class RmDriver:
 
     def __init__(self, servo: Servo) -> None:
         self._servo, self._dof = servo, len(servo.names)
+        self.has_feed = True
+        """Without the arm's UDP feed it goes on publishing, as if every joint were at zero."""
         servo.rest_fingers(servo.opening * _OPEN_M / WIDTH_M)
 
     def movej_canfd(self, message: Message) -> None:
@@ -34,4 +36,5 @@ class RmDriver:
 
     def state(self) -> State:
         """The gripper is not in it."""
-        return self._servo.state([f"joint{number + 1}" for number in range(self._dof)])
+        state = self._servo.state([f"joint{number + 1}" for number in range(self._dof)])
+        return state if self.has_feed else dict.fromkeys(state, (0.0, 0.0))

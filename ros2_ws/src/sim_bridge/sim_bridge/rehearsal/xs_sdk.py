@@ -10,6 +10,8 @@ from sim_bridge.rehearsal.rejections import Rejected
 from sim_bridge.rehearsal.rig import Servo, State
 
 JOINTS = ("waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate")
+SLEEP_RAD = (0.0, -2.05, 1.7, 0.0, -2.0, 0.0)
+"""Where the arms are switched on. It is outside their limits."""
 MODES = {"arm": "position", "gripper": "current_based_position"}
 """As ALOHA's scripts leave them."""
 _HORN_M, _ARM_M = 0.022, 0.036

@@ -46,7 +46,7 @@ def assemble(
         name: open_space(profile, name, limiters[name], kinematics[name]) for name in limiters
     }
     watchdog = Watchdog(profile, safety, joints)
-    gate = Gate(limiters, drivers, joints, watchdog, dry_run=dry_run)
+    gate = Gate(profile, limiters, drivers, joints, watchdog, dry_run=dry_run)
     setup = Setup(profile, spaces, safety, robot, settings.section("ros", RosConfig).chunk_retries)
     return Parts(watchdog, gate, Cycle(setup, gate, tell))
 

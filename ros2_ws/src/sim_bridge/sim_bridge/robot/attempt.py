@@ -72,18 +72,19 @@ class Attempt:
         self.over = False
         gate.rest()
 
-    def step(self) -> None:
+    def step(self, *, running: bool) -> None:
+        """It is not `running` until the manager has said so."""
         gate, now = self._gate, self._gate.joints.clock
         if self.over:
             return
-        if gate.watch() and gate.due:
+        if self._may_move() and running and gate.due:
             self._advance()
         if gate.state is not State.ARMED:
             self.end(Outcome.ERROR, gate.reason)
         elif self._steps >= self._budget:
             if now >= self._moved_at + AHEAD:
                 self.end(Outcome.UNKNOWN, "")
-        elif not self.over:
+        elif running and not self.over:
             self._trail.note()
             if self._chunks.ask(now, self._step.left if self._step else 0):
                 self._tell(Asked(now, self._chunks.number))
@@ -113,6 +114,14 @@ class Attempt:
         end = max(self._gate.joints.clock, self._last_stamp)
         self._record()
         self._tell(Ended(end, outcome, reason, self._steps))
+
+    def _may_move(self) -> bool:
+        """A person takes arms that have stood still for a while to be finished, and reaches in."""
+        gate = self._gate
+        still_s = (gate.joints.clock - self._moved_at) / NS
+        if gate.watch() and still_s > self._chunks.usual_latency / NS + self._setup.safety.still_s:
+            gate.stop(f"the arms have stood still for {still_s:.1f} s, waiting for the policy")
+        return gate.state is State.ARMED
 
     def _advance(self) -> None:
         gate, period = self._gate, self._chunks.period

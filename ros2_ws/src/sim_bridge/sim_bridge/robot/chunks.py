@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -53,14 +54,19 @@ class Chunks:
         """When the open request was made."""
         self._rows: deque[Row] = deque()
         self._begun: deque[int] = deque(maxlen=profile.horizon)
-        self._latencies: deque[int] = deque([0], maxlen=3)
+        self._latencies: deque[int] = deque(maxlen=3)
         self._untouched, self._accepted, self._rested_at = False, -1, 0
+
+    @property
+    def usual_latency(self) -> int:
+        """Before the first answer, the longest with which a chunk would still be taken."""
+        return statistics.median_low(self._latencies or [self._max_age])
 
     def ask(self, now: int, running: int) -> bool:
         """Open a request if one is due. `running` is what is left of the row that has begun."""
         left = running + len(self._rows) * self.period
         if self._lead is not None:
-            early = left > max(self._lead, _CAUTION * max(self._latencies))
+            early = left > max(self._lead, _CAUTION * max(self._latencies, default=0))
         else:
             early = bool(left or now < self._rested_at)
         if self.asked is not None or early or self._untouched:

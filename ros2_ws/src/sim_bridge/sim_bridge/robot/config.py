@@ -19,6 +19,7 @@ class HomeConfig(Section):
 class SafetyConfig(Section):
     joints_s: PositiveFloat
     pulse_s: PositiveFloat
+    still_s: PositiveFloat
     max_age_s: float = Field(gt=0, le=60)
     tolerated: tuple[RosName, ...]
     this_host_only: bool
@@ -35,5 +36,6 @@ class RobotConfig(Section):
     budget_s: float = Field(gt=0, le=MAX_BUDGET_S)
     lead_s: float | None = Field(ge=0, le=60)
     check_every_s: PositiveFloat | None
+    home: Literal["policy", "profile"]
     record_hz: float = Field(ge=1, le=1000)
     scene: SceneConfig

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from enum import Enum, auto
 
 from roboretry_core.failure import Outcome
@@ -25,12 +26,12 @@ _RESETTING = (Phase.UNARMED, Phase.HOMING, Phase.SCENE)
 
 
 class Cycle:
-    """Each run is armed anew, and only once its reset waits: no motion comes unannounced."""
+    """Each reset waits for a person, who can arm only then: no motion comes unannounced."""
 
     def __init__(self, setup: Setup, gate: Gate, tell: Tell) -> None:
         self._setup, self._gate, self._tell = setup, gate, tell
         self.phase, self.attempt_id = Phase.IDLE, ""
-        self._run_id = ""
+        self._run_id, self._expected_until_s = "", -math.inf
         self._homing: Homing | None = None
         self._attempt: Attempt | None = None
 
@@ -43,18 +44,25 @@ class Cycle:
             self._homing = Homing(self._setup.profile, self._setup.safety.home, self._gate)
         elif self.phase is Phase.HOMING and self._homing and self._homing.step():
             self.phase = Phase.SCENE
-        elif self._attempt and (self.phase is Phase.RUNNING or not armed):
-            self._attempt.step()
+        elif self._attempt:
+            self._attempt.step(running=self.phase is Phase.RUNNING)
         if self._attempt and self._attempt.over:
             self.phase, self._attempt = Phase.IDLE, None
 
+    def expect(self) -> None:
+        """A person has just asked for the retry, so a reset that comes at once needs no arming."""
+        self._expected_until_s = self._gate.joints.monotonic() + self._setup.safety.still_s
+
     def reset(self, attempt_id: str) -> None:
         self.abandon("another reset came")
-        if not (self._run_id and attempt_id.startswith(self._run_id)):
+        expected = self._gate.joints.monotonic() < self._expected_until_s
+        self._expected_until_s = -math.inf
+        if not (expected and self._run_id and attempt_id.startswith(self._run_id)):
             self._gate.disarm()
         self.phase, self.attempt_id = Phase.UNARMED, attempt_id
 
     def arm(self) -> None:
+        self.step()  # What a stop interrupted must be over first.
         if self.phase is Phase.IDLE and self._gate.state is State.DISARMED:
             raise Refused("no attempt is waiting to start yet")
         self._gate.arm()

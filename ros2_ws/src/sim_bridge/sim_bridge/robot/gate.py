@@ -12,10 +12,11 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import RoboretryError
 from roboretry_core.messages.standard import NS
+from roboretry_core.profile import Profile
 from sim_bridge.drivers import PERIOD_S, Driver, Point
-from sim_bridge.robot.blockage import Blockage
 from sim_bridge.robot.joints import Joints
 from sim_bridge.robot.limits import Limiter
+from sim_bridge.robot.tracking import Tracking
 from sim_bridge.robot.watchdog import Watchdog
 
 TICK = round(PERIOD_S * NS)
@@ -46,6 +47,7 @@ class Gate:
 
     def __init__(
         self,
+        profile: Profile,
         limiters: Mapping[str, Limiter],
         drivers: Mapping[str, Driver],
         joints: Joints,
@@ -56,7 +58,11 @@ class Gate:
         self.limiters, self.joints, self.dry_run = limiters, joints, dry_run
         self._drivers = {} if dry_run else drivers
         self._watchdog, self._monotonic = watchdog, joints.monotonic
-        self._blockages = {name: Blockage() for name in self._drivers}
+        self._tracks = {
+            name: Tracking(name, arm, limiters[name], joints) for name, arm in profile.arms.items()
+        }
+        self._unsettled: set[str] = set()
+        """The arms whose hold a stop may still correct, once."""
         self.state, self.reason = State.DISARMED, ""
         self.sent = {name: joints.measured(name) for name in limiters}
         """Each arm's last command."""
@@ -69,6 +75,8 @@ class Gate:
             raise Refused(f"clear the stop first: {self.reason}")
         if self.state is State.DISARMED:
             self._jumps, self._moving = self.joints.jumps, False
+            for track in self._tracks.values():
+                track.start()
             if fault := self._fault():
                 raise Refused(fault)
             self.state = State.ARMED
@@ -84,6 +92,7 @@ class Gate:
     def stop(self, reason: str) -> None:
         """Hold every arm until the stop is cleared. The first reason stands."""
         if self.state is not State.STOPPED:
+            self._unsettled = set(self._drivers if self.state is State.ARMED else ())
             try:
                 self.hold()
             finally:
@@ -97,7 +106,11 @@ class Gate:
     def watch(self) -> bool:
         """Stop on any fault. Returns whether the arms may move."""
         absence = self._watchdog.absence()
-        if self.state is State.ARMED and (fault := absence or self._fault()):
+        for track in self._tracks.values():
+            track.see()
+        if self.state is State.STOPPED:
+            self._settle()
+        elif self.state is State.ARMED and (fault := absence or self._fault()):
             self.stop(fault)
         return self.state is State.ARMED
 
@@ -132,6 +145,7 @@ class Gate:
             )
         for name, driver in self._drivers.items():
             driver.send([Point(AHEAD / NS, self.sent[name])])
+            self._tracks[name].sent(self.sent[name], moving=True)
 
     def grip(self, name: str, opening: float) -> None:
         if self.watch() and name in self._drivers and 0 <= opening <= 1:
@@ -140,6 +154,8 @@ class Gate:
     def arrive(self) -> None:
         """The arms have been measured at their targets, and may be left there."""
         self._moving = False
+        for track in self._tracks.values():
+            track.sent(track.target, moving=False)
 
     def hold(self) -> None:
         """Keep every arm where it is, and every grip as it is. One failing driver stops no other.
@@ -149,13 +165,27 @@ class Gate:
         if self.state is not State.ARMED:
             return
         with ExitStack() as holds:
-            for name in self.limiters:
-                trusted = self._watchdog.fresh(name) and not self._implausible(name)
-                if trusted:
-                    self.sent[name] = self.joints.measured(name)
+            for name, track in self._tracks.items():
+                track.see()
+                if trusted := self._trusted(name):
+                    self.sent[name] = track.measured
                 if name in self._drivers and (trusted or self._moving):
-                    holds.callback(self._drivers[name].hold, self.sent[name] if trusted else None)
+                    holds.callback(self._drivers[name].hold, track.measured if trusted else None)
+                    track.sent(self.sent[name], moving=False)
             self._moving = False
+
+    def _trusted(self, name: str) -> bool:
+        return self._watchdog.fresh(name) and not self._tracks[name].doubt()
+
+    def _settle(self) -> None:
+        """Take back the target of an arm that sank or was pushed, or whose joints have come back.
+
+        Only once, since following a sagging arm would walk it down, and never against a rival.
+        """
+        for name in () if self._watchdog.wiring else sorted(self._unsettled):
+            if self._tracks[name].rests_off_target and self._trusted(name):
+                self._unsettled.remove(name)
+                self._drivers[name].hold(self._tracks[name].measured)
 
     def _follow(self) -> None:
         """Between moves an arm may be shifted by hand. The next one starts from where it is."""
@@ -168,16 +198,4 @@ class Gate:
             return "the clock that stamps the joints jumped back"
         if fault := self._watchdog.fault():
             return fault
-        for name in self.limiters:
-            if found := self._implausible(name):
-                return f"the {name} arm reports {found}"
-        for name, blockage in self._blockages.items():
-            straining = self.limiters[name].straining(self.sent[name], self.joints.measured(name))
-            if joint := blockage.see(straining if self._moving else {}, self._monotonic()):
-                return f"the {name} arm's {joint} does not follow. Is it blocked, or switched off?"
-        return ""
-
-    def _implausible(self, name: str) -> str:
-        limiter, measured = self.limiters[name], self.joints.measured(name)
-        astray = limiter.astray(self.sent[name], measured) if self._moving else ""
-        return astray or limiter.beyond(measured)
+        return next(filter(None, (track.fault() for track in self._tracks.values())), "")

@@ -10,17 +10,17 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Arm
+from roboretry_core.profile.known_arms import known_arm
 
 if TYPE_CHECKING:
     from sim_bridge.kinematics import Kinematics
 
 _MARGIN_M = 0.002
 """Targets stay this far inside the workspace, since a line in joint space is a curve in it."""
-_BEYOND_RAD = 0.05
-"""How far past a position limit a joint may rest, and still be brought back."""
-_ASTRAY = 1.5
-"""In step limits: a joint this far from its target was pushed, or is reported wrongly."""
-_STRAINING = 0.9
+FAR_RAD = 0.5
+"""A joint or a target that is past a position limit by less is brought inside it. ALOHA's arms are
+switched on 0.2 rad outside theirs. One that is further out is taken for a mistake."""
+_NUDGE_RAD = 1e-4
 
 
 class Limiter:
@@ -29,7 +29,8 @@ class Limiter:
         limits, self._names, self._kinematics = arm.limits, arm.joints, kinematics
         self.lower = kinematics.lower if kinematics else np.array(limits.lower_rad)
         self.upper = kinematics.upper if kinematics else np.array(limits.upper_rad)
-        self._velocity, self._step = np.array(limits.velocity_rad_s), np.array(limits.step_rad)
+        self._known = known_arm(arm)
+        self._velocity, self.step = np.array(limits.velocity_rad_s), np.array(limits.step_rad)
         space = limits.workspace
         self._box = np.array([space.lower_m, space.upper_m]) if space else None
 
@@ -43,22 +44,15 @@ class Limiter:
         if np.shape(target) != last.shape or not np.isfinite(target).all():
             return last
         reach = np.minimum(self._velocity, speed) * seconds
-        low = np.maximum(last - reach, np.minimum(last, measured - self._step))
-        high = np.minimum(last + reach, np.maximum(last, measured + self._step))
+        low = np.maximum(last - reach, np.minimum(last, measured - self.step))
+        high = np.minimum(last + reach, np.maximum(last, measured + self.step))
         command = self._towards(last, target, low, high)
-        if self._box is None:
+        if not (outside_m := self.tool_outside_m(command)):
             return command
-        assert self._kinematics is not None
-        tool = self._kinematics.forward(command)
-        if not (outside_m := self.outside_m(tool.position)):
+        if outside_m <= (allowed_m := self.tool_outside_m(last)):
             return command
-        allowed_m = self.outside_m(self._kinematics.forward(last).position)
-        if outside_m <= allowed_m:
-            return command
-        along_wall = Pose(self.inside(tool.position), tool.quaternion)
-        command = self._towards(last, self._kinematics.inverse(along_wall, last).joints, low, high)
-        outside_m = self.outside_m(self._kinematics.forward(command).position)
-        return command if outside_m <= allowed_m else last
+        command = self._towards(last, self._along_wall(command, last), low, high)
+        return command if self.tool_outside_m(command) <= allowed_m else last
 
     def share(self, change: Floats, seconds: float) -> float:
         """How much of a change of the joints fits in this time, up to 1."""
@@ -73,28 +67,40 @@ class Limiter:
     def outside_m(self, position: Floats) -> float:
         return 0.0 if self._box is None else math.dist(position, position.clip(*self._box))
 
-    def beyond(self, joints: Floats, tolerance_rad: float = _BEYOND_RAD) -> str:
-        """In words, a joint that is well past its position limits. Empty if there is none."""
-        excess = np.maximum(self.lower - joints, joints - self.upper)
-        if excess[worst := int(excess.argmax())] <= tolerance_rad:
+    def tool_outside_m(self, joints: Floats) -> float:
+        return 0.0 if self._box is None else self.outside_m(self.tool_position(joints))
+
+    def tool_position(self, joints: Floats) -> Floats:
+        """In the workspace's frame, of an arm that has one."""
+        if self._kinematics:
+            return self._kinematics.forward(joints).position
+        assert self._known is not None
+        return self._known.tool_position(joints)
+
+    def excess(self, joints: Floats) -> Floats:
+        """How far each joint is past its position limits, or 0."""
+        return np.asarray(np.maximum(self.lower - joints, joints - self.upper).clip(0))
+
+    def beyond(self, joints: Floats, tolerance_rad: Floats | float) -> str:
+        """In words, a joint that is further past its position limits. Empty if there is none."""
+        excess = self.excess(joints) - tolerance_rad
+        if excess[worst := int(excess.argmax())] <= 0:
             return ""
         return (
             f"{self._names[worst]} at {joints[worst]:.3g} rad, outside its limits of "
             f"{self.lower[worst]:.3g} to {self.upper[worst]:.3g}"
         )
 
-    def astray(self, last: Floats, measured: Floats) -> str:
-        """In words, a joint that no command can have put where it is. Empty if there is none."""
-        gaps = np.abs(last - measured)
-        worst = int((gaps / self._step).argmax())
-        if gaps[worst] <= _ASTRAY * self._step[worst]:
-            return ""
-        return f"{self._names[worst]} {gaps[worst]:.3g} rad from its target"
-
-    def straining(self, last: Floats, measured: Floats) -> dict[str, float]:
-        """Where each joint is whose target is as far ahead of it as a command may be."""
-        behind = np.abs(last - measured) >= _STRAINING * self._step
-        return {self._names[index]: measured[index] for index in np.flatnonzero(behind)}
+    def _along_wall(self, joints: Floats, last: Floats) -> Floats:
+        """Joints near these that put the tool just inside the workspace."""
+        if self._kinematics:
+            tool = self._kinematics.forward(joints)
+            wanted = Pose(self.inside(tool.position), tool.quaternion)
+            return self._kinematics.inverse(wanted, last).joints
+        position = self.tool_position(joints)
+        nudged = [self.tool_position(it) for it in joints + _NUDGE_RAD * np.eye(len(joints))]
+        jacobian = (np.array(nudged) - position).T / _NUDGE_RAD
+        return np.asarray(joints + np.linalg.pinv(jacobian) @ (self.inside(position) - position))
 
     def _towards(self, last: Floats, target: Floats, low: Floats, high: Floats) -> Floats:
         """All joints slow down together, so that a limit never bends the path."""

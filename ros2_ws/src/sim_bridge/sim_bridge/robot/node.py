@@ -52,8 +52,10 @@ class RobotNode:
         )
         self._tools = Tools(endpoint, profile, inputs.joints, kinematics)
         scene = settings.section("robot", RobotConfig).scene
-        self._desk = Desk(endpoint, scene, self._gate, self._cycle)
-        Lookout(endpoint, settings.section("safety", SafetyConfig), drivers, self._watchdog)
+        self._desk = Desk(endpoint, scene, self._gate, self._cycle, given.more["notice"])
+        simulated = inputs.joints.topics if given.more["arms"] == "simulated" else []
+        safety = settings.section("safety", SafetyConfig)
+        Lookout(endpoint, safety, drivers, self._watchdog, simulated)
         sent = topics.CHUNK_REQUEST, topics.EXECUTED_ACTION, topics.VERDICT
         self._out = {topic: endpoint.publisher(topic) for topic in sent}
         self._restored: Any = None
@@ -135,7 +137,7 @@ class RobotNode:
 def main() -> None:
     os.environ.update(dds.udp_only())  # It takes no pictures, and must never miss a stop.
     with process("bridge") as endpoint:
-        given = Arguments("commands", patience="")
+        given = Arguments("commands", patience="", notice="", arms="real")
         if (commands := given.more["commands"]) not in (ways := ("publish", "withhold")):
             raise unknown("--commands value", commands, ways)
         node = RobotNode(endpoint, given, dry_run=commands == "withhold")

@@ -11,13 +11,13 @@ from scipy.spatial.transform import Rotation
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import JOINT_POSITION, Limits, Profile
-from sim_bridge.robot.limits import Limiter
+from sim_bridge.robot.limits import FAR_RAD, Limiter
 
 if TYPE_CHECKING:
     from sim_bridge.kinematics import Kinematics
 
-_FAR_M, _FAR_RAD = 0.15, 0.5
-"""A target that is outside the limits by less is brought inside them. One further out fails."""
+_FAR_M = 0.15
+"""A target that is outside the workspace by less is brought inside it. One further out fails."""
 _MISS_M, _MISS_RAD = 0.02, 0.15
 """By how much the kinematics may miss a target."""
 _SEARCH_RAD = 0.8
@@ -48,7 +48,7 @@ def open_space(
     profile: Profile, name: str, limiter: Limiter, kinematics: Kinematics | None
 ) -> Space:
     if profile.action_space == JOINT_POSITION:
-        return _JointPositions(limiter, kinematics)
+        return _JointPositions(limiter)
     limits = profile.arms[name].limits
     assert limits is not None
     assert kinematics is not None
@@ -56,17 +56,17 @@ def open_space(
 
 
 class _JointPositions:
-    def __init__(self, limiter: Limiter, kinematics: Kinematics | None) -> None:
-        self._limiter, self._kinematics = limiter, kinematics
+    def __init__(self, limiter: Limiter) -> None:
+        self._limiter = limiter
 
     def aims(self, actions: Floats, anchor: Floats) -> Floats:
         return actions
 
     def goal(self, aim: Floats, start: Floats) -> Goal:
-        if beyond := self._limiter.beyond(aim, _FAR_RAD):
+        if beyond := self._limiter.beyond(aim, FAR_RAD):
             raise Unreachable(f"to {beyond}")
-        if self._kinematics:
-            _check_workspace(self._limiter, self._kinematics.forward(aim).position)
+        if self._limiter.tool_outside_m(aim):
+            _check_workspace(self._limiter, self._limiter.tool_position(aim))
         return Goal(np.clip(aim, self._limiter.lower, self._limiter.upper), 1.0)
 
     def executed(self, start: Floats, end: Floats) -> Floats:

@@ -58,9 +58,9 @@ function showEditor(ticket) {
 
 function situation(offers, attempt) {
   const armed = view.safety?.state === "armed";
-  if (offers.advice) return `Check the advice before the retry.${armed ? " Then the grippers open and the arms move home." : ""}`;
+  if (offers.advice) return `Check the advice before the retry.${armed ? " Once you answer, the grippers open and the arms move home." : ""}`;
   if (offers.clear) return `Stopped: ${view.safety.reason}`;
-  if (offers.arm) return view.safety.dry_run ? "Arm to start. A dry run moves nothing." : "Stand clear of the arms, then arm. The grippers will open, and the arms move home.";
+  if (offers.arm) return view.safety.dry_run ? "Arm to start. A dry run moves nothing." : `${view.safety.reason} Stand clear of the arms, then arm. The grippers will open, and the arms move home.`.trim();
   if (offers.confirm) return "The arms are home. Set up the scene, stand clear, then confirm.";
   if (offers.mark && view.question.kind === "verdict") return `Did attempt ${attempt?.number ?? ""} succeed?`;
   if (attempt?.outcome !== "running" || view.lost.length) return `Nothing is being asked.${armed ? " The arms may move." : ""}`;

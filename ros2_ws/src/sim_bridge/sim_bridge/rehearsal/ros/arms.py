@@ -10,7 +10,7 @@ from typing import Any
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_parameters, qos_profile_system_default
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool, Empty, Float64MultiArray
 
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Aloha2Driver, Arm, ControllerDriver, RealManDriver
@@ -27,6 +27,8 @@ from sim_bridge.rehearsal.ros.gripper import GripperServer
 from sim_bridge.rehearsal.xs_sdk import XsSdk
 
 FORWARD_INTERFACE = "position"
+RM_STOP = Empty
+"""Until 2024, rm_driver took a Bool."""
 
 
 @dataclass
@@ -37,6 +39,8 @@ class StandIn:
     updates: list[Callable[[], None]] = field(default_factory=list)
     """Due before each tick."""
     muted: bool = False
+    set_broken: Callable[[bool], None] | None = None
+    """Brings on the fault that this driver does not show on its topics, or ends it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Stagehand:
     node: Any
     rejections: Rejections
     now_ns: Callable[[], int]
+    managers: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Each controller's state, by its namespace and its name."""
 
     def stand_in(self, arm: Arm, servo: Servo) -> StandIn:
         assert arm.driver is not None
@@ -69,38 +75,62 @@ class Stagehand:
         gripper = vendor_class("rm_ros_interfaces/msg/Gripperset")
         self._obey(f"{under}/movej_canfd_cmd", joints, driver.movej_canfd, qos)
         for name, kind, command in (
-            ("move_stop", Bool, driver.move_stop),
+            ("move_stop", RM_STOP, driver.move_stop),
             ("set_gripper_position", gripper, driver.set_gripper_position),
         ):
             results = self.node.create_publisher(Bool, f"{under}/{name}_result", qos)
             self._obey(f"{under}/{name}_cmd", kind, command, qos, results)
-        return StandIn([(arm.joint_topic, driver.state)])
+
+        def cut_feed(cut: bool) -> None:
+            driver.has_feed = not cut
+
+        return StandIn([(arm.joint_topic, driver.state)], set_broken=cut_feed)
 
     def _controllers(self, arm: Arm, settings: ControllerDriver, servo: Servo) -> StandIn:
         under, qos = settings.controller, qos_profile_system_default
         made = StandIn([(arm.joint_topic, partial(servo.state, arm.joints))], qos)
+        states, name = self._managed(under)
+
+        def deactivate(inactive: bool) -> None:
+            states[name] = "inactive" if inactive else "active"
+
+        def while_active(command: Callable[[Message], None]) -> Callable[[Message], None]:
+            return lambda message: command(message) if states[name] == "active" else None
+
+        made.set_broken = deactivate
         if settings.kind == "trajectory":
             follower = TrajectoryController(servo)
             self._obey(
                 f"{under}/joint_trajectory",
                 vendor_class("trajectory_msgs/msg/JointTrajectory"),
-                lambda message: follower.joint_trajectory(message, self.now_ns()),
+                while_active(lambda message: follower.joint_trajectory(message, self.now_ns())),
                 qos,
             )
             made.updates.append(lambda: follower.update(self.now_ns()))
         else:
-            self._obey(
-                f"{under}/commands", Float64MultiArray, ForwardController(servo).commands, qos
-            )
+            commands = while_active(ForwardController(servo).commands)
+            self._obey(f"{under}/commands", Float64MultiArray, commands, qos)
             answer = partial(_forward_parameters, arm)
             self.node.create_service(GetParameters, f"{under}/get_parameters", answer)
         if arm.gripper:
             gripper = GripperController(servo, arm.gripper)
             made.reports.append((arm.gripper.topic or arm.joint_topic, gripper.state))
             if settings.gripper:
+                self._managed(settings.gripper.controller)
                 server = GripperServer(self.node, settings.gripper, gripper, self.rejections)
                 made.updates.append(server.update)
         return made
+
+    def _managed(self, controller: str) -> tuple[dict[str, str], str]:
+        """Lists it as active. Gives its manager's states, and its name among them."""
+        namespace, _, name = controller.rpartition("/")
+        if namespace not in self.managers:
+            kind = vendor_class("controller_manager_msgs/srv/ListControllers")
+            answer = partial(_list_controllers, self.managers.setdefault(namespace, {}))
+            service = f"{namespace}/controller_manager/list_controllers"
+            self.node.create_service(kind, service, answer)
+        self.managers[namespace][name] = "active"
+        return self.managers[namespace], name
 
     def _obey(
         self,
@@ -116,6 +146,12 @@ class Stagehand:
                 results.publish(Bool(data=done))
 
         self.node.create_subscription(kind, topic, hear, qos)
+
+
+def _list_controllers(states: dict[str, str], _: Message, response: Message) -> Message:
+    kind = vendor_class("controller_manager_msgs/msg/ControllerState")
+    response.controller = [kind(name=name, state=state) for name, state in states.items()]
+    return response
 
 
 def _forward_parameters(arm: Arm, request: Message, response: Message) -> Message:

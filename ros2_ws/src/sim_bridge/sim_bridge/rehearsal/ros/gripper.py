@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
@@ -20,7 +21,9 @@ class GripperServer:
         self, node: Any, settings: GripperAction, gripper: GripperController, rejections: Rejections
     ) -> None:
         self._name = f"{settings.controller}/gripper_cmd"
-        self._kind = vendor_class(f"control_msgs/action/{settings.action}")
+        humble = os.environ.get("ROS_DISTRO") == "humble"
+        action = settings.action or ("GripperCommand" if humble else "ParallelGripperCommand")
+        self._kind = vendor_class(f"control_msgs/action/{action}")
         self._gripper, self._rejections = gripper, rejections
         self._active: Any = None
         self._endings: dict[bytes, str] = {}

@@ -22,7 +22,10 @@ from sim_bridge.robot.gate import Gate, Refused, State
 class Desk:
     """A dry run calls no scene service, which might itself move something."""
 
-    def __init__(self, endpoint: Endpoint, config: SceneConfig, gate: Gate, cycle: Cycle) -> None:
+    def __init__(
+        self, endpoint: Endpoint, config: SceneConfig, gate: Gate, cycle: Cycle, notice: str
+    ) -> None:
+        self._notice = notice
         self._endpoint, self._config, self._gate, self._cycle = endpoint, config, gate, cycle
         node = endpoint.node
         self._states = node.create_publisher(SafetyState, topics.SAFETY, kept(1))
@@ -36,6 +39,7 @@ class Desk:
             topics.ARM: cycle.arm,
             topics.STOP: partial(gate.stop, "stopped by the operator"),
             topics.CLEAR_STOP: gate.clear,
+            topics.EXPECT_RESET: cycle.expect,
             topics.CONFIRM_RESET: self._confirm,
         }
         for name, act in acts.items():
@@ -53,7 +57,7 @@ class Desk:
         fields = {
             "attempt_id": "" if cycle.phase is Phase.IDLE else cycle.attempt_id,
             "state": int(gate.state),
-            "reason": gate.reason,
+            "reason": self._notice if awaiting == SafetyState.ARM else gate.reason,
             "dry_run": gate.dry_run,
             "awaiting": awaiting,
         }

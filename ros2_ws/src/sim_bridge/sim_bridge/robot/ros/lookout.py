@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from std_msgs.msg import Empty
@@ -22,6 +22,7 @@ _ALONE = {
     topics.ATTEMPT: "manager",
     topics.ACTION_CHUNK: "policy node",
 }
+_REHEARSAL = "/roboretry/rehearsal"
 _LINGERS = "one that was killed stays listed for about 20 s"
 
 
@@ -32,7 +33,10 @@ class Lookout:
         config: SafetyConfig,
         drivers: Mapping[str, Driver],
         watchdog: Watchdog,
+        simulated: Sequence[str],
     ) -> None:
+        """`simulated` are joint topics that only a rehearsal may publish."""
+        self._simulated = simulated
         self._node, self._tolerated = endpoint.node, config.tolerated
         self._drivers, self._watchdog = drivers, watchdog
         self._own = Counter(topic for driver in drivers.values() for topic in driver.topics)
@@ -52,6 +56,9 @@ class Lookout:
         for topic, kind in _ALONE.items():
             if self._node.count_publishers(topic) > 1:
                 yield f"a second {kind} is on this ROS domain ({_LINGERS})"
+        for topic in self._simulated:
+            if real := sorted(self._publishers(topic).keys() - {_REHEARSAL}):
+                yield f"{', '.join(real)} publishes {topic}, and real arms need --policy"
         for topic, own in self._own.items():
             if self._node.count_publishers(topic) > own and (others := self._others(topic, own)):
                 yield (
@@ -62,9 +69,11 @@ class Lookout:
             yield from (f"the {name} arm cannot be commanded: {why}" for why in driver.missing())
 
     def _others(self, topic: str, own: int) -> list[str]:
-        names = Counter(
+        names = self._publishers(topic) - Counter({self._node.get_fully_qualified_name(): own})
+        return sorted(names.keys() - set(self._tolerated))
+
+    def _publishers(self, topic: str) -> Counter[str]:
+        return Counter(
             f"{it.node_namespace.rstrip('/')}/{it.node_name}"
             for it in self._node.get_publishers_info_by_topic(topic)
         )
-        names -= Counter({self._node.get_fully_qualified_name(): own})
-        return sorted(names.keys() - set(self._tolerated))
