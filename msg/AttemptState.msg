@@ -13,7 +13,8 @@ string attempt_id
 uint8 phase
 builtin_interfaces/Time start
 
-# Attempts at one goal share its id, and count from 0.
+# Attempts at one goal share its id, and count from 0. One that a stop cut short ends as an error,
+# and the attempt that takes its place has the same index.
 string run_id
 uint32 index
 string task

@@ -8,6 +8,8 @@ string MARK="mark"
 string VERDICT="verdict"
 # Should the next attempt get this advice, or other words? Answer with EditAdvice.
 string ADVICE="advice"
+# May assist drive this plan? Answer with AnswerPlan.
+string PLAN="plan"
 
 # The stamp is on the manager's wall clock.
 std_msgs/Header header
@@ -15,6 +17,12 @@ string attempt_id
 string kind
 # How long after the stamp the question lapses; 0 with NONE and MARK.
 float64 limit_s
-# With ADVICE: the monitor's account of the failure, empty if it has none.
+# With ADVICE: the monitor's account of the failure, empty if it has none. With PLAN, the
+# description is the plan in words.
 string description
 string advice
+# With PLAN: its number, which no other plan of this manager has, the arm that would move, and the
+# way of its tool, in metres in the base frame.
+uint32 plan
+string arm
+geometry_msgs/Point[] path
