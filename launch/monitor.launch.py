@@ -1,7 +1,7 @@
 """The monitor alone beside a running robot, as `roboretry monitor` runs it. It commands nothing."""
 
-from roboretry.graph.definition import monitor_graph
-from roboretry.graph.ros2_launch import describe, path, switch
+from roboretry.launching.graphs import monitor_graph
+from roboretry.launching.ros2_launch import describe, path, switch
 
 ARGUMENTS = {
     "profile": (None, "The robot, by name or file"),

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from roboretry.graph.definition import replay_graph
-from roboretry.graph.playlist import Request
-from roboretry.graph.ros2_launch import describe
+from roboretry.launching.graphs import replay_graph
+from roboretry.launching.ros2_launch import describe
+from roboretry.replay.playlist import Request
 
 ARGUMENTS = {
     "bag": (None, "A ROS 2 or ROS 1 bag, or a run folder"),

@@ -1,7 +1,7 @@
 """The retry loop on real arms, as `roboretry robot` runs it. Nothing moves until they are armed."""
 
-from roboretry.graph.robot import Job, robot_graph
-from roboretry.graph.ros2_launch import describe, path, switch
+from roboretry.launching.robot import Job, robot_graph
+from roboretry.launching.ros2_launch import describe, path, switch
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile
 from roboretry_policy.loading import with_policy

@@ -1,8 +1,8 @@
 """The retry loop on the simulator, as `roboretry sim` runs it."""
 
-from roboretry.graph import DEFAULT_TASK
-from roboretry.graph.definition import sim_graph
-from roboretry.graph.ros2_launch import describe, path, switch
+from roboretry.launching import DEFAULT_TASK
+from roboretry.launching.graphs import sim_graph
+from roboretry.launching.ros2_launch import describe, path, switch
 from roboretry_core.errors import InputError
 from roboretry_policy.loading import with_policy
 from sim_bridge.backends import with_backend

@@ -3,8 +3,8 @@ import json
 import pytest
 from rich.console import Console
 
-from roboretry.evaluation import alarms_figures
-from roboretry.evaluation.alarms_baselines import BASELINES
+from roboretry_lab.evaluation import alarms_figures
+from roboretry_lab.evaluation.alarms_baselines import BASELINES
 
 
 def said(time_s, category="misalignment", x_m=0.0):

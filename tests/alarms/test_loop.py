@@ -7,14 +7,14 @@ import pytest
 
 from alarms.made_up import config
 from kite_monitor.alarms import Watcher, replay
-from roboretry.evaluation import alarms, alarms_calibration
-from roboretry.evaluation.alarms_baselines import BASELINES
-from roboretry.local import world_for
-from roboretry.local_cell import LocalCell
-from roboretry.retry import RetryConfig, retry
+from roboretry.retry.local_cell import LocalCell
+from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
+from roboretry_lab.evaluation import alarms, alarms_calibration
+from roboretry_lab.evaluation.alarms_baselines import BASELINES
+from roboretry_lab.parallel.per_process import world_for
 from sim_bridge.config import SimConfig
 from support.episodes import assert_same_episode
 from support.scripted import SEED, Scripted, shifted, world

@@ -8,7 +8,7 @@ import pytest
 from alarms.made_up import SLIP, attempt, config, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.offline import trace
-from roboretry.local_cell import LocalCell
+from roboretry.retry.local_cell import LocalCell
 from sim_bridge.tasks import TASKS
 from support import joint_robot
 from support.scripted import SEED, Scripted, mistaken_for, shifted, world

@@ -3,8 +3,8 @@ import pytest
 from alarms.made_up import config
 from kite_monitor.alarms import Watcher
 from kite_monitor.alarms.calibration import SHIPPED, Calibration
-from roboretry.evaluation.alarms_baselines import BASELINES, baseline_file
 from roboretry_core.profile import load_profile
+from roboretry_lab.evaluation.alarms_baselines import BASELINES, baseline_file
 from sim_bridge.tasks import TASKS
 from support.scripted import SEED, world
 

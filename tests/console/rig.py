@@ -14,8 +14,8 @@ from roboretry_msgs.msg import SafetyState
 from std_srvs.srv import Trigger
 
 from roboretry.console.advice import Account
-from roboretry.graph.domain import own_domain
-from roboretry.graph.operator import Operator
+from roboretry.launching.domain import own_domain
+from roboretry.manager.questions import Operator
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Category, Correction, Failure, make_slot

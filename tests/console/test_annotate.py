@@ -17,11 +17,11 @@ from report import scenes
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, Source
 from roboretry.console.annotator import Annotator
-from roboretry.evaluation.person import ask_person, invite
 from roboretry_core.config import Settings
 from roboretry_core.failure import Category, Outcome, make_slot
 from roboretry_core.profile import load_profile
 from roboretry_core.recordings import find_recordings, open_recording
+from roboretry_lab.evaluation.person import ask_person, invite
 from support.cli import roboretry
 from support.graph import DEADLINE_S, Command
 

@@ -13,7 +13,7 @@ import pytest
 
 from roboretry.console import live
 from roboretry.console.board import Board
-from roboretry.console.desk import SERVICES, Desk, Reply
+from roboretry.console.decisions import SERVICES, Decisions, Reply
 from roboretry.console.server import serving
 from roboretry_core import topics
 from roboretry_core.errors import InputError
@@ -25,7 +25,7 @@ class Site:
         self.calls, self.now = [], 0.0
         self.board = Board(DEADLINE_S, lambda: self.now)
         self.board.served = frozenset(SERVICES)
-        self.app = live.live_app(Desk(self.board, self._call))
+        self.app = live.live_app(Decisions(self.board, self._call))
         self.board.hear(
             topics.DIAGNOSTICS, Message(status=[Message(name="roboretry/bridge", level=b"\0")])
         )

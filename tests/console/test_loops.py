@@ -11,11 +11,11 @@ from bank.attempts import assert_same_slot
 from console import rig
 from console.pages import annotating, button, describe, live_page, press
 from roboretry.bank import Bank, Source
-from roboretry.local import load_policy, world_for
-from roboretry.local_cell import LocalCell
+from roboretry.retry.local_cell import LocalCell
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
+from roboretry_lab.parallel.per_process import load_policy, world_for
 from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
 from support.graph import PATIENT, Command, read_bag

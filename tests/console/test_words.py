@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from roboretry.console.advice import Account
 from roboretry.console.reading import read_correction, spell
-from roboretry.retry import retry
+from roboretry.retry.loop import retry
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Correction, Failure, Outcome, make_slot
 from roboretry_core.profile import load_profile

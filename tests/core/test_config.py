@@ -1,6 +1,6 @@
 import pytest
 
-from roboretry.retry import RetryConfig
+from roboretry.retry.loop import RetryConfig
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile

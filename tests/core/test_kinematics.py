@@ -3,8 +3,8 @@ import pytest
 
 from roboretry_core.errors import InputError
 from roboretry_core.geometry import Pose
+from roboretry_core.kinematics.inverse import open_kinematics
 from roboretry_core.profile import Profile, load_profile
-from sim_bridge.kinematics import open_kinematics
 from support import urdfs
 from support.urdfs import JOINTS, ONE_ARM, matrix, tool_matrix
 

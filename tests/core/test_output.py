@@ -6,7 +6,7 @@ import pytest
 
 from roboretry.cli import app
 from roboretry.output import output_folder
-from roboretry.staging import Outputs
+from roboretry.output.staging import Outputs
 from roboretry_core.errors import InputError
 
 FIGURES = Outputs("figure", (r"parts/\d+\.txt", r"summary\.json"), ("summary.json", "figures"))
@@ -52,7 +52,7 @@ def test_the_next_run_clears_up_after_a_killed_one(tmp_path, dies_in):
     write(tmp_path, {"parts/1.txt": "old", "summary.json": "old"})
     script = f"""
 import os, pathlib
-from roboretry.staging import Outputs
+from roboretry.output.staging import Outputs
 with {FIGURES!r}.staged(pathlib.Path({str(tmp_path)!r})) as stage:
     (stage / "summary.json").write_text("new")
     pathlib.Path.unlink = lambda _: os._exit(9)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from roboretry.retry import retry
+from roboretry.retry.loop import retry
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Category, Correction, Failure, Outcome, make_slot
 from roboretry_core.sensing import ArmTrack, Episode, Series

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from kite_monitor.diagnosis import measure
-from roboretry.evaluation.sources import without_depth
-from roboretry.local_cell import LocalCell
+from roboretry.retry.local_cell import LocalCell
 from roboretry_core.failure import Category, Outcome
 from roboretry_core.sensing import ArmTrack, HeldFootage
+from roboretry_lab.evaluation.sources import without_depth
 from sim_bridge.tasks import TASKS
 from support.scripted import PROFILE, SEED, Scripted, mistaken_for, shifted, turned, world
 

@@ -9,7 +9,7 @@ from doctor.bench_robot import BenchRobot, profile_tree
 from roboretry.doctor import checks, install, visit
 from roboretry.doctor.checks import Check, Level
 from roboretry.doctor.servers import check_policy, check_vlm
-from roboretry.graph.domain import own_domain
+from roboretry.launching.domain import own_domain
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import Profile, load_profile, require_drivable

@@ -22,9 +22,9 @@ from doctor.bench_robot import (
 )
 from roboretry.doctor import examine
 from roboretry.doctor.checks import Level
+from roboretry.doctor.node import Listener
 from roboretry.doctor.sample import Sample
-from roboretry.graph.domain import own_domain
-from roboretry.graph.listening import Listener
+from roboretry.launching.domain import own_domain
 from roboretry_core.config import Settings
 from roboretry_core.profile import Profile
 from roboretry_core.ros.endpoint import Endpoint

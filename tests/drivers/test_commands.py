@@ -10,8 +10,8 @@ import pytest
 
 from drivers.stage import PROFILES
 from roboretry_core.errors import RoboretryError
-from sim_bridge.drivers.base import Memory, Point
-from sim_bridge.drivers.wiring import vendor_packages
+from robot_bridge.drivers.base import Memory, Point
+from robot_bridge.drivers.wiring import vendor_packages
 from sim_bridge.rehearsal.controllers import TrajectoryController
 from sim_bridge.rehearsal.rig import TICK_NS
 
@@ -43,7 +43,7 @@ def test_a_hold_without_joints_uses_the_target_that_was_due_and_never_an_old_one
 
 def test_a_stream_of_trajectories_keeps_pace_on_a_servo_that_lags(monkeypatch):
     """The controller starts each from the measured joints, unless it has a point at time zero."""
-    from sim_bridge.drivers import open_driver, ros2_control
+    from robot_bridge.drivers import open_driver, ros2_control
 
     arm, now_ns = PROFILES["ros2_control"].arms["left"], 0
     servo = mock.Mock(names=arm.joints, positions=np.zeros(7), checked=np.array)
@@ -75,15 +75,15 @@ def test_each_profile_needs_only_its_own_packages():
 
 def test_no_vendor_package_is_imported_until_a_driver_is_opened():
     code = (
-        "import sys, sim_bridge.drivers.aloha2, sim_bridge.drivers.realman,"
-        "sim_bridge.drivers.ros2_control, sim_bridge.drivers.wiring as it;"
+        "import sys, robot_bridge.drivers.aloha2, robot_bridge.drivers.realman,"
+        "robot_bridge.drivers.ros2_control, robot_bridge.drivers.wiring as it;"
         "print(it.SOURCES.keys() & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_a_missing_package_is_named_with_where_it_comes_from(monkeypatch):
-    from sim_bridge.drivers import open_driver
+    from robot_bridge.drivers import open_driver
 
     monkeypatch.setitem(sys.modules, "rm_ros_interfaces.msg", None)
     with pytest.raises(RoboretryError, match=r"rm_ros_interfaces/msg/Jointpos .*ros2_rm_robot"):

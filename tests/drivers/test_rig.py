@@ -5,8 +5,8 @@ import pytest
 
 from drivers.stage import PROFILES, SEED, SIM, baton, edited, rig_for, run, without_joint
 from roboretry_core.errors import InputError
+from roboretry_core.kinematics.inverse import open_kinematics
 from roboretry_core.profile import load_profile
-from sim_bridge.kinematics import open_kinematics
 from sim_bridge.mujoco_world import MujocoWorld
 from sim_bridge.rehearsal.casting import cast
 

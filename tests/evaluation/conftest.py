@@ -36,4 +36,4 @@ def run_eval(monkeypatch, capsys):
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr("roboretry.evaluation.run.draw_plots", lambda summary, folder: None)
+    monkeypatch.setattr("roboretry_lab.evaluation.run.draw_plots", lambda summary, folder: None)

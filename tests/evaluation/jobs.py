@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from roboretry.evaluation.speed import Timing
+from roboretry_lab.evaluation.speed import Timing
 
 _SEEN = []
 

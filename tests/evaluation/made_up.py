@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from roboretry.evaluation.conditions import CONDITIONS
-from roboretry.evaluation.records import VERSION
 from roboretry_core.failure import Category
+from roboretry_lab.evaluation.conditions import CONDITIONS
+from roboretry_lab.evaluation.records import VERSION
 
 TWELVE = (
     *("push_button", "push_buttons", "meat_on_grill", "pick_up_cup", "open_wine_bottle"),

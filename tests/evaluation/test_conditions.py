@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roboretry.evaluation import scene
-from roboretry.evaluation.conditions import CONDITIONS, EARLY, GROUPS
-from roboretry.evaluation.folder import Folder
-from roboretry.evaluation.method import Method
-from roboretry.evaluation.protocol import run_tuple
-from roboretry.evaluation.records import blank
-from roboretry.evaluation.slots import GENERIC_TEXT, content, without_numbers
-from roboretry.local import world_for
 from roboretry_core.config import Settings
 from roboretry_core.failure import FailureSlot
+from roboretry_lab.evaluation import scene
+from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, GROUPS
+from roboretry_lab.evaluation.folder import Folder
+from roboretry_lab.evaluation.method import Method
+from roboretry_lab.evaluation.protocol import run_tuple
+from roboretry_lab.evaluation.records import blank
+from roboretry_lab.evaluation.slots import GENERIC_TEXT, content, without_numbers
+from roboretry_lab.parallel.per_process import world_for
 from roboretry_policy.config import BASELINES, PolicyConfig
 from sim_bridge.config import SimConfig
 from support.scripted import SEED, Scripted, shifted

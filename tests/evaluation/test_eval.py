@@ -15,10 +15,10 @@ import pytest
 from distributed import Client
 
 from evaluation import jobs
-from roboretry.evaluation import method
-from roboretry.evaluation.folder import Folder
-from roboretry.workers import run_jobs
 from roboretry_core.errors import InputError
+from roboretry_lab.evaluation import method
+from roboretry_lab.evaluation.folder import Folder
+from roboretry_lab.parallel.workers import run_jobs
 from roboretry_policy.config import SHIPPED
 from support.scripted import SEED
 
@@ -90,7 +90,7 @@ def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_ev
 
 
 def test_an_unreachable_scheduler_is_one_line(run_eval, tmp_path, monkeypatch):
-    monkeypatch.setattr("roboretry.cluster.CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("roboretry_lab.parallel.cluster.CONNECT_TIMEOUT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -8,9 +8,9 @@ import cv2
 import pytest
 
 from evaluation.made_up import TWELVE, every_condition
-from roboretry.evaluation.conditions import CONDITIONS
-from roboretry.evaluation.folder import Folder
-from roboretry.evaluation.table import Table
+from roboretry_lab.evaluation.conditions import CONDITIONS
+from roboretry_lab.evaluation.folder import Folder
+from roboretry_lab.evaluation.table import Table
 
 
 @pytest.fixture

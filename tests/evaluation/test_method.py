@@ -1,5 +1,5 @@
-from roboretry.evaluation.choosing import choose_method
 from roboretry_core.config import Settings
+from roboretry_lab.evaluation.choosing import choose_method
 
 
 def test_workers_that_start_in_other_folders_get_the_calibrations_whole_path(tmp_path, monkeypatch):

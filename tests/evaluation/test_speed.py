@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 from evaluation import jobs
-from roboretry.evaluation import scaling, tables
-from roboretry.evaluation.speed import Timing, speed
+from roboretry_lab.evaluation import scaling, tables
+from roboretry_lab.evaluation.speed import Timing, speed
 
 
 def test_each_workers_first_tuple_counts_only_in_the_elapsed_time():

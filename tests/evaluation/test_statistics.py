@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import bootstrap
 
 from evaluation.made_up import failure, record
-from roboretry.evaluation.statistics import paired_interval, summarise
+from roboretry_lab.evaluation.statistics import paired_interval, summarise
 
 
 def pair(task, blind, monitor, /, **more):

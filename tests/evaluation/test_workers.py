@@ -10,13 +10,13 @@ import pytest
 from distributed import Client, Security
 
 from evaluation import jobs
-from roboretry import cluster
-from roboretry.workers import run_jobs
+from roboretry_lab.parallel import cluster
+from roboretry_lab.parallel.workers import run_jobs
 
 INTERRUPTED = """
 import sys
 from evaluation import jobs
-from roboretry.workers import run_jobs
+from roboretry_lab.parallel.workers import run_jobs
 try:
     list(run_jobs(jobs.linger, sys.argv[1:], 2, "lingering"))
 except KeyboardInterrupt:

@@ -4,12 +4,12 @@ import pytest
 from typer.testing import CliRunner
 
 from evidence.footage import config, episode, jumping
-from roboretry.bench import run
-from roboretry.bench.scaling import Loop
-from roboretry.bench.scoring import Tally, count_matches
 from roboretry.cli import app
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
+from roboretry_lab.bench import run
+from roboretry_lab.bench.scaling import Loop
+from roboretry_lab.bench.scoring import Tally, count_matches
 
 
 def test_a_frame_matches_once_and_only_within_two():

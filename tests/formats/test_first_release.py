@@ -13,14 +13,14 @@ from formats.values import part_of, recorded
 from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from robofac.small_copy import run
-from roboretry.retry import RetryConfig
-from roboretry.robofac.config import RobofacConfig
+from roboretry.retry.loop import RetryConfig
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros.config import RosConfig
 from roboretry_core.tensors import load_tensors, save_tensors
+from roboretry_lab.robofac.config import RobofacConfig
 from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
 

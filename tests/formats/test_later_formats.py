@@ -12,17 +12,17 @@ from bank.attempts import BOTH, MEASURED, assert_same_slot, noisy_episode
 from bank.commands import bank_json
 from formats.values import part_of, values
 from kite_monitor.alarms.calibration import Calibration
-from roboretry import demonstrations
 from roboretry.bank import Bank
 from roboretry.bank.folder import Folder
-from roboretry.evaluation.run import summarise_folder
-from roboretry.training.shards import read_shards
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import make_slot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.profile import load_profile
 from roboretry_core.tensors import load_tensors, save_tensors
+from roboretry_lab.evaluation.run import summarise_folder
+from roboretry_lab.training import demonstrations
+from roboretry_lab.training.shards import read_shards
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.pi0 import folders
@@ -71,7 +71,7 @@ def test_a_calibration_keeps_its_successes_and_raises_the_same_alarm(sample):
 
 
 def test_an_evaluation_gives_its_figures_again(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr("roboretry.evaluation.run.draw_plots", lambda summary, folder: None)
+    monkeypatch.setattr("roboretry_lab.evaluation.run.draw_plots", lambda summary, folder: None)
     folder = sample("eval_v2")
     then = read(folder / "eval.json") | {"folder": str(tmp_path / "new")}
     now = json.loads(json.dumps(summarise_folder(folder, out=tmp_path / "new")))

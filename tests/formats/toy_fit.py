@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roboretry.training.fit import fit
+from roboretry_lab.training.fit import fit
 
 
 def fitted(checkpoint, drawn):

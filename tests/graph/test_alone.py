@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from roboretry.graph.domain import own_domain
+from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.messages import images, ours
 from roboretry_core.profile import load_profile

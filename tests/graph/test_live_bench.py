@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from roboretry.bench.live import live_checks, measure_live
+from roboretry_lab.bench.live import live_checks, measure_live
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,7 @@ def among_own_nodes(folder, *flags):
     """The probe plays all three other nodes, for a robot with only a clock and /tf."""
     (folder / "robot.yaml").write_text("name: mine")
     given = f"--out={folder}", f"--profile={folder / 'robot.yaml'}", *flags
-    with lone_node("roboretry.graph.node", folder, *SETTINGS, arguments=given) as node:
+    with lone_node("roboretry.manager.node", folder, *SETTINGS, arguments=given) as node:
         node.details = [
             writers.status(STATUS_PREFIX + name, DiagnosticStatus.OK, "ready", {})
             for name in ("bridge", "policy", "monitor")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roboretry.graph.playlist import Playlist, Request
+from roboretry.replay.playlist import Playlist, Request
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.assembler import Assembler

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from roboretry.cli import main
-from roboretry.graph.definition import replay_graph, sim_graph
-from roboretry.graph.domain import own_domain
-from roboretry.graph.playlist import Request
+from roboretry.launching.domain import own_domain
+from roboretry.launching.graphs import replay_graph, sim_graph
+from roboretry.replay.playlist import Request
 from roboretry_core.config import Settings
 from support.recordings import scripted_episode, sensor_messages, write_bag, write_video
 
@@ -16,7 +16,7 @@ from support.recordings import scripted_episode, sensor_messages, write_bag, wri
 @pytest.fixture
 def refusal(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("roboretry.graph.supervisor.start", lambda *_: pytest.fail("started"))
+    monkeypatch.setattr("roboretry.launching.supervisor.start", lambda *_: pytest.fail("started"))
 
     def run(*arguments):
         before = set(tmp_path.rglob("*"))

@@ -19,7 +19,7 @@ from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from std_srvs.srv import Trigger
 
 from roboretry.analysis import analyze
-from roboretry.graph.mending import LOST
+from roboretry.manager.bag_repair import LOST
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -224,7 +224,7 @@ def test_a_killed_manager_ends_the_run_in_error_with_a_whole_bag_and_a_report(tm
         node.listen(topics.CHUNK_REQUEST)
         node.until(lambda: node.heard[topics.CHUNK_REQUEST] or command.process.poll())
         children = command.children()
-        children["roboretry.graph.node"].kill()
+        children["roboretry.manager.node"].kill()
         assert command.wait() == 1
     lost = {"outcome": "error", "failure": None, "slots": 0, "reason": LOST}
     assert command.json["attempts"] == [lost]

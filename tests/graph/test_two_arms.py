@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from roboretry.bank import Bank
-from roboretry.local import world_for
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
+from roboretry_lab.parallel.per_process import world_for
 from sim_bridge.config import SimConfig
 from support.graph import PATIENT, Command, assert_same_run, in_process, read_bag
 

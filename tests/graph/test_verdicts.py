@@ -8,7 +8,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
-from roboretry.graph.domain import own_domain
+from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.failure import Outcome
 from roboretry_core.ros.config import VerdictConfig

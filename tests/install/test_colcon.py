@@ -48,5 +48,6 @@ def test_a_package_declares_the_ros_packages_that_it_imports(package):
     lines = [it.split() for file in folder.rglob("*.py") for it in file.read_text().splitlines()]
     imported = {it[1].partition(".")[0] for it in lines if it[1:] and it[0] in ("from", "import")}
     ros = {it for it in imported if it.endswith(("_msgs", "_srvs", "_interfaces"))}
-    vendors = {"interbotix_xs_msgs", "rm_ros_interfaces"}
-    assert (ros | imported & {"rclpy", *PACKAGES}) - {package, *vendors} <= declared
+    # The lab depends on roboretry, whose command line imports it only for the lab's verbs.
+    optional = {"interbotix_xs_msgs", "rm_ros_interfaces", "roboretry_lab"}
+    assert (ros | imported & {"rclpy", *PACKAGES}) - {package, *optional} <= declared

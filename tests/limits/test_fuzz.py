@@ -20,28 +20,28 @@ from kite_monitor.vlm import VlmConfig, replies
 from kite_monitor.vlm.backend import Reply, VlmError
 from kite_monitor.vlm.server import Server
 from limits.damage import edited, fuzz, spliced
-from roboretry import demonstrations
 from roboretry.bank import Bank
 from roboretry.bank.importing import import_into
 from roboretry.console.config import ConsoleConfig
 from roboretry.console.reading import read_correction, spell
-from roboretry.retry import RetryConfig
-from roboretry.robofac.config import RobofacConfig
+from roboretry.retry.loop import RetryConfig
 from roboretry_core.config import Settings, validate
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.kinematics.inverse import open_kinematics
 from roboretry_core.messages import images
 from roboretry_core.messages.standard import BadMessage
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros.config import RosConfig, VerdictConfig
 from roboretry_core.tensors import load_tensors, save_tensors
+from roboretry_lab.robofac.config import RobofacConfig
+from roboretry_lab.training import demonstrations
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.fast import FastTokenizer
 from roboretry_policy.remote.config import RemoteConfig
+from robot_bridge.config import RobotConfig, SafetyConfig
 from sim_bridge.config import SimConfig, WorldConfig
-from sim_bridge.kinematics import open_kinematics
-from sim_bridge.robot.config import RobotConfig, SafetyConfig
 from support.recordings import make
 from support.urdfs import JOINTS, ONE_ARM
 from vlm.stand_in import Response, completion, serving

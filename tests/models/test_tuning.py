@@ -10,11 +10,11 @@ from safetensors.numpy import load_file, save_file
 
 from kite_monitor.vlm import open_vlm
 from robofac.small_copy import turns, write_json, write_video
-from roboretry.robofac.metrics import TextScorer
-from roboretry.robofac.score import score
-from roboretry.robofac.tune import tune
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
+from roboretry_lab.robofac.metrics import TextScorer
+from roboretry_lab.robofac.score import score
+from roboretry_lab.robofac.tune import tune
 from vlm.attempt import SMALL_VLM, vlm_config
 
 pytestmark = pytest.mark.models
@@ -75,7 +75,7 @@ def test_the_adapter_loads_and_gives_the_answer_it_was_taught(data, adapter):
 def test_an_interrupted_run_keeps_its_last_whole_step(data, tmp_path, monkeypatch):
     trainer = mock.Mock()
     trainer.learn.side_effect = [4.0, 2.0, 1.0, KeyboardInterrupt]
-    monkeypatch.setattr("roboretry.robofac.lora.Trainer", lambda *_: trainer)
+    monkeypatch.setattr("roboretry_lab.robofac.lora.Trainer", lambda *_: trainer)
     monkeypatch.setattr("kite_monitor.vlm.local.LocalModel", lambda _: SimpleNamespace(name="any"))
     with pytest.raises(KeyboardInterrupt):
         tune(data, tmp_path, Settings.load(None, [*LIGHT, "robofac.tune.batch=2"]))
@@ -104,7 +104,7 @@ def test_lora_finds_the_same_parts_in_the_papers_architecture():
     import torch
     import transformers
 
-    from roboretry.robofac.lora import lora_targets
+    from roboretry_lab.robofac.lora import lora_targets
 
     config = transformers.Qwen2_5_VLConfig(
         text_config={"num_hidden_layers": 1}, vision_config={"depth": 1}

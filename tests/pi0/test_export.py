@@ -11,10 +11,10 @@ from openpi.shared import normalize
 from openpi.training.data_loader import create_torch_dataset
 
 from pi0 import toy
-from roboretry import demonstrations
 from roboretry.bank import Bank, Source
-from roboretry.training.export import export
 from roboretry_core.errors import InputError
+from roboretry_lab.training import demonstrations
+from roboretry_lab.training.export import export
 from roboretry_policy.pi0.configs import train_config
 from roboretry_policy.pi0.folders import Export, Run, load_slot
 from roboretry_policy.pi0.pairing import WithSlots

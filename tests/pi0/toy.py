@@ -6,12 +6,12 @@ Only the advice of a failure in that scene says which.
 
 import numpy as np
 
-from roboretry import demonstrations
 from roboretry.bank import Bank, Source
 from roboretry_core.demonstration import Demonstration
 from roboretry_core.failure import Category, Failure, make_slot
 from roboretry_core.interfaces import Observation
 from roboretry_core.sensing import ArmTrack, Episode, Frame, HeldFootage, Series
+from roboretry_lab.training import demonstrations
 
 TASK, ROBOT, FIRST_SEED, SCENES, STEPS = "reach", "sim_arm", 1_000_000, 8, 12
 STEP_M = {"left": 0.01, "right": -0.01}

@@ -14,7 +14,7 @@ from roboretry.analysis import analyze
 from roboretry.bank.footage import FootageBank, keyframe_at
 from roboretry.bank.images import Album
 from roboretry.cli.reading import episode_numbers
-from roboretry.console.reels import open_reel
+from roboretry.console.record_frames import open_frames
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
@@ -292,8 +292,8 @@ def test_inspect_analyze_and_the_bank_take_a_dataset(tmp_path):
     assert [it.outcome for it in results.attempts] == LABELS
     with FootageBank(tmp_path / "bank.db") as bank, ExitStack() as held:
         (record,) = bank.records()
-        reel = open_reel(bank, record, settings, None, held)
-        assert (reel.note, len(reel.times), len(reel.cameras)) == ("", LENGTHS[1], 2)
+        frames = open_frames(bank, record, settings, None, held)
+        assert (frames.note, len(frames.times), len(frames.cameras)) == ("", LENGTHS[1], 2)
 
 
 @pytest.mark.skipif(not BANANA.is_dir(), reason="../shared/datasets/banana is absent")

@@ -7,8 +7,8 @@ import pytest
 from kite_monitor.live.alone import Alone
 from roboretry_core.config import Settings
 from roboretry_core.kinematics import Tools
+from roboretry_core.kinematics.inverse import open_kinematics
 from roboretry_core.profile import Profile, load_profile
-from sim_bridge.kinematics import open_kinematics
 from support import joint_robot, urdfs
 from support.episodes import opened
 from support.recordings import Sent, make, write_bag

@@ -6,8 +6,8 @@ from http import HTTPStatus
 import numpy as np
 import pytest
 
-from roboretry.local_cell import LocalCell
-from roboretry.retry import retry
+from roboretry.retry.local_cell import LocalCell
+from roboretry.retry.loop import retry
 from roboretry_core.failure import Outcome
 from roboretry_policy.remote import link, wire
 from roboretry_policy.remote.config import KEY_VARIABLE

@@ -12,8 +12,8 @@ import numpy as np
 import psutil
 import pytest
 
-from roboretry.served import meet_policy, read_record
-from roboretry.shipped import misfit
+from roboretry.retry.policy_check import meet_policy, read_record
+from roboretry.retry.shipped_calibration import misfit
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -126,7 +126,7 @@ def test_the_embedded_policy_is_refused_on_rlbench():
 
 def test_the_client_and_the_server_load_no_jax_ros_or_simulator():
     code = (
-        "import sys, roboretry.cli, roboretry.served, roboretry_policy.remote.hosting; "
+        "import sys, roboretry.cli, roboretry.retry.policy_check, roboretry_policy.remote.hosting; "
         "sys.exit(' '.join({'jax', 'rclpy', 'mujoco'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, timeout=DEADLINE_S)

@@ -13,9 +13,9 @@ from roboretry_msgs.msg import ChunkRequest, Slots
 from sensor_msgs.msg import Image, JointState
 
 from console.rig import until
-from roboretry.graph import supervisor
-from roboretry.graph.definition import Process, isolated
-from roboretry.graph.domain import own_domain
+from roboretry.launching import supervisor
+from roboretry.launching.domain import own_domain
+from roboretry.launching.graphs import Process, isolated
 from roboretry_core import topics
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS

@@ -8,18 +8,18 @@ from threading import Event
 import numpy as np
 import pytest
 
-from roboretry import demonstrations
 from roboretry.bank import Bank, Source
 from roboretry.bank.footage import FootageBank
 from roboretry.bank.records import Description
 from roboretry.cli import main
-from roboretry.evaluation.folder import Folder
-from roboretry.local import rlbench_world
 from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Failure
 from roboretry_core.messages import ours
 from roboretry_core.tensors import load_tensors, save_tensors
+from roboretry_lab.evaluation.folder import Folder
+from roboretry_lab.parallel.per_process import rlbench_world
+from roboretry_lab.training import demonstrations
 from support import graph
 from support.coppelia import toy
 from support.stand_in_rlbench import PATIENT, SMALL, policy

@@ -8,13 +8,13 @@ import pytest
 from scipy.ndimage import minimum_filter
 from scipy.spatial.transform import Rotation
 
-from roboretry.experts import entries
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Outcome
 from roboretry_core.interfaces import Observation
 from roboretry_core.lockstep import Lockstep
 from roboretry_core.profile import load_profile
+from roboretry_lab.training.experts import entries
 from sim_bridge.backends import open_world, profile_name, variation
 from support.stand_in_rlbench import PATIENT, stand_in
 

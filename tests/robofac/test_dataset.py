@@ -4,8 +4,8 @@ import pytest
 
 from kite_monitor.vlm import Topic
 from robofac.small_copy import turns, write_json
-from roboretry.robofac.dataset import Question, read_tests, read_training
 from roboretry_core.errors import InputError
+from roboretry_lab.robofac.dataset import Question, read_tests, read_training
 
 FILE = "test_qa_sim/annos_per_video_split0.json"
 

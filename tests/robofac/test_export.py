@@ -8,14 +8,14 @@ import pytest
 
 from kite_monitor.vlm import Topic
 from kite_monitor.vlm.prompts import BEV_NOTE
-from roboretry.robofac.dataset import CHOICES, read_tests, read_training
-from roboretry.robofac.export import export
-from roboretry.robofac.metrics import normalize, options_in
-from roboretry.robofac.oracle_answers import oracle_questions
-from roboretry.robofac.score import score
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Correction, Failure
+from roboretry_lab.robofac.dataset import CHOICES, read_tests, read_training
+from roboretry_lab.robofac.export import export
+from roboretry_lab.robofac.metrics import normalize, options_in
+from roboretry_lab.robofac.oracle_answers import oracle_questions
+from roboretry_lab.robofac.score import score
 from sim_bridge.tasks import TASKS
 from support.scripted import scripted_attempt
 

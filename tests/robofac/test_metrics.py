@@ -1,8 +1,8 @@
 import pytest
 
 from kite_monitor.vlm import Topic
-from roboretry.robofac.dataset import Question
-from roboretry.robofac.metrics import TextScorer, lenient, options_in, strict, substring
+from roboretry_lab.robofac.dataset import Question
+from roboretry_lab.robofac.metrics import TextScorer, lenient, options_in, strict, substring
 
 DONE = Question(Topic.FAILURE_DETECTION, "Did it work?", "No.")
 KIND = Question(

@@ -4,8 +4,8 @@ import pytest
 
 from kite_monitor.vlm.config import KEY_VARIABLE
 from robofac.small_copy import run, write_tests, write_video
-from roboretry.robofac.journal import open_journal
 from roboretry_core.errors import InputError
+from roboretry_lab.robofac.journal import open_journal
 from vlm import stand_in
 from vlm.stand_in import Response, error
 

@@ -11,8 +11,8 @@ from roboretry_msgs.srv import MarkAttempt
 from sensor_msgs.msg import Image, JointState
 from std_srvs.srv import Trigger
 
-from roboretry.graph import supervisor
-from roboretry.graph.rehearsal import rehearsal_graph
+from roboretry.launching import supervisor
+from roboretry.launching.rehearsal import rehearsal_graph
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages.ours import stamp_of
@@ -21,7 +21,7 @@ from roboretry_core.profile import load_profile
 from roboretry_core.ros.endpoint import NEWEST, message_class
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
-from sim_bridge.drivers.wiring import wires
+from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import Options
 from support.graph import PATIENT, Command, probe
 

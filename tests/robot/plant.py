@@ -8,11 +8,11 @@ import numpy as np
 from roboretry_core.config import Settings
 from roboretry_core.messages.standard import NS
 from roboretry_core.profile import load_profile
-from sim_bridge.robot import events
-from sim_bridge.robot.assembly import assemble, read_kinematics
-from sim_bridge.robot.cycle import Phase
-from sim_bridge.robot.joints import Joints
-from sim_bridge.robot.watchdog import PEERS
+from robot_bridge import events
+from robot_bridge.assembly import assemble, read_kinematics
+from robot_bridge.cycle import Phase
+from robot_bridge.joints import Joints
+from robot_bridge.watchdog import PEERS
 
 TICK_S = 0.02
 PROFILES = "aloha2", "realman", "ros2_control"

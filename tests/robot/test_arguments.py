@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roboretry.graph.domain import own_domain
-from roboretry.graph.launch_arguments import refuse_misleading, refuse_unknown
-from roboretry.graph.robot import Job, bridge_of, robot_graph
-from roboretry.graph.robot_settings import rehearsed
+from roboretry.launching.arguments import refuse_misleading, refuse_unknown
+from roboretry.launching.domain import own_domain
+from roboretry.launching.robot import Job, bridge_of, robot_graph
+from roboretry.launching.robot_settings import rehearsed
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.profile import load_profile

@@ -13,9 +13,9 @@ import pytest
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.standard import NS
 from robot.plant import Plant
-from sim_bridge.robot.cycle import Phase
-from sim_bridge.robot.events import Ended
-from sim_bridge.robot.gate import Refused, State
+from robot_bridge.cycle import Phase
+from robot_bridge.events import Ended
+from robot_bridge.gate import Refused, State
 
 STILL_S = 4.1
 """The longest latency that the default settings take, 2 s more, and a few ticks."""

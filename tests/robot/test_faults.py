@@ -13,12 +13,12 @@ from std_msgs.msg import Empty
 from std_srvs.srv import SetBool
 
 from console.rig import until
-from roboretry.bench import holds
-from roboretry.graph.domain import own_domain
+from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
 from roboretry_core.ros.endpoint import NEWEST, kept, message_class
+from roboretry_lab.bench import holds
 from robot.cell import LOOSE, attended
 from sim_bridge.rehearsal.options import BREAK_DRIVER
 from support.cli import roboretry
@@ -168,7 +168,7 @@ def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
         cell.executed(20)
         assert cell.safety.dry_run
         nodes = cell.command.children()
-        assert not listens_on_shared_memory(nodes["sim_bridge.robot.node"])  # Nothing hides a stop.
+        assert not listens_on_shared_memory(nodes["robot_bridge.node"])  # Nothing hides a stop.
         assert listens_on_shared_memory(nodes["kite_monitor.node"])
         assert cell.call(topics.STOP).success
         cell.node.until(lambda: cell.command.process.poll() is not None)

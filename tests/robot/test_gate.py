@@ -8,10 +8,10 @@ import pytest
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.standard import NS
 from robot.plant import PROFILES, Plant
-from sim_bridge.robot.cycle import Phase
-from sim_bridge.robot.events import Ended, Executed, Restored
-from sim_bridge.robot.gate import Refused, State
-from sim_bridge.robot.joints import Joints
+from robot_bridge.cycle import Phase
+from robot_bridge.events import Ended, Executed, Restored
+from robot_bridge.gate import Refused, State
+from robot_bridge.joints import Joints
 
 
 def moving():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roboretry.graph.opening import changed_share, overlay
+from roboretry.manager.opening import changed_share, overlay
 from roboretry_core.config import Settings
 from support.scripted import SEED, world
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from roboretry_core.messages.standard import NS
 from roboretry_core.profile.known_arms import known_arm
 from robot.plant import PROFILES, Plant
-from sim_bridge.robot.gate import Refused, State
+from robot_bridge.gate import Refused, State
 
 ROUNDING = 1e-9
 POISONS = np.nan, np.inf, -np.inf, 1e308, -1e30, 999.0, 180.0, 5e-324

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from roboretry.graph.definition import monitor_graph
-from roboretry.graph.domain import own_domain
-from roboretry.graph.operator_process import console_graph
+from roboretry.launching.console import console_graph
+from roboretry.launching.domain import own_domain
+from roboretry.launching.graphs import monitor_graph
 from roboretry_core.config import Settings
 from roboretry_core.ros import dds
 from support.graph import probe

@@ -8,7 +8,7 @@ from roboretry_core import topics
 from roboretry_core.messages import ours
 from robot.cell import LOOSE, attended
 from robot.plant import PROFILES
-from sim_bridge.drivers.wiring import wires
+from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import REJECTIONS, RESTORE_SCENE
 from support.graph import Command, read_bag
 

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.standard import NS
 from robot.plant import PROFILES, TICK_S, Plant
-from sim_bridge.robot.events import Asked, Ended, Executed
+from robot_bridge.events import Asked, Ended, Executed
 
 
 def serve(plant, latency_s, seconds, **how):

@@ -5,10 +5,10 @@ import pytest
 
 from roboretry_core.failure import Outcome
 from robot.plant import PROFILES, Plant
+from robot_bridge.cycle import Phase
+from robot_bridge.events import Ended
+from robot_bridge.gate import Refused, State
 from sim_bridge.rehearsal.xs_sdk import SLEEP_RAD
-from sim_bridge.robot.cycle import Phase
-from sim_bridge.robot.events import Ended
-from sim_bridge.robot.gate import Refused, State
 
 
 def first(plant, rad):

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roboretry.training.teaching import expert_chunk
 from roboretry_core.failure import Category, Outcome
+from roboretry_lab.training.teaching import expert_chunk
 from roboretry_vision.instructions import read_steps
 from sim_bridge.tasks import TASKS
 from support.cli import roboretry

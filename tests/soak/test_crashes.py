@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 from rosgraph_msgs.msg import Clock
 
-from roboretry.graph import supervisor
-from roboretry.graph.definition import Graph, Process
-from roboretry.graph.mending import LOST, mend
-from roboretry.graph.recorder import Recorder
+from roboretry.launching import supervisor
+from roboretry.launching.graphs import Graph, Process
+from roboretry.manager.bag_repair import LOST, mend
+from roboretry.manager.recorder import Recorder
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Outcome
@@ -39,14 +39,14 @@ def crashed(tmp_path):
     recorder.close()
 
 
-def test_a_finished_attempt_is_on_the_disk_before_any_mending(crashed):
+def test_a_finished_attempt_is_on_the_disk_before_any_repair(crashed):
     bag = BagFiles([crashed / "bag" / "bag.mcap"])
     assert ours.read_attempts(map(bag.decode, bag.scan({topics.ATTEMPT}))) == [FAILED, SECOND]
     assert len(list(bag.scan({topics.CLOCK}))) == 1
     bag.close()
 
 
-def test_mending_ends_the_running_attempt_once_and_keeps_the_rest(crashed):
+def test_a_repair_ends_the_running_attempt_once_and_keeps_the_rest(crashed):
     lost = replace(SECOND, end_ns=3 * NS, outcome=Outcome.ERROR, reason=LOST)
     assert mend(crashed, pytest.fail) == [lost]
     assert mend(crashed, pytest.fail) == []

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from rosbags.highlevel import AnyReader
 
-from roboretry.graph.mending import bag_writer
-from roboretry.soak import faults
-from roboretry.soak.audit import MIN_GOALS, Audit
+from roboretry.manager.bag_repair import bag_writer
 from roboretry_core import topics
+from roboretry_lab.soak import faults
+from roboretry_lab.soak.audit import MIN_GOALS, Audit
 from support.graph import Command
 
 # Each goal is two failures of eight steps, whatever the policy does.

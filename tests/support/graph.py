@@ -17,12 +17,12 @@ import psutil
 from rosbags.highlevel import AnyReader
 
 from kite_monitor.alarms import AlarmsConfig, Watcher
-from roboretry.graph import supervisor
-from roboretry.graph.definition import Process, isolated
-from roboretry.graph.domain import own_domain
+from roboretry.launching import supervisor
+from roboretry.launching.domain import own_domain
+from roboretry.launching.graphs import Process, isolated
 from roboretry.report.results import attempt_json
-from roboretry.retry import RetryConfig, retry
-from roboretry.shipped import fitted
+from roboretry.retry.loop import RetryConfig, retry
+from roboretry.retry.shipped_calibration import fitted
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages import ours
@@ -146,8 +146,8 @@ def listens_on_shared_memory(process):
 
 def in_process(settings, task, seed):
     """The same loop in a `LocalCell`: each attempt, with its executed actions and its alarm."""
-    from roboretry.local import load_policy, world_for
-    from roboretry.local_cell import LocalCell
+    from roboretry.retry.local_cell import LocalCell
+    from roboretry_lab.parallel.per_process import load_policy, world_for
     from roboretry_policy.config import PolicyConfig
     from sim_bridge.config import SimConfig
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from roboretry.local_cell import LocalCell
+from roboretry.retry.local_cell import LocalCell
 from roboretry_core.config import Settings
 from roboretry_core.profile import load_profile
 from sim_bridge.config import SimConfig

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roboretry.local import rlbench_world
+from roboretry_lab.parallel.per_process import rlbench_world
 from roboretry_policy.remote.messages import Description, read_query, read_slot
 from roboretry_policy.remote.server import serving
 from support.coppelia import toy

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from roboretry import demonstrations
 from roboretry.bank import Bank
-from roboretry.local import world_for
-from roboretry.training import episodes
-from roboretry.training.collect import collect
 from roboretry_core.config import Settings
 from roboretry_core.sensing import Episode
+from roboretry_lab.parallel.per_process import world_for
+from roboretry_lab.training import demonstrations, episodes
+from roboretry_lab.training.collect import collect
 from sim_bridge.config import SimConfig
 from sim_bridge.tasks import TASKS
 from support.cli import roboretry

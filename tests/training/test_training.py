@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from roboretry.bank import Bank, Source
-from roboretry.training import fit, recipe, shards
-from roboretry.training.banked import read_bank
-from roboretry.training.batches import NeighbourBatches, SlotBatches
-from roboretry.training.collect import collect
-from roboretry.training.examples import scene_id
-from roboretry.training.train import train
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.interfaces import NoiseKey, Observation
+from roboretry_lab.training import fit, recipe, shards
+from roboretry_lab.training.banked import read_bank
+from roboretry_lab.training.batches import NeighbourBatches, SlotBatches
+from roboretry_lab.training.collect import collect
+from roboretry_lab.training.examples import scene_id
+from roboretry_lab.training.train import train
 from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.encoding import VIEW_SHAPE

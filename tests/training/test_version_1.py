@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roboretry.training import shards
-from roboretry.training.recipe import rebuild
-from roboretry.training.train import train
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Correction, FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation
+from roboretry_lab.training import shards
+from roboretry_lab.training.recipe import rebuild
+from roboretry_lab.training.train import train
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.weights import PolicyWeights

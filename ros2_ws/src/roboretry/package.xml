@@ -29,6 +29,7 @@
   <exec_depend>roboretry_msgs</exec_depend>
   <exec_depend>roboretry_policy</exec_depend>
   <exec_depend>roboretry_vision</exec_depend>
+  <exec_depend>robot_bridge</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

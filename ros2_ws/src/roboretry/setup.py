@@ -20,10 +20,10 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "manager = roboretry.graph.node:main",
-            "operator = roboretry.graph.operator_desk:main",
-            "play = roboretry.graph.play:main",
-            "run_task = roboretry.graph.run_task:main",
+            "manager = roboretry.manager.node:main",
+            "operator = roboretry.console.node:main",
+            "play = roboretry.replay.node:main",
+            "run_task = roboretry.manager.run_task:main",
             "roboretry = roboretry.__main__:main",
         ]
     },

@@ -2,7 +2,7 @@
 <package format="3">
   <name>roboretry_lab</name>
   <version>0.1.0</version>
-  <description>Experiments and benchmarks for roboretry.</description>
+  <description>Evaluation, collection, training, RoboFAC, benchmarks and the soak.</description>
   <maintainer email="roboretry@example.invalid">The roboretry project</maintainer>
   <license>Apache-2.0</license>
 
@@ -12,6 +12,10 @@
   <exec_depend>kite_monitor</exec_depend>
   <exec_depend>roboretry</exec_depend>
   <exec_depend>roboretry_core</exec_depend>
+  <exec_depend>roboretry_policy</exec_depend>
+  <exec_depend>roboretry_vision</exec_depend>
+  <exec_depend>robot_bridge</exec_depend>
+  <exec_depend>sim_bridge</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

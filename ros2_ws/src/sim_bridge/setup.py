@@ -15,7 +15,6 @@ setup(
         "console_scripts": [
             "bridge = sim_bridge.node:main",
             "rehearsal = sim_bridge.rehearsal.node:main",
-            "robot = sim_bridge.robot.node:main",
         ]
     },
 )

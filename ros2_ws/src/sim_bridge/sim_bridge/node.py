@@ -10,12 +10,12 @@ from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.interfaces import World
 from roboretry_core.lockstep import Lockstep
 from roboretry_core.messages import ours
+from roboretry_core.messages.chunk_layout import check_layout
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from sim_bridge.backends import open_world, profile_name
-from sim_bridge.layout import check_layout
 from sim_bridge.ros_drivers import Drivers
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import TransformStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from tf2_msgs.msg import TFMessage
 
 from roboretry_core import topics
-from roboretry_core.geometry import Intrinsics, Pose
+from roboretry_core.geometry import Pose
 from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Profile
@@ -56,30 +55,11 @@ class Drivers:
                 millimetres = np.rint(1000 * frame.depth).astype("<u2")
                 messages[camera.depth_topic] = writers.image(optical, millimetres, "16UC1")
             if frame.intrinsics is not None:
-                messages[camera.info_topic] = camera_info(colour, frame.intrinsics)
-        links = [transform(based, child, pose) for child, pose in poses.items() if child and pose]
+                messages[camera.info_topic] = writers.camera_info(colour, frame.intrinsics)
+        links = [
+            writers.transform(based, child, pose) for child, pose in poses.items() if child and pose
+        ]
         messages[topics.TF] = TFMessage(transforms=links)
         for topic, message in messages.items():
             if topic:
                 self._publishers[topic].publish(message)
-
-
-def camera_info(image: Message, lens: Intrinsics) -> Message:
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], float)
-    return CameraInfo(
-        header=image.header,
-        height=image.height,
-        width=image.width,
-        distortion_model="plumb_bob",
-        d=[0.0] * 5,
-        k=matrix.ravel(),
-        r=np.eye(3).ravel(),
-        p=np.pad(matrix, ((0, 0), (0, 1))).ravel(),
-    )
-
-
-def transform(header: Message, child: str, pose: Pose) -> Message:
-    message = TransformStamped(header=header, child_frame_id=child)
-    shift, turn = message.transform.translation, message.transform.rotation
-    shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose.vector.tolist()
-    return message

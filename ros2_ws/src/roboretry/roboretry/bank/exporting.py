@@ -11,7 +11,7 @@ from typing import TextIO
 
 from roboretry.bank.records import Keyframe, Record
 from roboretry.bank.store import Bank
-from roboretry.staging import staging_folder
+from roboretry.output.staging import staging_folder
 from roboretry_core.errors import InputError
 from roboretry_core.profile import JOINT_POSITION
 

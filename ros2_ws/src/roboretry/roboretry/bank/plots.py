@@ -14,7 +14,7 @@ from roboretry.bank.behaviour import MIN_POINTS, Group, Sample
 from roboretry.bank.records import Record, Source
 from roboretry.bank.store import Bank
 from roboretry.output import output_folder, stderr
-from roboretry.staging import Outputs
+from roboretry.output.staging import Outputs
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Category
 from roboretry_core.text import one_line

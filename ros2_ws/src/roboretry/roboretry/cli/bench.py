@@ -27,8 +27,8 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Measure keyframe scoring, analyze's growth, inference, the live monitor and arms' holds."""
-    from roboretry.bench.run import checks, run_bench
     from roboretry_core.config import Settings
+    from roboretry_lab.bench.run import checks, run_bench
 
     result = run_bench(recordings or (), Settings.load(), only.value if only else None)
     if as_json:

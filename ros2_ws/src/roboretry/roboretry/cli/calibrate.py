@@ -59,7 +59,7 @@ def calibrate(
         )
     else:
         with needs_extra("sim"):
-            from roboretry.evaluation.alarms_calibration import from_simulator
+            from roboretry_lab.evaluation.alarms_calibration import from_simulator
         chosen = None if tasks is None else names(tasks)
         result = from_simulator(chosen, sim, rate, settings, workers, out)
     for warning in result["warnings"]:

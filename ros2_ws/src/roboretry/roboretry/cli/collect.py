@@ -72,7 +72,7 @@ def collect(
     """Collect training data in the simulator. Scenes that the folder already has are kept."""
     asked = vlm_assignments(vlm, vlm_model, vlm_adapter)
     with needs_extra("sim"):
-        from roboretry.training import collect as embedded
+        from roboretry_lab.training import collect as embedded
         from roboretry_policy.loading import is_remote, with_policy
         from sim_bridge.backends import rlbench_config, with_backend
     settings = Settings.load(config, [*(assignments or ()), *asked])
@@ -109,10 +109,10 @@ def _served(
     footage: bool,
 ) -> dict[str, Any]:
     """Data for a policy that is served, from either simulator."""
-    from roboretry import collecting, demonstrations
-    from roboretry.evaluation.choosing import choose_tasks
-    from roboretry.local import meet_for_tasks
-    from roboretry.training.shards import bank_file
+    from roboretry_lab.evaluation.choosing import choose_tasks
+    from roboretry_lab.parallel.per_process import meet_for_tasks
+    from roboretry_lab.training import collect_served, demonstrations
+    from roboretry_lab.training.shards import bank_file
     from sim_bridge.backends import check_world, rlbench_config
 
     if kind not in _SCENES_PER_TASK:
@@ -120,17 +120,17 @@ def _served(
     if bank and kind != "failures":
         raise InputError(f"--bank takes failures, not {kind}")
     tasks = choose_tasks(tasks, settings)
-    scenes = collecting.share_out(tasks, count or _SCENES_PER_TASK[kind] * len(tasks))
+    scenes = collect_served.share_out(tasks, count or _SCENES_PER_TASK[kind] * len(tasks))
     check_world(settings)
     if kind != "failures" and (rlbench := rlbench_config(settings)):
         folder = output_folder(out, "training")
-        collecting.collect_demonstrations(folder, scenes, rlbench, workers)
+        collect_served.collect_demonstrations(folder, scenes, rlbench, workers)
         stderr.print(f"{folder / demonstrations.FOLDER} holds {len(scenes)} scenes")
         return {"folder": str(folder), "scenes": len(scenes)}
     meet_for_tasks(settings, tasks)
     folder = output_folder(out, "training")
     bank = bank.resolve() if bank else bank_file(folder)
-    failures = collecting.Failures(folder, bank, settings, same_scene, footage)
+    failures = collect_served.Failures(folder, bank, settings, same_scene, footage)
     failed = failures.collect(scenes, workers)
     stderr.print(f"{bank} holds the {failed} failure(s) of {len(scenes)} scenes")
     return {"folder": str(folder), "scenes": len(scenes), "failures": failed}

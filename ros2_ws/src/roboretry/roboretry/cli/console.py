@@ -53,9 +53,9 @@ def console(
 
 
 def _live(settings: Settings, profile: str | None, *, terminal: bool) -> int:
-    from roboretry.graph import supervisor
-    from roboretry.graph.operator_process import console_graph
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.console import console_graph
     from roboretry.output import stderr
 
     require_ros()

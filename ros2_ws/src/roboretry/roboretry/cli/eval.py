@@ -88,8 +88,8 @@ def evaluate(
     chosen_seeds = None if seeds is None else seed_range(seeds)
     listed = None if conditions is None else names(conditions)
     with needs_extra("sim"):
-        from roboretry.evaluation import run, tables
-        from roboretry.evaluation.folder import Folder
+        from roboretry_lab.evaluation import run, tables
+        from roboretry_lab.evaluation.folder import Folder
         from roboretry_policy.loading import is_remote, with_policy
         from sim_bridge.backends import rlbench_config, with_backend
 
@@ -98,7 +98,7 @@ def evaluate(
         if rlbench_config(settings) or is_remote(settings) or "person" in (listed or ()):
             raise InputError("--scaling times MuJoCo and the embedded policy, with no person")
         with needs_extra("sim"):
-            from roboretry.evaluation.scaling import SEEDS, measure_scaling
+            from roboretry_lab.evaluation.scaling import SEEDS, measure_scaling
         timed = measure_scaling(settings, chosen_tasks, chosen_seeds or SEEDS, listed, alarms)
         (print_json if as_json else tables.print_scaling)(timed)
         return

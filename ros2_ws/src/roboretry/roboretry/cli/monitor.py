@@ -24,9 +24,9 @@ def monitor(
     assignments: Assignments = None,
 ) -> None:
     """Watch a running robot on your ROS domain, and raise alarms. It commands nothing."""
-    from roboretry.graph import supervisor
-    from roboretry.graph.definition import monitor_graph
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.graphs import monitor_graph
     from roboretry.output import stderr
     from roboretry_core.config import Settings
 

@@ -34,7 +34,7 @@ def export(
 ) -> None:
     """Write demonstrations for LeRobot's reader, with their norm stats and the bank's slots."""
     with needs_openpi():
-        from roboretry.training import export as exporting
+        from roboretry_lab.training import export as exporting
     if bank is None and (folder / "bank.sqlite").exists():
         bank = folder / "bank.sqlite"
     out = output_folder(out, "export")

@@ -22,15 +22,15 @@ def rehearse(
     assignments: Assignments = None,
 ) -> None:
     """Put simulated arms and cameras behind a profile's topics, on a ROS domain of their own."""
-    from roboretry.graph import supervisor
-    from roboretry.graph.rehearsal import rehearsal_graph
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.rehearsal import rehearsal_graph
     from roboretry.output import stderr
     from roboretry_core.config import Settings, validate
     from roboretry_core.errors import needs_extra
     from roboretry_core.profile import load_profile
     from roboretry_core.text import one_line
-    from sim_bridge.drivers.wiring import vendor_packages
+    from robot_bridge.drivers.wiring import vendor_packages
     from sim_bridge.rehearsal.options import Options
 
     settings, robot = Settings.load(config, assignments or ()), load_profile(profile)

@@ -24,10 +24,10 @@ def replay(
     json: Json = False,
 ) -> None:
     """Play a bag to the live monitor node, and print what it finds."""
-    from roboretry.graph import supervisor
-    from roboretry.graph.definition import replay_graph
-    from roboretry.graph.playlist import Request
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.graphs import replay_graph
+    from roboretry.replay.playlist import Request
     from roboretry_core.config import Settings
 
     settings = Settings.load(config, assignments or ())

@@ -41,8 +41,8 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score a model's answers. Give an earlier run's --out to resume it."""
-    from roboretry.robofac.score import score
-    from roboretry.robofac.table import print_scores
+    from roboretry_lab.robofac.score import score
+    from roboretry_lab.robofac.table import print_scores
 
     results = score(
         data,
@@ -69,7 +69,7 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Train a QLoRA adapter for a transformers model, for use with --vlm-adapter."""
-    from roboretry.robofac.tune import tune
+    from roboretry_lab.robofac.tune import tune
 
     settings = _settings(config, assignments, vlm_assignments(vlm, None, None))
     record = tune(data, out, settings, profile=_profile(profile), limit=limit)
@@ -100,7 +100,7 @@ def export(
 ) -> None:
     """Write simulated attempts in RoboFAC's layout, with the sim oracle's answers."""
     with needs_extra("sim"):
-        from roboretry.robofac.export import export
+        from roboretry_lab.robofac.export import export
 
     settings = _settings(config, assignments, [])
     record = export(out, settings, tasks=names(tasks), test=test, training=training)

@@ -52,16 +52,16 @@ def robot(
     json: Json = False,
 ) -> None:
     """Run the retry loop on real arms. Nothing moves until you arm them."""
-    from roboretry.graph import supervisor
-    from roboretry.graph.definition import Graph
-    from roboretry.graph.robot import Job, bridge_of, robot_graph
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.graphs import Graph
+    from roboretry.launching.robot import Job, bridge_of, robot_graph
     from roboretry.output import stderr
     from roboretry_core.config import Settings, validate
     from roboretry_core.errors import InputError
     from roboretry_core.profile import load_profile, require_drivable
     from roboretry_policy.loading import with_policy
-    from sim_bridge.drivers.wiring import vendor_packages
+    from robot_bridge.drivers.wiring import vendor_packages
     from sim_bridge.rehearsal.options import Options
 
     if speed is not None and not rehearse:

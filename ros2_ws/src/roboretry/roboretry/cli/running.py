@@ -11,7 +11,7 @@ import typer
 from roboretry.cli.options import print_json
 
 if TYPE_CHECKING:
-    from roboretry.graph.definition import Graph
+    from roboretry.launching.graphs import Graph
 
 
 def run_and_exit(

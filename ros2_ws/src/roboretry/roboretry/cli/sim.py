@@ -9,7 +9,7 @@ from roboretry.cli.options import Assignments, ConfigFile, Json, Out
 from roboretry.cli.running import run_and_exit
 from roboretry.cli.serve import PolicyUrl
 from roboretry.cli.tasks import Backend
-from roboretry.graph import DEFAULT_TASK
+from roboretry.launching import DEFAULT_TASK
 
 
 def sim(
@@ -29,9 +29,9 @@ def sim(
     json: Json = False,
 ) -> None:
     """Run the retry loop on the simulator, as four ROS 2 nodes, and write its report."""
-    from roboretry.graph import supervisor
-    from roboretry.graph.definition import Graph, sim_graph
     from roboretry.interfaces import require_ros
+    from roboretry.launching import supervisor
+    from roboretry.launching.graphs import Graph, sim_graph
     from roboretry.output import stderr
     from roboretry_core.config import Settings
     from roboretry_core.errors import InputError

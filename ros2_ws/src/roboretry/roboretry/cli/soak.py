@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from roboretry.cli.options import Assignments, Json, Out, print_json
-from roboretry.graph import DEFAULT_TASK
+from roboretry.launching import DEFAULT_TASK
 
 _DEADLINES = ("ros.liveness_s=5", "ros.silence_s=8", "remote.connect_s=5")
 """Most faults cost one of these in waiting. Silence has the longest, as it does by default, or a
@@ -26,8 +26,8 @@ def soak(
     as_json: Json = False,
 ) -> None:
     """Run the simulated graph through kills, freezes and other faults, and audit its records."""
-    from roboretry.graph.definition import shared_config
     from roboretry.interfaces import require_ros
+    from roboretry.launching.graphs import shared_config
     from roboretry.output import output_folder
     from roboretry_core.config import Settings
     from roboretry_core.errors import InputError, RoboretryError, needs_extra
@@ -38,8 +38,8 @@ def soak(
         raise InputError("a soak needs verdicts that repeat, so verdict.source must be simulator")
     require_ros()
     with needs_extra("sim"):
-        from roboretry.soak.audit import Audit
-        from roboretry.soak.night import Night
+        from roboretry_lab.soak.audit import Audit
+        from roboretry_lab.soak.run import Soak
         from sim_bridge.backends import profile_name
 
         profile = load_profile(profile_name(task, settings))
@@ -49,7 +49,7 @@ def soak(
         raise InputError(f"{folder} is not empty; choose another folder for this soak")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    Night(settings, profile, task, seed, folder).run(attempts)
+    Soak(settings, profile, task, seed, folder).run(attempts)
     result = {"folder": str(folder), **Audit(folder).result()}
     (folder / "audit.json").write_text(json.dumps(result, indent=1), encoding="utf-8")
     if as_json:

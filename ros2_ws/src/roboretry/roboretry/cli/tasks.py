@@ -31,7 +31,7 @@ def tasks(
     """List the simulator's tasks and, with --seeds, how often their experts succeed."""
     tried = range(0) if seeds is None else seed_range(seeds)
     with needs_extra("sim"):
-        from roboretry.experts import entries
+        from roboretry_lab.training.experts import entries
         from sim_bridge.backends import with_backend
     listed = entries(names(chosen), with_backend(Settings.load(config, assignments or ()), backend))
     found: dict[str, dict[str, Any]] = {}

@@ -37,8 +37,8 @@ def train(
     """Train on what `collect` gathered. An interrupted run resumes from its checkpoint."""
     settings = Settings.load(config, assignments or ())
     with needs_extra("sim"):
-        from roboretry.training import recipe
-        from roboretry.training import train as training
+        from roboretry_lab.training import recipe
+        from roboretry_lab.training import train as training
     if network != "all":
         weights = training.train(network, out.resolve(), steps or DEFAULT_STEPS, settings, bank)
     elif steps or bank:

@@ -10,7 +10,7 @@ from roboretry.bank import Bank, Description, Record, Source
 from roboretry.bank.footage import FootageBank
 from roboretry.console.advice import typed
 from roboretry.console.reading import read_correction, spell
-from roboretry.console.reels import Reel, open_reel
+from roboretry.console.record_frames import RecordFrames, open_frames
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Category, Correction, Failure
@@ -37,7 +37,7 @@ class Annotator:
         self._bank, self._settings, self._profile = FootageBank(path), settings, profile
         self._task, self._by = task, one_line(by)
         self._held = ExitStack()
-        self._open: tuple[str, Reel] | None = None
+        self._open: tuple[str, RecordFrames] | None = None
 
     def close(self) -> None:
         self._held.close()
@@ -49,26 +49,26 @@ class Annotator:
 
     def record(self, record_id: str) -> dict[str, Any]:
         """All that the page shows of it but the pixels, as JSON."""
-        record, reel = self._load(record_id)
+        record, frames = self._load(record_id)
         own = record.description(Source.PERSON)
         others = (record.description(it) for it in Source if it is not Source.PERSON)
         return {
             **record.facts(),
-            "times": list(reel.times),
-            "cameras": list(reel.cameras),
-            "note": one_line(reel.note),
+            "times": list(frames.times),
+            "cameras": list(frames.cameras),
+            "note": one_line(frames.note),
             "own": own and own.as_json(),
             "others": [it.as_json() for it in others if it],
         }
 
     def picture(self, record_id: str, moment: int, camera: str) -> bytes:
-        reel = self._open[1] if self._open and self._open[0] == record_id else None
-        reel = reel or self._load(record_id)[1]
-        if camera not in reel.cameras:
-            raise unknown("camera", camera, reel.cameras)
-        if not 0 <= moment < len(reel.times):
-            raise InputError(f"the moment must be from 0 to {len(reel.times) - 1}")
-        return reel.picture(moment, camera)
+        frames = self._open[1] if self._open and self._open[0] == record_id else None
+        frames = frames or self._load(record_id)[1]
+        if camera not in frames.cameras:
+            raise unknown("camera", camera, frames.cameras)
+        if not 0 <= moment < len(frames.times):
+            raise InputError(f"the moment must be from 0 to {len(frames.times) - 1}")
+        return frames.picture(moment, camera)
 
     def reading(self, record_id: str, advice: str) -> str:
         """What a policy would get beside these words."""
@@ -78,29 +78,31 @@ class Annotator:
         self, record_id: str, time_s: float, category: Category, description: str, advice: str
     ) -> bool:
         """Whether the description makes a slot. `time_s` must be one of the record's `times`."""
-        record, reel = self._load(record_id)
+        record, frames = self._load(record_id)
         description, advice = typed(description, "description"), typed(advice, "advice")
         if not description or not advice:
             raise InputError("say both what went wrong and what to change")
-        if time_s not in reel.times:
+        if time_s not in frames.times:
             raise InputError(f"this record has no frame at {time_s:g} s; load the page again")
-        keyframe, png = reel.cut(reel.times.index(time_s))
-        failure = Failure(time_s, category, description, advice, _correction(record, reel, advice))
+        keyframe, png = frames.cut(frames.times.index(time_s))
+        failure = Failure(
+            time_s, category, description, advice, _correction(record, frames, advice)
+        )
         said = Description(Source.PERSON, failure, keyframe, self._by)
         self._bank.describe(record, said, png)
         return said.has_slot
 
-    def _load(self, record_id: str) -> tuple[Record, Reel]:
+    def _load(self, record_id: str) -> tuple[Record, RecordFrames]:
         record = self._bank.record(record_id)
         if self._open is None or self._open[0] != record_id:
             self._open = None
             self._held.close()
-            reel = open_reel(self._bank, record, self._settings, self._profile, self._held)
-            self._open = record_id, reel
+            frames = open_frames(self._bank, record, self._settings, self._profile, self._held)
+            self._open = record_id, frames
         return record, self._open[1]
 
 
-def _correction(record: Record, reel: Reel, advice: str) -> Correction | None:
+def _correction(record: Record, frames: RecordFrames, advice: str) -> Correction | None:
     """From the words alone: what the monitor or the sim oracle said lends nothing to a person's."""
-    robot = reel.profile
+    robot = frames.profile
     return read_correction(advice, robot.base_frame, record.instruction or "", robot.arms)

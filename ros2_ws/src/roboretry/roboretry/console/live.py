@@ -15,7 +15,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from roboretry.console.advice import typed
-from roboretry.console.desk import Desk, Reply
+from roboretry.console.decisions import Decisions, Reply
 from roboretry.console.server import jpeg, page_app
 from roboretry_core.errors import InputError
 from roboretry_core.messages import images
@@ -31,19 +31,19 @@ class _Answer(BaseModel):
     preview: bool = False
 
 
-def live_app(desk: Desk) -> FastAPI:
+def live_app(decisions: Decisions) -> FastAPI:
     app = page_app("live.html")
 
     async def replied(sent: Future[Reply]) -> Response:
         try:
-            reply = await asyncio.wait_for(asyncio.wrap_future(sent), desk.board.stale_s)
+            reply = await asyncio.wait_for(asyncio.wrap_future(sent), decisions.board.stale_s)
         except asyncio.TimeoutError:
             reply = Reply(False, "it was sent, but no reply came")
         return JSONResponse(reply._asdict())
 
     @app.post("/stop")
     async def stop() -> Response:
-        return await replied(desk.stop())
+        return await replied(decisions.stop())
 
     @app.post("/answer")
     async def answer(given: _Answer) -> Response:
@@ -54,15 +54,15 @@ def live_app(desk: Desk) -> FastAPI:
                 "description": typed(given.description, "description"),
                 "preview": given.preview,
             }
-        return await replied(desk.answer(given.action, given.ticket, **fields))
+        return await replied(decisions.answer(given.action, given.ticket, **fields))
 
     @app.get("/state")
     def state() -> Response:
-        return JSONResponse(desk.board.view())
+        return JSONResponse(decisions.board.view())
 
     @app.get("/picture")
     def picture(name: str) -> Response:
-        if (message := desk.board.picture(name)) is None:
+        if (message := decisions.board.picture(name)) is None:
             raise InputError(f"there is no picture of {name!r}")
         try:
             images.check(message)

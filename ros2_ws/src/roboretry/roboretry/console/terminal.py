@@ -21,7 +21,7 @@ from typing import NamedTuple, TextIO
 
 from roboretry.console.advice import MAX_TEXT
 from roboretry.console.board import Board
-from roboretry.console.desk import SERVICES, USE_HARDWARE_STOP, Desk, Reply
+from roboretry.console.decisions import SERVICES, USE_HARDWARE_STOP, Decisions, Reply
 from roboretry_core.messages.standard import Message
 from roboretry_core.text import one_line
 
@@ -59,8 +59,8 @@ class _Pending(NamedTuple):
 class Terminal:
     """Call `work` whenever a message has come, or `wake` has been called."""
 
-    def __init__(self, desk: Desk, screen: TextIO, wake: Callable[[], None]) -> None:
-        self._desk, self._screen, self._wake = desk, screen, wake
+    def __init__(self, decisions: Decisions, screen: TextIO, wake: Callable[[], None]) -> None:
+        self._decisions, self._screen, self._wake = decisions, screen, wake
         self._events: queue.SimpleQueue[tuple[str, Mapping[str, str]] | _Pending]
         self._events = queue.SimpleQueue()
         self._pending: list[_Pending] = []
@@ -90,14 +90,14 @@ class Terminal:
             elif _subject(event[1]) == _subject(self._offers):
                 self._key(event[0])
         self._pending = [still for it in self._pending if (still := self._report(it))]
-        offers = self._desk.board.offers()
+        offers = self._decisions.board.offers()
         if _subject(offers) != _subject(self._offers):
             line, self._line, self._previewed = self._line.strip(), "", ""
             # The question may close before the reply to our own answer comes.
             unsent = line and "advice" in self._offers and line != self._sent
             self._say(f"Not sent: {line}" if unsent else "")
         self._offers = offers
-        prompts = self._prompts(self._desk.board)
+        prompts = self._prompts(self._decisions.board)
         for name, prompt in prompts.items():
             if self._shown.get(name) != prompt:
                 self._say(prompt)
@@ -109,14 +109,14 @@ class Terminal:
             while data := os.read(keyboard, 4096):
                 keys, offers = _SEQUENCE.sub("", decoder.decode(data)), self._offers
                 if _ESC in keys or (" " in keys and "advice" not in offers):
-                    self._events.put(_waiting("stop", self._desk.stop()))
+                    self._events.put(_waiting("stop", self._decisions.stop()))
                 else:
                     for key in keys.replace("\r\n", "\n"):
                         self._events.put((key, offers))
                 self._wake()
 
     def _key(self, key: str) -> None:
-        question = self._desk.board.question
+        question = self._decisions.board.question
         if key in "\r\n":
             self._enter()
         elif key in "\x7f\b":
@@ -136,7 +136,7 @@ class Terminal:
         if "advice" in self._offers:
             preview = bool(line) and line != self._previewed
             self._previewed, self._sent = line, "" if preview else line
-            reply = self._desk.answer(
+            reply = self._decisions.answer(
                 "advice", self._offers["advice"], advice=line, preview=preview
             )
             self._pending.append(_waiting("preview" if preview else "advice", reply, line))
@@ -144,7 +144,7 @@ class Terminal:
         self._line = ""
         for action, ticket in self._offers.items():
             if (outcome := _WORDS[action].get(line.lower())) is not None:
-                reply = self._desk.answer(action, ticket, outcome=outcome)
+                reply = self._decisions.answer(action, ticket, outcome=outcome)
                 self._pending.append(_waiting(action, reply))
                 return
         self._say(" ".join(_KEYS[action] for action in self._offers) or "Nothing is being asked.")

@@ -18,10 +18,10 @@ from roboretry_core.messages.transforms import Chain
 from roboretry_core.profile import TOOL_DELTA, Arm, Profile, RealManDriver
 from roboretry_core.profile.known_arms import known_arm
 from roboretry_core.recordings.storage.files import JOINTS_TYPE
-from sim_bridge.robot.limits import FAR_RAD, Limiter
+from robot_bridge.limits import FAR_RAD, Limiter
 
 if TYPE_CHECKING:
-    from sim_bridge.kinematics import Kinematics
+    from roboretry_core.kinematics.inverse import Kinematics
 
 _SLACK_RAD = 0.01
 _SLACK_OPENING = 0.15
@@ -49,7 +49,7 @@ def check_kinematics(profile: Profile, sample: Sample) -> Iterator[Check]:
             yield fault
             continue
         try:
-            from sim_bridge.kinematics import open_kinematics
+            from roboretry_core.kinematics.inverse import open_kinematics
 
             kinematics = open_kinematics(profile, name, sample.texts.get(topic or ""))
         except RoboretryError as error:

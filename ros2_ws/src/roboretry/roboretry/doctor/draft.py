@@ -135,7 +135,7 @@ def _urdf(name: str, profile: Profile, sample: Sample) -> tuple[str | None, list
     """The first description that fits the arm, and its lower and upper limits."""
     for topic, text in sample.texts.items():
         with suppress(RoboretryError):
-            from sim_bridge.kinematics import open_kinematics
+            from roboretry_core.kinematics.inverse import open_kinematics
 
             arm = profile.arms[name].model_copy(update={"urdf": Urdf.model_construct(topic=topic)})
             tried = profile.model_copy(update={"arms": {name: arm}})

@@ -8,7 +8,7 @@ from roboretry.doctor.checks import Check, Level, listed
 from roboretry.doctor.sample import Sample
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.arms import side_of
-from sim_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, required_wires
+from robot_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, required_wires
 
 
 def check_sides(profile: Profile) -> Iterator[Check]:

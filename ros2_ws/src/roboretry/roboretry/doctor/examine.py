@@ -22,7 +22,7 @@ from roboretry_core.profile import (
 )
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, JOINTS_TYPE
 from roboretry_core.ros.config import RosConfig
-from sim_bridge.robot.config import SafetyConfig
+from robot_bridge.config import SafetyConfig
 
 ENOUGH = 10
 """Messages of a stream, for its rate."""

@@ -12,7 +12,7 @@ from roboretry.interfaces import require_ros
 from roboretry.interfaces.finding import ALWAYS
 from roboretry_core.errors import RoboretryError, install_line
 from roboretry_core.profile import Profile
-from sim_bridge.drivers.wiring import SOURCES, vendor_packages
+from robot_bridge.drivers.wiring import SOURCES, vendor_packages
 
 _EXTRAS = {
     "sim": ("the simulator and the embedded policy", "mujoco mink jax flax optax dask matplotlib"),

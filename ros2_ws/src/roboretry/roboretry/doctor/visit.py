@@ -60,7 +60,7 @@ def draft(settings: Settings, file: Path, bag: Path | None, limit_s: float) -> C
 
 
 def _listen(settings: Settings, profile: Profile | None, limit_s: float) -> Sample:
-    from roboretry.graph.listening import listen
+    from roboretry.doctor.node import listen
 
     if (domain := settings.section("ros", RosConfig).domain_id) is not None:
         os.environ["ROS_DOMAIN_ID"] = str(domain)

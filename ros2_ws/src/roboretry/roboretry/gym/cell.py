@@ -14,8 +14,8 @@ from kite_monitor.diagnosis import measure
 from kite_monitor.monitor import Monitor
 from kite_monitor.vlm import VlmConfig
 from roboretry.gym.sensors import Sensors, profile_of, snapshot_of
-from roboretry.local_cell import episode_of, show
-from roboretry.retry import RetryConfig, retry
+from roboretry.retry.local_cell import episode_of, show
+from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError

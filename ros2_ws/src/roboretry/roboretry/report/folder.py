@@ -2,7 +2,7 @@
 
 import re
 
-from roboretry.staging import Outputs
+from roboretry.output.staging import Outputs
 
 REPORT, JSON, CSV = "report.html", "results.json", "attempts.csv"
 KEYFRAMES, PAGES = "keyframes", "pages"

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Vector3
+from geometry_msgs.msg import TransformStamped, Vector3
 from numpy.typing import NDArray
 from roboretry_msgs import msg
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Correction, Failure, FailureSlot, Vector
+from roboretry_core.geometry import Intrinsics, Pose
 from roboretry_core.messages.ours import AttemptState
 from roboretry_core.messages.standard import NS, Message
 
@@ -123,3 +124,24 @@ def _vector(vector: Vector | None) -> list[Message]:
         return []
     x, y, z = map(float, vector)
     return [Vector3(x=x, y=y, z=z)]
+
+
+def camera_info(image: Message, lens: Intrinsics) -> Message:
+    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]], float)
+    return CameraInfo(
+        header=image.header,
+        height=image.height,
+        width=image.width,
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.pad(matrix, ((0, 0), (0, 1))).ravel(),
+    )
+
+
+def transform(header: Message, child: str, pose: Pose) -> Message:
+    message = TransformStamped(header=header, child_frame_id=child)
+    shift, turn = message.transform.translation, message.transform.rotation
+    shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose.vector.tolist()
+    return message

@@ -8,9 +8,9 @@ and pauses and hesitates, so that neither slowness nor a repeated picture marks 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,8 +112,8 @@ def _remade(episode: Episode, knots: Knots, length: float) -> Episode:
         times, rows = order(value.times)
         return Series(times, value.values[rows])
 
-    def each(named: object) -> dict[str, object]:
-        return {name: remade(value) for name, value in dict(named).items()}  # type: ignore[call-overload]
+    def each(named: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: remade(value) for name, value in named.items()}
 
     return replace(
         episode,

@@ -71,11 +71,11 @@ class Controller:
         if observation.step == 0:
             self._begin(seen)
         if np.linalg.norm(seen[_OBJECT] - self._start) > _SEEN_TRULY_M:
-            self._offset = np.zeros(2)
+            self._offset: Floats = np.zeros(2)
         seen[_OBJECT_LEVEL] += self._offset
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # It warns of actions that the environment clips.
-            return np.clip(self._script.get_action(seen), -1, 1).astype(float)
+            return np.asarray(np.clip(self._script.get_action(seen), -1, 1), float)
 
     def _begin(self, truth: Floats) -> None:
         self._start = truth[_OBJECT].copy()

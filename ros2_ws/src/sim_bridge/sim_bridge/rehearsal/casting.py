@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from roboretry_core.errors import InputError
+from roboretry_core.kinematics.inverse import open_kinematics
 from roboretry_core.profile import Arm, Profile, load_profile, require_drivable
 from sim_bridge.controller import JOINTS
-from sim_bridge.kinematics import open_kinematics
 from sim_bridge.rehearsal.chains import RM65, RM75, VIPERX, Chain
 from sim_bridge.scene import BASES_Y_M
 from sim_bridge.tasks import get_task

@@ -13,10 +13,10 @@ from roboretry_core.sensing import ACTION_WIDTH, Footage, Snapshot, state_vector
 from roboretry_core.text import BRIEF, one_line
 from sim_bridge.config import RlbenchConfig
 from sim_bridge.rlbench import convert, suite
+from sim_bridge.rlbench.frame_store import FrameStore, frame
 from sim_bridge.rlbench.host import CAMERAS, Message
 from sim_bridge.rlbench.link import Link
 from sim_bridge.rlbench.placements import Placements
-from sim_bridge.rlbench.reel import Reel, frame
 
 MAX_SEED = 2**32 - 1
 TICK_S = 0.05
@@ -48,7 +48,7 @@ class RlbenchWorld:
             if restored := self.placements.matches((task, seed), sensed["placement"]):
                 break
         self.variation = str(scene["variation"])
-        self._reel, self._grip = Reel(), sensed["open"]
+        self._store, self._grip = FrameStore(), sensed["open"]
         self._record(sensed)
         return Briefing(sensed["instruction"], self._config.max_steps, not restored)
 
@@ -73,7 +73,7 @@ class RlbenchWorld:
         return bool(self._sensed.get("succeeded"))
 
     def sense(self, *, cameras: bool = True) -> Snapshot:
-        sensed, time_s, gripper = self._sensed, self._reel.times[-1], self._gripper
+        sensed, time_s, gripper = self._sensed, self._store.times[-1], self._gripper
         joints = dict(zip(self._joints, sensed["joints"].tolist(), strict=True))
         if gripper.joint:
             joints[gripper.joint] = convert.finger_gap(sensed["fingers"], gripper)
@@ -82,7 +82,7 @@ class RlbenchWorld:
         return Snapshot(time_s, frames, joints, arms)
 
     def footage(self, camera: str) -> Footage:
-        return self._reel.footage(camera)
+        return self._store.footage(camera)
 
     def oracle(self) -> None:
         """There is none: its rules read our own tasks' truth."""
@@ -132,4 +132,4 @@ class RlbenchWorld:
 
     def _record(self, sensed: Message) -> None:
         self._sensed = sensed
-        self._reel.add(sensed, len(self._reel.times) / self.profile.rate_hz)
+        self._store.add(sensed, len(self._store.times) / self.profile.rate_hz)

@@ -14,7 +14,7 @@ from std_msgs.msg import Bool, Empty, Float64MultiArray
 
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Aloha2Driver, Arm, ControllerDriver, RealManDriver
-from sim_bridge.drivers.outlet import vendor_class
+from roboretry_core.ros.endpoint import message_class
 from sim_bridge.rehearsal.controllers import (
     ForwardController,
     GripperController,
@@ -61,9 +61,9 @@ class Stagehand:
 
     def _xs_sdk(self, arm: Arm, settings: Aloha2Driver, servo: Servo) -> StandIn:
         sdk, under = XsSdk(servo, settings), settings.namespace
-        group = vendor_class("interbotix_xs_msgs/msg/JointGroupCommand")
-        single = vendor_class("interbotix_xs_msgs/msg/JointSingleCommand")
-        info = vendor_class("interbotix_xs_msgs/srv/RobotInfo")
+        group = message_class("interbotix_xs_msgs/msg/JointGroupCommand")
+        single = message_class("interbotix_xs_msgs/msg/JointSingleCommand")
+        info = message_class("interbotix_xs_msgs/srv/RobotInfo")
         self._obey(f"{under}/commands/joint_group", group, sdk.joint_group, 10)
         self._obey(f"{under}/commands/joint_single", single, sdk.joint_single, 10)
         self.node.create_service(info, f"{under}/get_robot_info", sdk.robot_info)
@@ -71,8 +71,8 @@ class Stagehand:
 
     def _rm_driver(self, arm: Arm, settings: RealManDriver, servo: Servo) -> StandIn:
         driver, under, qos = RmDriver(servo), settings.namespace, qos_profile_parameters
-        joints = vendor_class("rm_ros_interfaces/msg/Jointpos")
-        gripper = vendor_class("rm_ros_interfaces/msg/Gripperset")
+        joints = message_class("rm_ros_interfaces/msg/Jointpos")
+        gripper = message_class("rm_ros_interfaces/msg/Gripperset")
         self._obey(f"{under}/movej_canfd_cmd", joints, driver.movej_canfd, qos)
         for name, kind, command in (
             ("move_stop", RM_STOP, driver.move_stop),
@@ -102,7 +102,7 @@ class Stagehand:
             follower = TrajectoryController(servo)
             self._obey(
                 f"{under}/joint_trajectory",
-                vendor_class("trajectory_msgs/msg/JointTrajectory"),
+                message_class("trajectory_msgs/msg/JointTrajectory"),
                 while_active(lambda message: follower.joint_trajectory(message, self.now_ns())),
                 qos,
             )
@@ -125,7 +125,7 @@ class Stagehand:
         """Lists it as active. Gives its manager's states, and its name among them."""
         namespace, _, name = controller.rpartition("/")
         if namespace not in self.managers:
-            kind = vendor_class("controller_manager_msgs/srv/ListControllers")
+            kind = message_class("controller_manager_msgs/srv/ListControllers")
             answer = partial(_list_controllers, self.managers.setdefault(namespace, {}))
             service = f"{namespace}/controller_manager/list_controllers"
             self.node.create_service(kind, service, answer)
@@ -149,7 +149,7 @@ class Stagehand:
 
 
 def _list_controllers(states: dict[str, str], _: Message, response: Message) -> Message:
-    kind = vendor_class("controller_manager_msgs/msg/ControllerState")
+    kind = message_class("controller_manager_msgs/msg/ControllerState")
     response.controller = [kind(name=name, state=state) for name, state in states.items()]
     return response
 

@@ -15,10 +15,10 @@ from roboretry_core.arrays import Floats
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Camera
 from roboretry_core.ros import writers
+from roboretry_core.ros.writers import camera_info
 from roboretry_core.sensing import Frame
 from sim_bridge.cameras import Cameras
 from sim_bridge.rehearsal.casting import Cast
-from sim_bridge.ros_drivers import camera_info
 from sim_bridge.scene import Scene
 
 _DEPTH = 5

@@ -15,10 +15,10 @@ from roboretry_core.kinematics.urdf import read_urdf
 from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import kept
+from roboretry_core.ros.writers import transform
 from sim_bridge.rehearsal.casting import Cast
 from sim_bridge.rehearsal.chains import HAND_M
 from sim_bridge.rehearsal.ros.film import optical_frame
-from sim_bridge.ros_drivers import transform
 from sim_bridge.scene import MOUNTS
 
 _HAND_IN_TOOL = Pose.from_matrix(np.array([0, 0, -HAND_M]), np.eye(3))

@@ -9,7 +9,7 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import GripperAction
-from sim_bridge.drivers.outlet import vendor_class
+from roboretry_core.ros.endpoint import message_class
 from sim_bridge.rehearsal.controllers import GripperController
 from sim_bridge.rehearsal.rejections import Rejections
 
@@ -23,7 +23,7 @@ class GripperServer:
         self._name = f"{settings.controller}/gripper_cmd"
         humble = os.environ.get("ROS_DISTRO") == "humble"
         action = settings.action or ("GripperCommand" if humble else "ParallelGripperCommand")
-        self._kind = vendor_class(f"control_msgs/action/{action}")
+        self._kind = message_class(f"control_msgs/action/{action}")
         self._gripper, self._rejections = gripper, rejections
         self._active: Any = None
         self._endings: dict[bytes, str] = {}

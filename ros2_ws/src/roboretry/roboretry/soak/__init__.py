@@ -1,1 +1,0 @@
-"""A bad night for the simulated graph, and an audit of what it leaves on the disk."""

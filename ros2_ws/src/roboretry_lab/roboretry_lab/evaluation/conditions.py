@@ -1,0 +1,114 @@
+"""The conditions: which weights retry, whose account of the failure, and what of it is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+
+from roboretry_core.errors import InputError, unknown
+from roboretry_core.failure import FailureSlot
+from roboretry_lab.evaluation.slots import keep, with_generic_text, without_numbers
+
+
+class Source(Enum):
+    """Who gives a slot its time and its text."""
+
+    MONITOR = "monitor"
+    COLOUR_MONITOR = "monitor without depth"
+    ORACLE = "sim oracle"
+    DONOR = "the sim oracle's time, and its text about another scene"
+    VLM = "VLM"
+    FIXED_VLM = "the sim oracle's time, and a VLM's text"
+    PERSON = "a person, for whom the evaluation waits"
+
+
+@dataclass(frozen=True)
+class Condition:
+    source: Source | None = None
+    """None for a retry with no slot."""
+    show: Callable[[FailureSlot], FailureSlot] = keep
+    baseline: str | None = None
+    """One of the policy's `BASELINES`, in place of the main weights."""
+
+    @property
+    def needs_vlm(self) -> bool:
+        return self.source in (Source.VLM, Source.FIXED_VLM)
+
+    @property
+    def needs_person(self) -> bool:
+        return self.source is Source.PERSON
+
+
+EARLY = "monitor-early"
+"""Stops each attempt at its alarm, so `evaluation.alarms` runs it."""
+
+_text_and_state = partial(keep, images=False, actions=False)
+
+CONDITIONS = {
+    "blind": Condition(),
+    "monitor": Condition(Source.MONITOR),
+    "monitor-no-numbers": Condition(Source.MONITOR, without_numbers),
+    "monitor-no-depth": Condition(Source.COLOUR_MONITOR),
+    EARLY: Condition(Source.MONITOR),
+    "empty": Condition(Source.ORACLE, partial(_text_and_state, text=False, states=False)),
+    "no-text": Condition(Source.ORACLE, partial(keep, text=False)),
+    "generic-text": Condition(Source.ORACLE, with_generic_text),
+    "vlm": Condition(Source.VLM),
+    "vlm-fixed-frame": Condition(Source.FIXED_VLM),
+    "oracle": Condition(Source.ORACLE),
+    "mismatched-oracle": Condition(Source.DONOR),
+    "oracle-text-only": Condition(Source.ORACLE, partial(_text_and_state, states=False)),
+    "oracle-text-state": Condition(Source.ORACLE, _text_and_state),
+    "no-slots": Condition(baseline="no-slots"),
+    "success-knn": Condition(baseline="success-knn"),
+    "cross-episode": Condition(Source.MONITOR, baseline="cross-episode"),
+    "person": Condition(Source.PERSON),
+}
+
+_TABLE_3 = (
+    *("blind", "empty", "no-text", "generic-text", "vlm", "vlm-fixed-frame"),
+    *("oracle", "mismatched-oracle", "oracle-text-only"),
+)
+GROUPS = {
+    "all": tuple(name for name, it in CONDITIONS.items() if not it.needs_person),
+    "table2": ("no-slots", "blind", "empty", "vlm", "oracle", "success-knn"),
+    "table3": _TABLE_3,
+    "table11": (*_TABLE_3, "oracle-text-state"),
+}
+
+PAPER_CONTRASTS = (
+    ("vlm", "blind"),
+    ("oracle", "blind"),
+    ("oracle", "vlm"),
+    ("empty", "blind"),
+    ("no-text", "empty"),
+    ("vlm-fixed-frame", "vlm"),
+    ("oracle", "vlm-fixed-frame"),
+    ("oracle", "mismatched-oracle"),
+    ("oracle", "oracle-text-only"),
+)
+"""The paper's Table 9, each as the first minus the second."""
+
+
+def expand(names: Sequence[str]) -> list[str]:
+    """Conditions and groups, as conditions that come once each."""
+    if not names:
+        raise unknown("condition", "", [*CONDITIONS, *GROUPS])
+    for name in names:
+        if name not in CONDITIONS and name not in GROUPS:
+            raise unknown("condition", name, [*CONDITIONS, *GROUPS])
+    return list(dict.fromkeys(each for name in names for each in GROUPS.get(name, (name,))))
+
+
+def choose(
+    names: Sequence[str], obstacle: Callable[[Condition], str | None]
+) -> tuple[list[str], dict[str, str]]:
+    """The conditions that can run, and why each other member of a group cannot."""
+    wanted = expand(names)
+    blocked = {name: why for name in wanted if (why := obstacle(CONDITIONS[name]))}
+    for name in names:
+        if name in blocked:
+            raise InputError(f"the condition {name} cannot run: {blocked[name]}")
+    return [name for name in wanted if name not in blocked], blocked

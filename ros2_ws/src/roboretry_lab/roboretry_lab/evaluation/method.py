@@ -1,0 +1,112 @@
+"""All that decides a tuple's results. Tuples from different methods must never be pooled."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.vlm import VlmConfig, prompts
+from roboretry_core.config import DEFAULTS, Settings
+from roboretry_core.profile import SIM_PROFILES
+from roboretry_lab.evaluation import alarms
+from roboretry_lab.evaluation.conditions import CONDITIONS
+from roboretry_policy.config import SHIPPED, PolicyConfig
+from roboretry_policy.loading import identity
+from roboretry_vision import detector
+from sim_bridge.backends import MUJOCO, RLBENCH
+from sim_bridge.config import RlbenchConfig, SimConfig
+from sim_bridge.rlbench import suite
+
+_DECIDING = {
+    "sim_bridge": ["*.py", "*.xml", "tasks/*.py", "rlbench/*.py"],
+    "roboretry_policy": ["*.py", "remote/*.py"],
+    "roboretry_vision": ["**/*.py"],
+    "roboretry_core": ["failure.py", "geometry.py", "sensing.py", "wording.py"],
+    "kite_monitor": ["diagnosis/**/*.py", "alarms/**/*.py"],
+    "roboretry": ["retry/loop.py"],
+    "roboretry_lab": [
+        "parallel/per_process.py",
+        *(f"evaluation/{name}.py" for name in ("conditions", "protocol", "scene", "slots")),
+        *(f"evaluation/{name}.py" for name in ("sources", "alarms", "alarms_baselines")),
+    ],
+}
+_ROS_ONLY = ("node.py", "ros_drivers.py")
+_HOW_RLBENCH_STARTS = {"python", "headless", "reply_s"}
+_VLM_KEYS = {"model", "adapter", "advice_frames", "one_image", "max_tokens", "four_bit"}
+
+
+@dataclass(frozen=True)
+class Method:
+    sim: SimConfig
+    policy: PolicyConfig
+    conditions: tuple[str, ...]
+    vlm: VlmConfig | None = None
+    """With the model's name, if it is on a server."""
+    alarms: AlarmsConfig | None = None
+    """None if first attempts are not watched for alarms."""
+    rlbench: RlbenchConfig | None = None
+    """If set, it takes the place of `sim`."""
+    served: Settings | None = None
+    """If set, the server that they name takes the place of `policy`."""
+    person_bank: Path | None = None
+    """Where the condition `person` asks. Absolute."""
+
+    def weights(self, baseline: str | None) -> PolicyConfig:
+        return self.policy.baseline(baseline) if baseline else self.policy
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON, with digests of this process's own code and weights. A server is asked.
+
+        A key is there only if these conditions depend on it, so that others can be added later.
+        """
+        described: dict[str, Any] = {
+            "backend": RLBENCH if self.rlbench else MUJOCO,
+            "sim": (self.rlbench or self.sim).model_dump(mode="json", exclude=_HOW_RLBENCH_STARTS),
+            "code": _code(),
+        }
+        if self.served:
+            described |= identity(self.served)
+        else:
+            weights = _digest(self.policy.weights or SHIPPED)
+            described |= {"temperature": self.policy.temperature, "weights": weights}
+        for name in self.conditions:
+            if baseline := CONDITIONS[name].baseline:
+                described[f"{baseline} weights"] = _digest(self.weights(baseline).weights)
+        if self.vlm:
+            settings = self.vlm.model_dump(mode="json", include=_VLM_KEYS)
+            model = self.vlm.model or self.vlm.source
+            described["vlm"] = {**settings, "model": model, "prompts": prompts.VERSION}
+        if self.alarms:
+            described["alarms"] = alarms.method(self.alarms)
+        return described
+
+
+def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    """The keys that both descriptions have and disagree on, as words; empty if there are none."""
+    return ", ".join(key for key in one if key in other and one[key] != other[key])
+
+
+@cache
+def _code() -> str:
+    """The simulator's, the policy's, the monitor's and the protocol's, with the detector."""
+    sources = [
+        file
+        for package, patterns in _DECIDING.items()
+        for pattern in patterns
+        for file in sorted(Path(str(resources.files(package))).glob(pattern))
+        if file.name not in _ROS_ONLY
+    ]
+    robots = [DEFAULTS / "robots" / f"{name}.yaml" for name in (*SIM_PROFILES, suite.PROFILE)]
+    return _digest(detector.SHIPPED, *robots, *sources)
+
+
+@cache
+def _digest(*files: Path) -> str:
+    """Kept, as a process keeps the code and the weights that it first loaded."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,1 @@
+"""Runs independent simulator jobs in worker processes."""
