@@ -64,14 +64,15 @@ class Controller:
     def __init__(self, task: str, error: float = 1.0) -> None:
         self._script, self._error = ENV_POLICY_MAP[f"{task}-v3"](), error
         self._attempts: dict[int, int] = {}
-        self._start, self._offset = np.zeros(3), np.zeros(2)
+        self._start: Floats = np.zeros(3)
+        self._offset: Floats = np.zeros(2)
 
     def __call__(self, observation: Observation, slots: Sequence[FailureSlot] = ()) -> Floats:
         seen = observation.truth.copy()
         if observation.step == 0:
             self._begin(seen)
         if np.linalg.norm(seen[_OBJECT] - self._start) > _SEEN_TRULY_M:
-            self._offset: Floats = np.zeros(2)
+            self._offset = np.zeros(2)
         seen[_OBJECT_LEVEL] += self._offset
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # It warns of actions that the environment clips.
