@@ -90,7 +90,7 @@ def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_ev
 
 
 def test_an_unreachable_scheduler_is_one_line(run_eval, tmp_path, monkeypatch):
-    monkeypatch.setattr("roboretry_lab.parallel.cluster.CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("roboretry.parallel.cluster.CONNECT_TIMEOUT_S", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, Security
 
 from evaluation import jobs
-from roboretry_lab.parallel import cluster
+from roboretry.parallel import cluster
 from roboretry_lab.parallel.workers import run_jobs
 
 INTERRUPTED = """

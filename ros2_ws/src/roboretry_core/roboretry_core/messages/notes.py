@@ -19,6 +19,10 @@ class Notes:
             f"{topic}: dropped {count + 1} unusable message{'s' * bool(count)}: {first}", topic
         )
 
+    def clear(self) -> None:
+        self._texts.clear()
+        self._dropped.clear()
+
     @property
     def lines(self) -> tuple[str, ...]:
         """In the order first raised, so a live node can log those past the last that it saw."""

@@ -65,7 +65,7 @@ def evaluate(
     method, skipped = choose_method(conditions, settings, alarms, meeting.record)
     described, asked = method.describe(), (method.conditions, method.alarms is not None)
     if scheduler is not None:
-        from roboretry_lab.parallel.cluster import connect
+        from roboretry.parallel.cluster import connect
 
         with connect(scheduler):
             pass  # A wrong address is refused before anything is written.

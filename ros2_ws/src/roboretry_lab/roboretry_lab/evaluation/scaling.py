@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 from roboretry.output import progress
+from roboretry.parallel import cluster
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_lab.evaluation.choosing import choose_method, choose_tasks
 from roboretry_lab.evaluation.protocol import run_tuple
 from roboretry_lab.evaluation.records import Record, blank
 from roboretry_lab.evaluation.speed import speed
-from roboretry_lab.parallel import cluster
 
 SEEDS = range(1_000_000, 1_000_004)
 

@@ -48,6 +48,6 @@ def finish_jobs(
         yield from progress(enumerate(map(work, jobs)), description, len(jobs))
         return
     with needs_extra("sim"):
-        from roboretry_lab.parallel import cluster
+        from roboretry.parallel import cluster
     with cluster.local(workers) if scheduler is None else cluster.connect(scheduler) as client:
         yield from progress(cluster.spread(client, work, jobs), description, len(jobs))

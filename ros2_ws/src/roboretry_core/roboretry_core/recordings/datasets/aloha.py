@@ -50,6 +50,9 @@ class Aloha(Dataset):
                 faults.append(error)
         raise faults[0]
 
+    def files(self, number: int) -> Sequence[Path]:
+        return [self._files[number]]
+
     def signals(self, number: int) -> Signals:
         with hdf5.opened(self._files[number]) as root:
             stored = hdf5.arrays(root)

@@ -68,6 +68,10 @@ class Dataset(ABC):
         """The files that make this file or folder a dataset of this format; none if it is not."""
 
     @abstractmethod
+    def files(self, number: int) -> Sequence[Path]:
+        """Those that hold this episode's columns and pictures."""
+
+    @abstractmethod
     def signals(self, number: int) -> Signals: ...
 
     @abstractmethod

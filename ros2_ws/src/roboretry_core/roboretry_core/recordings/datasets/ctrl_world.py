@@ -56,6 +56,11 @@ class CtrlWorld(Dataset):
                 *(Topic(key, "json", count, _use(key)) for key in first if key != "videos"),
             ]
 
+    def files(self, number: int) -> Sequence[Path]:
+        with reading(self._files[number]):
+            videos = [it["video_path"] for it in self._episode(number)["videos"]]
+            return [self._files[number], *(base.inside(self.path, it) for it in videos)]
+
     def signals(self, number: int) -> Signals:
         episode = self._episode(number)
         with reading(self._files[number]):

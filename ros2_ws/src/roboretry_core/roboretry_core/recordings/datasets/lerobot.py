@@ -58,6 +58,13 @@ class LeRobot(Dataset):
         self._table = lru_cache(1)(self._read_table)
         self._video = lru_cache(len(self.cameras))(partial(VideoFile, notes=notes))
 
+    def files(self, number: int) -> Sequence[Path]:
+        features = self._info["features"]
+        keys = [it for it in self._camera_keys.values() if features[it]["dtype"] == "video"]
+        with reading(self.path / "meta"):
+            videos = [self._file("video_path", number, f"videos/{key}", key) for key in keys]
+            return [self._file("data_path", number, "data"), *videos]
+
     def signals(self, number: int) -> Signals:
         file, rows = self._rows(number)
         table = self._table(file).take(rows)

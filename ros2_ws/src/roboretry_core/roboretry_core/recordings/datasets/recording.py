@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -64,27 +65,42 @@ class DatasetRecording(Recording):
     def profile(self) -> Profile:
         return self._profile
 
-    def attempts(self) -> Iterator[RecordedAttempt]:
+    @property
+    def numbers(self) -> Sequence[int]:
+        """Of the episodes that were chosen."""
         if not self._cameras:
             listed = ", ".join(topic.name for topic in self.topics)
             raise InputError(f"{self.path} has no colour camera; it holds: {listed}")
-        for number in self._numbers:
-            try:
-                yield self._attempt(number, self._dataset.signals(number))
-            except InputError as error:
-                self._fault("cannot be read", number, error)
-                yield RecordedAttempt(
-                    Episode("", 0.0, {}),
-                    0.0,
-                    0,
-                    0,
-                    Outcome.ERROR,
-                    str(error),
-                    episode_number=number,
-                )
+        return self._numbers
+
+    def attempts(self) -> Iterator[RecordedAttempt]:
+        return map(self._read, self.numbers)
+
+    def alone(self, number: int) -> RecordedAttempt:
+        """One episode. From now on, `warnings` holds only what concerns it."""
+        self._notes.clear()
+        self._faults.clear()
+        self._first_faults.clear()
+        return self._read(number)
+
+    def origin(self, number: int) -> tuple[Sequence[Path], object]:
+        """An episode's files, and what else decides how it is read. Other episodes are no part."""
+        signals, dataset = self._dataset.signals(number), self._dataset
+        told = signals.instruction, self._labelled and signals.success, self._labelled
+        return dataset.files(number), (*told, dataset.rate_hz, self._cameras, [*signals.state])
 
     def close(self) -> None:
         """No file stays open between reads."""
+
+    def _read(self, number: int) -> RecordedAttempt:
+        try:
+            return self._attempt(number, self._dataset.signals(number))
+        except InputError as error:
+            self._fault("cannot be read", number, error)
+            empty = Episode("", 0.0, {})
+            return RecordedAttempt(
+                empty, 0.0, 0, 0, Outcome.ERROR, str(error), episode_number=number
+            )
 
     def _attempt(self, number: int, signals: Signals) -> RecordedAttempt:
         cameras, reason = {}, ""

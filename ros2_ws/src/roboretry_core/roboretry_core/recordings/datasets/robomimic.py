@@ -66,6 +66,9 @@ class Robomimic(Dataset):
                 Topic(key, hdf5.kind(it), count, uses.get(key)) for key, it in stored.items()
             ]
 
+    def files(self, number: int) -> Sequence[Path]:
+        return [self.path]
+
     def signals(self, number: int) -> Signals:
         with hdf5.opened(self.path) as root:
             demo = root[self._demos[number]]

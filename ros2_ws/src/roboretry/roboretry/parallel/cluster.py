@@ -5,13 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import pickle
-import signal
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from multiprocessing import resource_tracker
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -30,6 +28,7 @@ from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
 
 from roboretry.output import stderr
+from roboretry.parallel.processes import children_deaf_to_ctrl_c
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.text import one_line
 
@@ -58,7 +57,7 @@ def local(workers: int) -> Iterator[Client]:
     """
     with _quiet(), dask.config.set(_LOCAL), ExitStack() as stack:
         scratch = stack.enter_context(TemporaryDirectory(prefix="roboretry-dask-"))
-        with _children_deaf_to_ctrl_c():
+        with children_deaf_to_ctrl_c():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -132,7 +131,7 @@ def _runner() -> Callable[[bytes, bytes], tuple[str | None, Any]]:
     def do(work: bytes, job: bytes) -> tuple[str | None, Any]:
         worker = get_worker()
         if (threads := worker.state.nthreads) != 1:
-            fault = f"{threads} threads, but an OpenGL context belongs to one; use --nthreads 1"
+            fault = f"{threads} threads, but jobs cannot share a process; use --nthreads 1"
             return f"the worker at {worker.address} has {fault}", None
         try:
             function, argument = pickle.loads(work), pickle.loads(job)
@@ -154,20 +153,6 @@ class _Pin(WorkerPlugin):
         core = self._cores[int(worker.name) % len(self._cores)]
         for thread in Path("/proc/self/task").iterdir():
             os.sched_setaffinity(int(thread.name), {core})
-
-
-@contextmanager
-def _children_deaf_to_ctrl_c() -> Iterator[None]:
-    """A terminal interrupts the whole group, but it is for this process to stop the workers.
-
-    They inherit the mask, and a signal that comes meanwhile is kept for this process.
-    """
-    resource_tracker.ensure_running()  # Starting it would clear the mask.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
