@@ -2,8 +2,6 @@
 
 import json
 import shutil
-from types import SimpleNamespace
-from unittest import mock
 
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -72,17 +70,31 @@ def test_the_adapter_loads_and_gives_the_answer_it_was_taught(data, adapter):
     )
 
 
-def test_an_interrupted_run_keeps_its_last_whole_step(data, tmp_path, monkeypatch):
-    trainer = mock.Mock()
-    trainer.learn.side_effect = [4.0, 2.0, 1.0, KeyboardInterrupt]
-    monkeypatch.setattr("roboretry_lab.robofac.lora.Trainer", lambda *_: trainer)
-    monkeypatch.setattr("kite_monitor.vlm.local.LocalModel", lambda _: SimpleNamespace(name="any"))
+def test_an_interrupted_run_resumes_to_the_same_adapter(data, adapter, tmp_path, monkeypatch):
+    from roboretry_lab.robofac.lora import Trainer
+
+    learn, asked = Trainer.learn, []
+
+    def interrupted_once(*arguments):
+        asked.append(arguments)
+        if len(asked) == 3:
+            raise KeyboardInterrupt
+        return learn(*arguments)
+
+    monkeypatch.setattr(Trainer, "learn", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        tune(data, tmp_path, Settings.load(None, [*LIGHT, "robofac.tune.batch=2"]))
-    trainer.step.assert_called_once_with(2)
-    trainer.save.assert_called_once_with(tmp_path)
+        tune(data, tmp_path, Settings.load(None, LIGHT))
     record = json.loads((tmp_path / "tuning.json").read_text())
-    assert (record["finished"], record["losses"]) == (False, [3.0])
+    assert (record["finished"], len(record["losses"])) == (False, 2)
+    with pytest.raises(InputError, match="differs in its tune settings"):
+        tune(data, tmp_path, Settings.load(None, [*LIGHT, "robofac.tune.batch=2"]))
+    record = tune(data, tmp_path, Settings.load(None, LIGHT))
+    whole = json.loads((adapter / "tuning.json").read_text())
+    assert (record["finished"], len(asked)) == (True, 6)
+    assert record["losses"] == pytest.approx(whole["losses"], rel=1e-4)
+    resumed, weights = (load_file(it / "adapter_model.safetensors") for it in (tmp_path, adapter))
+    assert all(abs(resumed[name] - it).max() < 1e-5 for name, it in weights.items())
+    assert not (tmp_path / "checkpoint.safetensors").exists()
 
 
 def test_an_adapter_is_never_overwritten(data, adapter):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import torch
 from kite_monitor.vlm.local import LocalModel
 from roboretry_core.arrays import Image
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.tensors import Tensors
 from roboretry_lab.robofac.config import TuneConfig
 
 _LANGUAGE = re.compile(r"\b(language_model|text_model)\.")
@@ -76,8 +76,23 @@ class Trainer:
         self._optimizer.zero_grad()
 
     def save(self, folder: Path) -> None:
-        """An interruption leaves the last whole adapter in place."""
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            self._model.save_pretrained(draft, save_embedding_layers=False)
-            for file in Path(draft).glob("adapter_*"):
-                file.replace(folder / file.name)
+        self._model.save_pretrained(str(folder), save_embedding_layers=False)
+
+    def state(self) -> Tensors:
+        """The adapter's weights and AdamW's moments, each as `INDEX/NAME`."""
+        moments = self._optimizer.state_dict()["state"]
+        return {
+            f"{index}/{name}": value.detach().float().cpu().numpy()
+            for index, weight in enumerate(self._weights)
+            for name, value in {"weight": weight, **moments.get(index, {})}.items()
+        }
+
+    def restore(self, state: Tensors) -> None:
+        moments: dict[int, dict[str, Any]] = {}
+        for key, value in state.items():
+            index, name = key.split("/")
+            moments.setdefault(int(index), {})[name] = torch.tensor(value)
+        with torch.no_grad():
+            for index_of_weight, weight in enumerate(self._weights):
+                weight.copy_(moments[index_of_weight].pop("weight"))
+        self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": moments})

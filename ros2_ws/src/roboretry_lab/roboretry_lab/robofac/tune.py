@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import json
 import random
@@ -14,15 +15,19 @@ from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from kite_monitor.vlm.backend import ContextOverflow
 from roboretry.output import output_folder, progress, stderr
+from roboretry.output.staging import Outputs
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.profile import Profile
+from roboretry_core.tensors import load_tensors, save_tensors, trusting
 from roboretry_lab.robofac.conditions import KITE, Viewer
 from roboretry_lab.robofac.config import RobofacConfig, TuneConfig
 from roboretry_lab.robofac.dataset import Clip, read_training
 
 VERSION = 1
 RECORD_FILE = "tuning.json"
+_CHECKPOINT = "checkpoint.safetensors"
+_OUTPUTS = Outputs("tuning", (r"checkpoint\.safetensors", r"adapter_.*", r"tuning\.json"))
 _SAVE_EVERY_STEPS = 50
 
 
@@ -34,14 +39,18 @@ def tune(
     profile: Profile | None = None,
     limit: int | None = None,
 ) -> dict[str, Any]:
-    """Write an adapter and its record into `out`, and return the record."""
+    """Write an adapter and its record into `out`, and return the record.
+
+    A run that `out` holds unfinished goes on from its last saved step.
+    """
     config = settings.section("robofac", RobofacConfig).tune
     monitor = settings.section("monitor", MonitorConfig)
     vlm = settings.section("vlm", VlmConfig)
     if vlm.source is None or vlm.is_server or vlm.adapter:
         raise InputError("tuning needs --vlm to be a transformers model, with no adapter")
-    if out is not None and any(out.glob("adapter_*")):
+    if out is not None and any(out.glob("adapter_*")) and not (out / _CHECKPOINT).exists():
         raise InputError(f"{out} already holds an adapter; choose another --out")
+    _OUTPUTS.check(out)
     clips, also_tested = read_training(root)
     clips = random.Random(config.seed).sample(clips, len(clips))[:limit]
     warnings: dict[str, None] = {}
@@ -57,39 +66,63 @@ def tune(
     model = LocalModel(vlm.model_copy(update={"four_bit": config.four_bit}))
     trainer = Trainer(model, config)
     folder = output_folder(out, "robofac-tune")
-    stderr.print(f"The adapter goes to {folder}.")
+    stderr.print(f"The adapter goes to {folder}; give that as --out to resume.")
+    chosen = {"tune": config.model_dump(), "monitor": monitor.model_dump(mode="json")}
+    lessons = [[clip.name, [[it.text, it.reference] for it in clip.questions]] for clip in clips]
+    run = {
+        "model": model.name,
+        **{f"{name} settings": values for name, values in chosen.items()},
+        "vlm.one_image": vlm.one_image,
+        "robofac.objects": list(settings.section("robofac", RobofacConfig).objects),
+        "profile": profile and profile.name,
+        "questions": hashlib.sha256(json.dumps(lessons).encode()).hexdigest(),
+    }
     losses: list[float] = []
+    place = (0, 0)  # The video and the question at which the next step starts.
+    if (file := folder / _CHECKPOINT).exists():
+        state, notes = load_tensors(file, "tuning")
+        with trusting(file):
+            if changed := [name for name, value in run.items() if notes["run"][name] != value]:
+                raise InputError(
+                    f"{folder} holds a run that differs in its {' and '.join(changed)}; "
+                    "restore that, or choose another --out"
+                )
+            trainer.restore(state)
+            losses, place = notes["losses"], tuple(notes["place"])
+            warnings |= dict.fromkeys(notes["warnings"])
 
     def save(finished: bool) -> dict[str, Any]:
-        record = {
-            "version": VERSION,
-            "adapter": str(folder),
-            "model": model.name,
-            "settings": {"tune": config.model_dump(), "monitor": monitor.model_dump(mode="json")},
-            "finished": finished,
-            "losses": losses,
-            "warnings": list(warnings),
-        }
-        trainer.save(folder)
-        (folder / RECORD_FILE).write_text(json.dumps(record, indent=2), encoding="utf-8")
+        so_far = {"losses": losses, "warnings": list(warnings)}
+        record = {"version": VERSION, "adapter": str(folder), "model": model.name}
+        record |= {"settings": chosen, "finished": finished, **so_far}
+        with _OUTPUTS.staged(folder) as stage:
+            trainer.save(stage)
+            (stage / RECORD_FILE).write_text(json.dumps(record, indent=2), encoding="utf-8")
+            if not finished:
+                notes = {"run": run, "place": place, **so_far}
+                save_tensors(stage / _CHECKPOINT, "tuning", trainer.state(), notes)
         return record
 
-    def questions() -> Iterator[float]:
-        """Each question's loss, once its gradient is in."""
-        for clip in progress(_epochs(clips, config), "Videos", len(clips) * config.epochs):
+    def questions(first_video: int, done: int) -> Iterator[tuple[float, tuple[int, int]]]:
+        """Each question's loss, once its gradient is in, and the place after it."""
+        left = list(enumerate(_epochs(clips, config)))[first_video:]
+        for video, clip in progress(left, "Videos", len(left)):
             try:
                 view = viewer.views(clip, [KITE])[KITE]
                 view = view.single() if vlm.one_image and view.single else view
-                for question in clip.questions:
-                    yield trainer.learn(view.prompt(question.text), view.images, question.reference)
+                for count, it in list(enumerate(clip.questions, 1))[done:]:
+                    loss = trainer.learn(view.prompt(it.text), view.images, it.reference)
+                    yield loss, (video, count)
             except (InputError, ContextOverflow) as error:
                 warnings[f"Skipped: {error}"] = None
+            done = 0
 
-    stream = questions()
+    stream = questions(*place)
     try:
         while batch := list(itertools.islice(stream, config.batch)):
             trainer.step(len(batch))
-            losses.append(statistics.fmean(batch))
+            losses.append(statistics.fmean(loss for loss, _ in batch))
+            place = batch[-1][1]
             if len(losses) % _SAVE_EVERY_STEPS == 0:
                 save(finished=False)
     except BaseException:
