@@ -14,7 +14,7 @@ from kite_monitor.diagnosis import measure
 from kite_monitor.live import events
 from kite_monitor.live.alone import Alone
 from kite_monitor.live.lane import Lane
-from kite_monitor.live.managed import InLockstep
+from kite_monitor.live.managed import InLockstep, Managed
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
@@ -197,6 +197,17 @@ def test_zero_stamps_give_way_to_receive_time(unstamped):
     assert [it.alarm for it in told.all(events.Alarmed)] == [ALARM]
     assert told.first(events.Diagnosed).failure == measure(EPISODE, None, PROFILE).failure
     assert any("receive time" in line for line in session.notes.lines)
+
+
+@pytest.mark.parametrize("stamp", [0, START - 3600 * NS], ids=["zero", "another clock"])
+def test_under_a_manager_a_camera_with_bad_stamps_is_still_watched(stamp):
+    told, sent = Told(), sensor_messages(EPISODE)
+    restamp([it for it in sent if it.topic == WRIST], stamp)
+    session = Managed(Settings.load(), PROFILE, told)
+    state = AttemptState("attempt", "", 0, "", 0, EPISODE.instruction, 0, False, START)
+    session.on_state(state, 0)
+    play(session, sent)
+    assert session.watcher.latest.silent_streams == ()
 
 
 def test_a_clock_that_jumps_back_starts_afresh_with_no_alarm_of_its_own():

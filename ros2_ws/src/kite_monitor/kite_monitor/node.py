@@ -20,7 +20,7 @@ from std_srvs.srv import Trigger
 
 from kite_monitor.live import events
 from kite_monitor.live.alone import Alone
-from kite_monitor.live.managed import InLockstep, Managed
+from kite_monitor.live.managed import InLockstep, Managed, Replayed
 from kite_monitor.live.session import COMMANDS, Session
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError, unknown
@@ -137,7 +137,8 @@ class ManagedNode(MonitorNode):
 
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         super().__init__(endpoint)
-        kind = InLockstep if given.lockstep else Managed
+        recorded = given.more["frames"] == "recorded"
+        kind = InLockstep if given.lockstep else Replayed if recorded else Managed
         session = self.session = kind(given.settings, given.profile, self._tell)
         if given.lockstep:
             self._out[topics.VERDICT] = endpoint.publisher(topics.VERDICT)
@@ -258,7 +259,7 @@ def main() -> None:
         given = Arguments(attempts="managed", frames="all", instruction="")
         if (attempts := given.more["attempts"]) not in (ways := ("managed", "marked", "motion")):
             raise unknown("--attempts value", attempts, ways)
-        if given.more["frames"] not in (kinds := ("all", "fresh")):
+        if given.more["frames"] not in (kinds := ("all", "fresh", "recorded")):
             raise unknown("--frames value", given.more["frames"], kinds)
         node = (
             ManagedNode(endpoint, given)

@@ -33,6 +33,8 @@ _DISCOVERY_S = 5.0
 class Alone(Session):
     """Attempts are `marked` by `start` and `stop`, or else run from motion to rest or an alarm."""
 
+    _stamps: Restamper
+
     def __init__(self, settings: Settings, profile: Profile, tell: Tell, *, marked: bool) -> None:
         super().__init__(settings, profile, tell, patient=True)
         self.shown = True
@@ -44,7 +46,6 @@ class Alone(Session):
         self._asked: Attempt | None = None
         self._undecided: Case | None = None
         """Its data, cut at once so that the wait for the verdict thins none of it."""
-        self._stamps = Restamper(profile, self.notes)
         self._joint_topics = {it for it, role in self._assembler.topics.items() if role == "joints"}
         self._least_motion = settings.section("recordings", RecordingsConfig).joint_motion
         self._history = round(self._config.history_s * NS)
@@ -55,13 +56,10 @@ class Alone(Session):
         """The newest stamp of the joints or, with none, of a camera."""
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
-        if topic not in self._timeless:
-            if not self._stamps.can_place(topic):
-                self._heard[topic] = now
-                return
-            if self._stamps.mend(topic, message, received):
-                self._restart()
-        super().hear(topic, message, received, now)
+        if topic in self._timeless or self._stamps.can_place(topic):
+            super().hear(topic, message, received, now)
+        else:
+            self._heard[topic] = now
 
     def _take(self, topic: str, message: Message, now: float) -> None:
         super()._take(topic, message, now)
@@ -195,8 +193,8 @@ class Alone(Session):
             self._trimmed = before
             self._forget(before)
 
-    def _restart(self) -> None:
-        """The clock has jumped back. Nothing from before it can be joined to what follows."""
+    def _clock_jumped(self) -> None:
+        """Nothing from before the jump can be joined to what follows."""
         self._tell(Warned("the sensors' clock jumped back; any running attempt is dropped"))
         if self._closing:
             self._close(self._closing)
@@ -204,6 +202,5 @@ class Alone(Session):
         self._now = self._newest = self._moved = self._ended = self._trimmed = 0
         self._latest.clear()
         self._anchors.clear()
-        if self._screen:
-            self._screen.restart()
+        super()._clock_jumped()
         self._forget(None)

@@ -33,13 +33,22 @@ class Managed(Session):
                 self._closing = None
 
 
+class Replayed(Managed):
+    """A bag's stamps were mended as it was read, and its messages come at no steady pace."""
+
+    def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
+        super().__init__(settings, profile, tell)
+        self._stamps = None
+
+
 class InLockstep(Managed):
     """Scores each instant once it is whole, however its messages came. The bridge waits."""
 
     def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
         super().__init__(settings, profile, tell)
         self._instants: Instants | None = None
-        self._screen = None  # A simulator's every sample is true, and each instant needs its own.
+        # A simulator's every sample is true, and each instant needs its own.
+        self._stamps = self._screen = None
         self._ticks = Ticks(profile.rate_hz)
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:

@@ -13,6 +13,7 @@ from kite_monitor.live.feed import Feed
 from kite_monitor.live.lane import Lane, Tell
 from kite_monitor.live.review import Case, Reviewer
 from kite_monitor.live.screen import Screen
+from kite_monitor.live.stamps import Restamper
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -71,7 +72,8 @@ class Session:
         self._reviewer = Reviewer(settings, profile, tell, patient=patient)
         self._drawing = Lane(tell)
         roles = self._assembler.topics
-        self._screen: Screen | None = Screen(roles, self.notes)
+        self._stamps: Restamper | None = Restamper(roles, self.notes)
+        self._screen: Screen | None = Screen(roles)
         self.sensors = [topic for topic, role in roles.items() if role != "actions"]
         self._streams = [it for it, role in roles.items() if role in ("colour", "depth", "joints")]
         self._streams += [topics.TF] * any(
@@ -93,14 +95,19 @@ class Session:
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
         """A message of one of `sensors`, of `COMMANDS`, or of /clock."""
-        if self._screen:
-            self._screen.line_up(topic, message, received)
+        stamps = self._stamps if topic not in self._timeless else None
+        if stamps and stamps.mend(topic, message, received):
+            self._clock_jumped()
         if topic in self.sensors:
             self._assembler.add(topic, message, received)
         if (
             believed := self._screen.believed(topic, message) if self._screen else message
         ) is not None:
             self._take(topic, believed, now)
+
+    def _clock_jumped(self) -> None:
+        if self._screen:
+            self._screen.restart()
 
     def _take(self, topic: str, message: Message, now: float) -> None:
         stamp = stamp_of(message)

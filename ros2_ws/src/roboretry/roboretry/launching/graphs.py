@@ -144,7 +144,8 @@ def replay_graph(settings: Settings, request: Request, *, as_json: bool = False)
         common = handed(settings, profile, folder)
         playing = (*common, f"--request={json.dumps(asdict(request))}", output_format(as_json))
         client = Process("roboretry", "play", "roboretry.replay.node", playing)
-        yield Graph((monitor_process(common),), client, isolated(domain), grace(config))
+        monitor = monitor_process((*common, "--frames=recorded"))
+        yield Graph((monitor,), client, isolated(domain), grace(config))
 
 
 @contextmanager
