@@ -230,6 +230,22 @@ def test_the_gripper_action_of_an_older_controller_is_found_with_no_setting():
         cell.until(lambda: cell.servo.opening < 0.5)
 
 
+def test_a_gripper_that_would_have_no_force_is_not_ready(monkeypatch):
+    def by_effort(*arguments):
+        response = listed(*arguments)
+        for controller in response.controller:
+            controller.type = "effort_controllers/GripperActionController"
+        return response
+
+    listed = arms._list_controllers
+    monkeypatch.setattr(arms, "_list_controllers", by_effort)
+    with cell_for(PROFILES["ros2_control"]) as cell:
+        cell.connect()
+        unset = edited("ros2_control", lambda arm: arm["driver"]["gripper"].pop("max_effort"))
+        driver = open_driver(cell.ours.node, unset, "left")
+        cell.until(lambda: any("set driver.gripper.max_effort" in it for it in driver.missing()))
+
+
 @pytest.mark.parametrize("name", ["ros2_control", "forward_position"])
 def test_an_inactive_controller_listens_but_is_not_ready(name):
     with cell_for(PROFILES[name]) as cell:

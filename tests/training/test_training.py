@@ -42,6 +42,9 @@ def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypa
     recipe.rebuild(tmp_path, Settings.load(), workers=1)
     assert written == {each: each.stat().st_mtime_ns for each in written}
 
+    with pytest.raises(InputError, match="collected with another sim"):
+        collect("frames", tmp_path, 4, Settings.load(None, ["sim.light.brightness=[0.3, 0.6]"]), 1)
+
     (tmp_path / "bank.sqlite").rename(tmp_path / "elsewhere")
     with pytest.raises(InputError, match="--bank"):
         train("policy", tmp_path, 1, Settings.load())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from functools import partial
 from pathlib import Path
@@ -46,11 +47,34 @@ def collect(
     policy = policy.model_copy(update={"weights": shards.weights_file(folder, "policy")})
     count = math.ceil(scenes / shards.SCENES_PER_SHARD)
     missing = [i for i in range(count) if not shards.shard_file(folder, kind, i).exists()]
+    if missing:
+        _refuse_a_mix(kind, folder, sim)
     (folder / kind).mkdir(exist_ok=True)
     load_policy.cache_clear()  # The folder's policy may have been trained since it was loaded.
     work = partial(_collect_shard, kind, folder, sim, policy, bank or shards.bank_file(folder))
     list(run_jobs(work, missing, workers, f"collecting {kind}"))
     return count * shards.SCENES_PER_SHARD
+
+
+def _origin(kind: str, folder: Path, sim: SimConfig) -> dict[str, object]:
+    """What all of a kind's shards must share. Demonstrations hold the detector's keypoints."""
+    origin: dict[str, object] = {"sim": sim.model_dump(mode="json")}
+    if kind == "demos":
+        weights = shards.weights_file(folder, "detector").read_bytes()
+        origin["detector"] = hashlib.sha256(weights).hexdigest()
+    return origin
+
+
+def _refuse_a_mix(kind: str, folder: Path, sim: SimConfig) -> None:
+    """Shards of earlier releases do not say where they came from, and are trusted."""
+    for file in shards.shard_files(folder, kind)[-1:]:
+        _, notes = load_tensors(file, kind)
+        for name, now in _origin(kind, folder, sim).items():
+            if notes.get(name, now) != now:
+                raise InputError(
+                    f"the {kind} in {folder} were collected with another {name}; "
+                    "restore that, or choose another --out"
+                )
 
 
 def _collect_shard(
@@ -65,4 +89,4 @@ def _collect_shard(
     else:
         with Bank(bank) as opened:
             data = collect_failures(sim, load_policy(policy), opened, scenes)
-    save_tensors(shards.shard_file(folder, kind, index), kind, data)
+    save_tensors(shards.shard_file(folder, kind, index), kind, data, _origin(kind, folder, sim))

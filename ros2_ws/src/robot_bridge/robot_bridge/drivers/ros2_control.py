@@ -22,6 +22,7 @@ from robot_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, command_t
 _STOPPING_S = 0.05
 _STREAMING_S = 0.25
 """A trajectory that ended longer ago than this is not continued."""
+_EFFORT_GRIPPER = "effort_controllers/GripperActionController"
 
 
 class _Hand:
@@ -80,7 +81,8 @@ class _Controller(ABC):
         self._names, self._memory = list(arm.joints), Memory()
         self._joints = Outlet(node, wired["joints"])
         self._controllers = [it.controller for it in (settings, settings.gripper) if it]
-        self._manager = Enquiry(node, wired["manager"], self._inactive)
+        self._manager = Enquiry(node, wired["manager"], self._unfit)
+        self._gripper = settings.gripper
         self._hand = None
         if settings.gripper and arm.gripper:
             self._hand = _Hand(node, wired["gripper"], settings.gripper, arm.gripper, self._memory)
@@ -101,6 +103,18 @@ class _Controller(ABC):
         """By one point, since an empty trajectory is rejected and stops nothing."""
         if (target := self._memory.hold_at(measured)) is not None:
             self._publish([Point(_STOPPING_S, target)])
+
+    def _unfit(self, answer: Message) -> str:
+        return self._inactive(answer) or self._forceless(answer)
+
+    def _forceless(self, answer: Message) -> str:
+        """A gripper that is driven by effort has none unless its goals give it a limit."""
+        if (gripper := self._gripper) is None or gripper.max_effort:
+            return ""
+        kinds = {it.name: it.type for it in answer.controller}
+        if kinds.get(gripper.controller.rpartition("/")[2]) != _EFFORT_GRIPPER:
+            return ""
+        return f"{gripper.controller} would grip with no force; set driver.gripper.max_effort"
 
     def _inactive(self, answer: Message) -> str:
         """An inactive controller keeps its subscription, and ignores what comes on it."""
