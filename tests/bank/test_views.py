@@ -12,13 +12,13 @@ from bank.attempts import BOTH, LATE, MEASURED, noisy_episode
 from bank.commands import bank_json, bank_text
 from roboretry.bank import Bank, Description, Keyframe, Record, Source, behaviour
 from roboretry.bank.audit import has_magnitude
-from roboretry.bank.store import Entry
+from roboretry.bank.store import Incoming
 from roboretry_core.errors import InputError
 
 
 def write(path, records):
     with Bank(path) as bank:
-        bank.merge(Entry(record, bytes, "") for record in records)
+        bank.merge(Incoming(record, bytes, "") for record in records)
     return path
 
 

@@ -5,7 +5,7 @@ import signal
 
 from bank.attempts import BOTH, noisy_episode
 from roboretry.bank import Bank, Record
-from roboretry.bank.store import Entry
+from roboretry.bank.store import Incoming
 
 
 def work(path, start, seeds):
@@ -17,7 +17,7 @@ def work(path, start, seeds):
 
 def die_while_writing(path):
     def entries():
-        yield Entry(Record("half", initial_image="big"), lambda _: bytes(8_000_000), "")
+        yield Incoming(Record("half", initial_image="big"), lambda _: bytes(8_000_000), "")
         os.kill(os.getpid(), signal.SIGKILL)
 
     bank = Bank(path)

@@ -47,12 +47,12 @@ def test_a_two_arm_diagnosis_keeps_every_bit(carry, correction):
 
 
 @pytest.mark.parametrize("carry", [by_rclpy, by_rosbags])
-def test_the_last_state_of_each_attempt_stands(carry):
+def test_an_attempts_states_come_back_whole(carry):
     first = ours.AttemptState(
         "a", "run", 0, "task", 2**40, "do it", 0, False, 1_700_000_000_000_001
     )
     failed = dataclasses.replace(first, end_ns=first.start_ns + 7, outcome=Outcome.FAILURE, steps=3)
     broken = dataclasses.replace(failed, outcome=Outcome.ERROR, reason="no monitor")
     cut_off = dataclasses.replace(first, attempt_id="b", index=1, slot_count=1, scene_changed=True)
-    messages = [carry(writers.attempt_state(it)) for it in (first, failed, broken, cut_off)]
-    assert ours.read_attempts(messages) == [broken, cut_off]
+    for state in (first, failed, broken, cut_off):
+        assert ours.read_attempt_state(carry(writers.attempt_state(state))) == state

@@ -23,7 +23,6 @@ from roboretry.manager.bag_repair import LOST
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
-from roboretry_core.messages import ours
 from roboretry_core.recordings import Selection
 from support.graph import (
     PATIENT,
@@ -32,6 +31,7 @@ from support.graph import (
     in_process,
     listens_on_shared_memory,
     probe,
+    read_attempts,
     read_bag,
 )
 
@@ -113,7 +113,7 @@ def test_a_run_shows_each_attempt_ends_with_its_report_and_leaves_no_process(run
 def test_two_runs_at_once_never_hear_each_other_or_a_stale_id(run, kept_up):
     assert run.domain != kept_up.command.domain
     for bag, seed in ((run.bag, SEED), (read_bag(run.other.bag), SEED + 1)):
-        states = ours.read_attempts(bag[topics.ATTEMPT])
+        states = read_attempts(bag[topics.ATTEMPT])
         assert {state.seed for state in states} == {seed}
         heard = {message.attempt_id for topic in topics.TYPES for message in bag[topic]}
         assert heard == {state.attempt_id for state in states}
@@ -133,7 +133,7 @@ def test_the_mcap_library_reads_the_whole_bag_with_its_definitions(run):
 
 
 def test_analyze_finds_the_live_failure_time_from_the_sensor_topics_alone(run, tmp_path):
-    first = ours.read_attempts(run.bag[topics.ATTEMPT])[0]
+    first = read_attempts(run.bag[topics.ATTEMPT])[0]
     stripped = Writer(tmp_path / "bag", version=9, storage_plugin=StoragePlugin.MCAP)
     with Reader(run.json["bag"]) as reader, stripped:
         for it in reader.connections:
@@ -200,7 +200,7 @@ def test_cancel_ends_the_attempt_as_unknown_and_a_second_goal_is_refused(kept_up
     finally:
         policy.resume()
     assert (ended.status, ended.result.outcome) == (GoalStatus.STATUS_CANCELED, "unknown")
-    (state,) = ours.read_attempts(read_bag(ended.result.bag)[topics.ATTEMPT])
+    (state,) = read_attempts(read_bag(ended.result.bag)[topics.ATTEMPT])
     assert (state.outcome, state.reason) == (Outcome.UNKNOWN, "cancelled")
 
 
@@ -214,7 +214,7 @@ def test_ctrl_c_stops_every_process_and_leaves_a_whole_bag(run, kept_up):
     assert not any(child.is_running() for child in children.values())
     assert "Traceback" not in kept_up.command.stderr
     (bag,) = set(kept_up.folder.glob("bag*")) - before
-    (state,) = ours.read_attempts(read_bag(bag)[topics.ATTEMPT])
+    (state,) = read_attempts(read_bag(bag)[topics.ATTEMPT])
     assert state.outcome is Outcome.UNKNOWN
 
 
@@ -230,6 +230,6 @@ def test_a_killed_manager_ends_the_run_in_error_with_a_whole_bag_and_a_report(tm
     assert command.json["attempts"] == [lost]
     assert "the manager node" in command.json["error"]
     assert not any(child.is_running() for child in children.values())
-    (state,) = ours.read_attempts(read_bag(command.json["bag"])[topics.ATTEMPT])
+    (state,) = read_attempts(read_bag(command.json["bag"])[topics.ATTEMPT])
     assert (state.outcome, state.reason) == (Outcome.ERROR, LOST)
     assert LOST in Path(command.json["report"]).read_text()

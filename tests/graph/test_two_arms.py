@@ -11,7 +11,7 @@ from roboretry_core.config import Settings
 from roboretry_core.messages import ours
 from roboretry_lab.parallel.per_process import world_for
 from sim_bridge.config import SimConfig
-from support.graph import PATIENT, Command, assert_same_run, in_process, read_bag
+from support.graph import PATIENT, Command, assert_same_run, in_process, read_attempts, read_bag
 
 SEED = 1_000_000
 CHANGES = ("retry.budget=2", "retry.early=always", "alarms.signals=[graph.egg_timer:EggTimer]")
@@ -42,7 +42,7 @@ def test_chunks_and_slots_hold_both_arms_and_the_diagnosis_names_one(run):
 
 
 def test_an_alarm_holds_the_arms_at_once_and_the_retry_starts(run):
-    states = ours.read_attempts(run.bag[topics.ATTEMPT])
+    states = read_attempts(run.bag[topics.ATTEMPT])
     assert [(it.steps, it.reason) for it in states] == [
         (15, "stopped at 1.5 s by the alarm egg_timer")
     ] * 2

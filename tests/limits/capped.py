@@ -19,7 +19,7 @@ from roboretry_core.messages.standard import BadMessage
 from roboretry_core.profile import load_profile
 from roboretry_core.recordings import Selection, find_recordings, open_recording
 from roboretry_policy.remote import wire
-from roboretry_policy.remote.link import Link
+from roboretry_policy.remote.connection import Connection
 from roboretry_policy.weights import PolicyWeights
 
 ROOM_MIB = 200
@@ -30,7 +30,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         it.__module__
-        for it in (Calibration, Server, import_into, open_recording, Link, PolicyWeights)
+        for it in (Calibration, Server, import_into, open_recording, Connection, PolicyWeights)
     ]
 )
 
@@ -85,11 +85,11 @@ def message(file):
 
 
 def policy_reply(url):
-    link = Link(url, 600)
+    connection = Connection(url, 600)
     try:
-        return link.exchange({}, 600)["actions"].shape
+        return connection.exchange({}, 600)["actions"].shape
     finally:
-        link.close()
+        connection.close()
 
 
 def vlm_reply(url):

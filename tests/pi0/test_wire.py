@@ -15,9 +15,9 @@ from openpi_client.websocket_client_policy import WebsocketClientPolicy
 from websockets.exceptions import InvalidStatus
 
 from roboretry_policy.remote import messages, wire
+from roboretry_policy.remote.connection import ServerFault
 from roboretry_policy.remote.hosting import hosted
 from roboretry_policy.remote.images import fit
-from roboretry_policy.remote.link import ServerFault
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
 from support.policy_servers import ALOHA, DROID, NOISE, SIM_ARM, client, rising, seen, slot

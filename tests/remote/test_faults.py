@@ -9,9 +9,9 @@ import pytest
 from roboretry.retry.local_cell import LocalCell
 from roboretry.retry.loop import retry
 from roboretry_core.failure import Outcome
-from roboretry_policy.remote import link, wire
+from roboretry_policy.remote import wire
 from roboretry_policy.remote.config import KEY_VARIABLE
-from roboretry_policy.remote.link import NoReply, ServerFault
+from roboretry_policy.remote.connection import MAX_REPLY_BYTES, Connection, NoReply, ServerFault
 from roboretry_policy.remote.messages import Description
 from support.policy_servers import (
     ALOHA,
@@ -41,7 +41,7 @@ BAD = {
     "midrange": (np.tile(MIDRANGE, (10, 1)), "constant chunk"),
     "no actions": (wire.pack({"action": GOOD}), "no key actions"),
     "garbage": (b"\xc1", "msgpack"),
-    "oversize": (lambda _: bytes(link.MAX_REPLY_BYTES + 1), "over 16 MiB"),
+    "oversize": (lambda _: bytes(MAX_REPLY_BYTES + 1), "over 16 MiB"),
     "dropped": (drop, "the connection was lost"),
 }
 
@@ -118,7 +118,7 @@ def test_a_second_reply_to_one_request_is_not_taken_for_the_next():
 
 def test_a_send_to_a_server_that_reads_nothing_has_a_deadline_too():
     with Stock(GOOD) as server:
-        opened = link.Link(server.url, DEADLINE_S)
+        opened = Connection(server.url, DEADLINE_S)
         with server.connections[0].recv_flow_control, pytest.raises(NoReply, match="no reply"):
             opened.exchange({"images": np.zeros(2**25, np.uint8)}, 0.3)
 
@@ -128,7 +128,7 @@ def test_a_port_that_accepts_and_says_nothing_is_given_up():
         socket.create_server(("127.0.0.1", 0)) as mute,
         pytest.raises(ServerFault, match="timed out"),
     ):
-        link.Link(f"ws://127.0.0.1:{mute.getsockname()[1]}", 0.3)
+        Connection(f"ws://127.0.0.1:{mute.getsockname()[1]}", 0.3)
 
 
 def test_the_warm_up_has_a_deadline_of_its_own():
@@ -166,7 +166,7 @@ def test_another_policy_on_the_same_port_does_not_take_over():
 )
 def test_metadata_that_cannot_be_used(metadata, told):
     with Stock(metadata=metadata) as server, pytest.raises(ServerFault, match=told):
-        link.Link(server.url, DEADLINE_S)
+        Connection(server.url, DEADLINE_S)
 
 
 def test_the_key_follows_no_redirect_or_proxy_and_is_never_repeated(monkeypatch, caplog):
@@ -182,7 +182,7 @@ def test_the_key_follows_no_redirect_or_proxy_and_is_never_repeated(monkeypatch,
     with Stock() as other, Stock(process_request=redirect) as moved, Stock(echo) as server:
         monkeypatch.setenv("ws_proxy", other.url.replace("ws", "http"))
         with pytest.raises(ServerFault, match=r"redirect|302"):
-            link.Link(moved.url, DEADLINE_S)
+            Connection(moved.url, DEADLINE_S)
         with client(server.url) as policy, pytest.raises(ServerFault, match=r"Api-Key \[key\]$"):
             policy.infer(seen(), (), NOISE)
     assert other.connections == []

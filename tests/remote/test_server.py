@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 from roboretry_core.errors import InputError
 from roboretry_policy.remote import messages, wire
 from roboretry_policy.remote.config import KEY_VARIABLE
+from roboretry_policy.remote.connection import BadReply, Connection
 from roboretry_policy.remote.hosting import hosted
-from roboretry_policy.remote.link import BadReply, Link
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
 from support.policy_servers import DEADLINE_S, NOISE, rising, seen, slot
@@ -69,7 +69,7 @@ def test_a_wrong_key_or_a_web_page_learns_nothing(url, headers, status):
 def test_our_client_says_where_the_key_goes(url, monkeypatch, key, told):
     monkeypatch.setenv(KEY_VARIABLE, key)
     with pytest.raises(InputError, match=f"{told} {KEY_VARIABLE}$"):
-        Link(url, DEADLINE_S)
+        Connection(url, DEADLINE_S)
 
 
 def test_replies_have_openpis_timings_and_fresh_noise_unless_it_is_keyed(url):
@@ -110,9 +110,9 @@ def test_a_bad_request_gets_its_cause_as_text_and_then_code_1011(url, changes, t
 def test_a_request_over_the_cap_is_refused_and_the_next_client_is_served(url, monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, KEY)
     with pytest.raises(BadReply, match="too large"):
-        Link(url, DEADLINE_S).exchange(messages.query(seen(), 512), DEADLINE_S)
-    with closing(Link(url, DEADLINE_S)) as link:
-        assert link.exchange(messages.query(seen()), DEADLINE_S)["actions"].shape == (10, 7)
+        Connection(url, DEADLINE_S).exchange(messages.query(seen(), 512), DEADLINE_S)
+    with closing(Connection(url, DEADLINE_S)) as connection:
+        assert connection.exchange(messages.query(seen()), DEADLINE_S)["actions"].shape == (10, 7)
 
 
 def test_health_needs_no_key_and_it_and_pings_do_not_wait_for_inference():

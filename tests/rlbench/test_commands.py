@@ -15,13 +15,13 @@ from roboretry.cli import main
 from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Failure
-from roboretry_core.messages import ours
 from roboretry_core.tensors import load_tensors, save_tensors
 from roboretry_lab.evaluation.folder import Folder
 from roboretry_lab.parallel.per_process import rlbench_world
 from roboretry_lab.training import demonstrations
 from support import graph
 from support.coppelia import toy
+from support.graph import read_attempts
 from support.stand_in_rlbench import PATIENT, SMALL, policy
 from vlm.stand_in import serving
 
@@ -231,7 +231,7 @@ def test_the_four_nodes_retry_a_refused_action_and_mark_a_changed_scene(quirks, 
         with graph.Command(tmp_path, "sim", *run, "--policy", url) as command:
             assert command.wait() == 0, command.stderr
     assert [it["outcome"] for it in command.json["attempts"]] == ["failure", "success"]
-    failed, retried = ours.read_attempts(graph.read_bag(command.json["bag"])[topics.ATTEMPT])
+    failed, retried = read_attempts(graph.read_bag(command.json["bag"])[topics.ATTEMPT])
     assert "RLBench refused an action" in failed.reason
     assert (failed.scene_changed, retried.scene_changed) == (False, True)
     with Bank(tmp_path / "bank.db") as bank:

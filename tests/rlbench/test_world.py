@@ -20,7 +20,7 @@ from roboretry_core.interfaces import ActionFailedError
 from roboretry_core.profile import load_profile
 from sim_bridge.backends import check_world, open_world, rlbench_config, with_backend
 from sim_bridge.rlbench import host
-from sim_bridge.rlbench.link import Link
+from sim_bridge.rlbench.host_process import HostProcess
 from support.coppelia import toy
 from support.stand_in_rlbench import PATIENT, SMALL
 
@@ -36,7 +36,7 @@ def opened(*changes):
 
 
 def host_of(world):
-    return psutil.Process(world._link._process.pid)
+    return psutil.Process(world._host._process.pid)
 
 
 def test_a_restore_is_tried_again_and_then_marked_as_another_scene(quirks):
@@ -88,7 +88,7 @@ def test_a_fault_has_its_cause_and_the_next_reset_starts_afresh(quirks, quirk, m
         first = host_of(world)
         quirks(**{quirk: "step"})
         if quirk == "hang":
-            world._link._reply_s = 0.2
+            world._host._reply_s = 0.2
         with pytest.raises(RoboretryError, match=message):
             world.step(DOWN)
         assert not first.is_running()
@@ -123,8 +123,10 @@ def test_a_scenes_colours_do_not_depend_on_the_callers_hash_seed(quirks, monkeyp
 
 def test_the_simulator_ends_when_its_parent_is_killed(quirks):
     script = (
-        "from sim_bridge.backends import *; from sim_bridge.rlbench.link import Link;"
-        f"link = Link(rlbench_config(Settings.load(None, {[*SMALL, PATIENT]}))); print(); input()"
+        "from sim_bridge.backends import *;"
+        "from sim_bridge.rlbench.host_process import HostProcess;"
+        f"link = HostProcess(rlbench_config(Settings.load(None, {[*SMALL, PATIENT]})));"
+        "print(); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script], **pipes) as parent:
@@ -174,7 +176,7 @@ def test_an_interpreter_of_its_own_does_not_get_our_libraries(quirks, monkeypatc
     python.chmod(0o755)
     (tmp_path / "numpy.py").write_text("raise ImportError('built for another Python')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    link = Link(rlbench_config(settings(f"world.rlbench.python={python}")))
+    link = HostProcess(rlbench_config(settings(f"world.rlbench.python={python}")))
     assert link.ask("reset", task="pick_up_cup", variation=0, seed=0)["instruction"]
     link.close()
 

@@ -16,13 +16,12 @@ from console.rig import until
 from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.config import Settings
-from roboretry_core.messages import ours
 from roboretry_core.ros.endpoint import NEWEST, kept, message_class
 from roboretry_lab.bench import holds
 from robot.cell import LOOSE, attended
 from sim_bridge.rehearsal.options import BREAK_DRIVER
 from support.cli import roboretry
-from support.graph import Command, listens_on_shared_memory, probe, read_bag
+from support.graph import Command, listens_on_shared_memory, probe, read_attempts, read_bag
 
 SPEED, SILENCE_S = 0.5, 5
 
@@ -80,7 +79,7 @@ def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
         assert cell.command.wait() == 130
     assert "Traceback" not in cell.command.stderr
     bag = read_bag(tmp_path / "run" / "bag")
-    (state,) = ours.read_attempts(bag[topics.ATTEMPT])
+    (state,) = read_attempts(bag[topics.ATTEMPT])
     assert state.outcome.value in ("error", "unknown")
 
 

@@ -10,7 +10,7 @@ from robot.cell import LOOSE, attended
 from robot.plant import PROFILES
 from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import REJECTIONS, RESTORE_SCENE
-from support.graph import Command, read_bag
+from support.graph import Command, read_attempts, read_bag
 
 EAGER = "--set=alarms.signals=[stall]", "--set=alarms.thresholds={stall: 2.5}"
 HANDOVER_SEED = 1_000_000
@@ -64,7 +64,7 @@ def test_attempt_alarm_hold_reset_and_retry(tmp_path, name):
     assert failed["reason"].endswith("by the alarm stall")
     assert (tmp_path / "run" / "report.html").exists()
     bag = read_bag(cell.command.json["bag"])
-    first, second = ours.read_attempts(bag[topics.ATTEMPT])
+    first, second = read_attempts(bag[topics.ATTEMPT])
     assert [it.hold for it in bag[topics.CLEARANCE]] == [True, True]
     assert not second.scene_changed
     sent = [it.action for it in bag[topics.EXECUTED_ACTION] if it.attempt_id == first.attempt_id]

@@ -19,7 +19,7 @@ from roboretry_core.messages.standard import NS
 from roboretry_core.recordings.storage.files import BagFiles
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import _default_environment
-from support.graph import read_bag
+from support.graph import read_attempts, read_bag
 
 FIRST = ours.AttemptState("a", "run", 0, "task", 0, "wait", 0, False, NS)
 FAILED = replace(FIRST, end_ns=2 * NS, outcome=Outcome.FAILURE)
@@ -41,7 +41,7 @@ def crashed(tmp_path):
 
 def test_a_finished_attempt_is_on_the_disk_before_any_repair(crashed):
     bag = BagFiles([crashed / "bag" / "bag.mcap"])
-    assert ours.read_attempts(map(bag.decode, bag.scan({topics.ATTEMPT}))) == [FAILED, SECOND]
+    assert read_attempts(map(bag.decode, bag.scan({topics.ATTEMPT}))) == [FAILED, SECOND]
     assert len(list(bag.scan({topics.CLOCK}))) == 1
     bag.close()
 
@@ -51,7 +51,7 @@ def test_a_repair_ends_the_running_attempt_once_and_keeps_the_rest(crashed):
     assert mend(crashed, pytest.fail) == [lost]
     assert mend(crashed, pytest.fail) == []
     bag = read_bag(crashed / "bag")
-    assert ours.read_attempts(bag[topics.ATTEMPT]) == [FAILED, lost]
+    assert read_attempts(bag[topics.ATTEMPT]) == [FAILED, lost]
     assert len(bag[topics.CLOCK]) == 1
 
 

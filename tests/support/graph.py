@@ -169,7 +169,7 @@ def assert_same_run(result, bag, local):
     ]
     printed = [{key: it[key] for key in it.keys() - {"reason"}} for it in result["attempts"]]
     assert printed == json.loads(json.dumps(expected))
-    states = ours.read_attempts(bag[topics.ATTEMPT])
+    states = read_attempts(bag[topics.ATTEMPT])
     for state, (attempt, actions, alarm) in zip(states, local, strict=True):
         executed, alarms, (slots,) = (
             [it for it in bag[topic] if it.attempt_id == state.attempt_id]
@@ -180,6 +180,11 @@ def assert_same_run(result, bag, local):
         assert [(ours.stamp_of(it) - state.start_ns, it.signal, it.score) for it in alarms] == [
             (round(it.time_s * 1e9), it.signal, it.score) for it in [alarm] if it
         ]
+
+
+def read_attempts(messages):
+    """Each attempt's last state, in order of appearance. One that a crash cut off has no end."""
+    return list({it.attempt_id: ours.read_attempt_state(it) for it in messages}.values())
 
 
 def read_bag(path):

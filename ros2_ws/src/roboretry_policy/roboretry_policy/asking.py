@@ -11,7 +11,7 @@ from roboretry_core.arrays import Floats
 from roboretry_core.failure import FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_policy.remote.client import RemotePolicy
-from roboretry_policy.remote.link import ServerFault
+from roboretry_policy.remote.connection import ServerFault
 
 _PARTING_S = 2.0
 

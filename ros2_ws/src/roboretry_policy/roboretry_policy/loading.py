@@ -17,7 +17,7 @@ from roboretry_core.profile import TOOL_DELTA, Profile
 from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.remote.client import RemotePolicy
 from roboretry_policy.remote.config import AUTO, RemoteConfig
-from roboretry_policy.remote.link import Link
+from roboretry_policy.remote.connection import Connection
 from roboretry_policy.remote.messages import OURS, Description
 from roboretry_policy.remote.terms import misfits, require
 
@@ -72,8 +72,8 @@ def identity(settings: Settings) -> dict[str, Any]:
     config = settings.section("remote", RemoteConfig)
     if config.url is None:
         return _sampling(settings.section("policy", PolicyConfig))
-    with closing(Link(config.url, config.connect_s)) as link:
-        said = link.description or Description(mapping=AUTO)
+    with closing(Connection(config.url, config.connect_s)) as connection:
+        said = connection.description or Description(mapping=AUTO)
     known: dict[str, Any] = {"weights": said.weights, "temperature": said.temperature}
     if said.policy == EMBEDDED.policy and said.slots:
         return known

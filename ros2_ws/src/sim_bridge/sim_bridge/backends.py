@@ -58,9 +58,9 @@ def check_world(settings: Settings) -> None:
     """Refuse bad settings or a simulator that does not start, before anything else does."""
     settings.section("sim", SimConfig)
     if rlbench := rlbench_config(settings):
-        from sim_bridge.rlbench.link import Link
+        from sim_bridge.rlbench.host_process import HostProcess
 
-        Link(rlbench).close()
+        HostProcess(rlbench).close()
 
 
 def open_world(settings: Settings, profile: Profile) -> Simulator:

@@ -16,7 +16,7 @@ from roboretry.bank import images
 from roboretry.bank.exporting import DESCRIPTIONS, MANIFEST, RECORDS, VERSION
 from roboretry.bank.lines import DescriptionLine, KeyframeLine, Manifest, RecordLine
 from roboretry.bank.records import Description, Keyframe, Record
-from roboretry.bank.store import Entry
+from roboretry.bank.store import Incoming
 from roboretry_core.config import SectionT, validate
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Correction, Failure
@@ -53,7 +53,7 @@ class Folder:
     def __len__(self) -> int:
         return len(self._said)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Incoming]:
         """One image's pixels are in memory at a time."""
         for where, line in self._lines(RECORDS, RecordLine, "record"):
             pngs: dict[str, bytes] = {}
@@ -64,7 +64,7 @@ class Folder:
             del facts["keyframes"]
             facts["initial_image"] = ids.get(line.initial_image or "")
             said = tuple(_description(each, keyframes) for each in self._said.get(line.id, ()))
-            yield Entry(Record(**facts, descriptions=said), pngs.__getitem__, where)
+            yield Incoming(Record(**facts, descriptions=said), pngs.__getitem__, where)
 
     def _check_version(self) -> None:
         if not os.path.lexists(self._path / MANIFEST):

@@ -14,7 +14,7 @@ from roboretry.bank import database, rows
 from roboretry.bank.cutting import cut_keyframe, identify
 from roboretry.bank.images import Album
 from roboretry.bank.records import Description, Keyframe, Record, Source
-from roboretry.bank.store import Bank, Entry
+from roboretry.bank.store import Bank, Incoming
 from roboretry_core.failure import Category, Failure
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
@@ -83,6 +83,8 @@ class FootageBank(Bank):
 
     def describe(self, record: Record, said: Description, png: Callable[[str], bytes]) -> None:
         """Make it the newest of its source, even if it goes back to earlier words."""
-        added = self.merge([Entry(replace(record, descriptions=(said,)), png, "the description")])
+        added = self.merge(
+            [Incoming(replace(record, descriptions=(said,)), png, "the description")]
+        )
         if not added.descriptions and self.record(record.id).description(said.source) != said:
             self._insert("descriptions", rows.storable(rows.description_row(record.id, said)))

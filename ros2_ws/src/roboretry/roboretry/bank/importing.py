@@ -8,7 +8,7 @@ from pathlib import Path
 from roboretry.bank.exporting import DESCRIPTIONS, MANIFEST, RECORDS
 from roboretry.bank.folder import Folder
 from roboretry.bank.images import Album
-from roboretry.bank.store import Added, Bank, Entry
+from roboretry.bank.store import Added, Bank, Incoming
 from roboretry.bank.tracking import tracked
 from roboretry_core.errors import InputError
 
@@ -24,7 +24,7 @@ def import_into(target: Path, source: Path) -> Added:
     if not source.exists():
         raise InputError(f"there is no folder or bank at {source}")
     with Bank(source, create=False) as other, Bank(target) as bank:
-        entries = (Entry(it, partial(_checked, other), str(source)) for it in other.records())
+        entries = (Incoming(it, partial(_checked, other), str(source)) for it in other.records())
         return bank.merge(tracked(entries, "importing", len(other)))
 
 

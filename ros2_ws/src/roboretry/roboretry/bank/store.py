@@ -19,7 +19,7 @@ _IDENTITY = ("task", "seed", "attempt", "initial_image")
 """Two records that differ in one of these are not the same attempt."""
 
 
-class Entry(NamedTuple):
+class Incoming(NamedTuple):
     """A record on its way in."""
 
     record: Record
@@ -112,10 +112,10 @@ class Bank:
         )
         # Encoded before the write lock is taken, so that workers do not queue for that.
         encoded = {image: album.png(image) for image in self._missing(record)}
-        self.merge([Entry(record, encoded.__getitem__, "the attempt")])
+        self.merge([Incoming(record, encoded.__getitem__, "the attempt")])
         return record.id
 
-    def merge(self, entries: Iterable[Entry]) -> Added:
+    def merge(self, entries: Iterable[Incoming]) -> Added:
         """Store all of them or, if anything is raised, none."""
         added = Added()
         with database.worded(self.path), database.transaction(self._db):

@@ -19,7 +19,7 @@ def run_and_exit(
 ) -> NoReturn:
     """`run` gives the exit status."""
     from roboretry.output import stderr
-    from roboretry_policy.remote.link import ServerFault
+    from roboretry_policy.remote.connection import ServerFault
 
     try:
         with defined as graph:

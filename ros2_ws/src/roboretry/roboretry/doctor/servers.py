@@ -14,7 +14,7 @@ from roboretry_core.profile import Profile
 from roboretry_policy.loading import check_embedded
 from roboretry_policy.remote.client import RemotePolicy
 from roboretry_policy.remote.config import RemoteConfig
-from roboretry_policy.remote.link import Link
+from roboretry_policy.remote.connection import Connection
 
 _SERVE = "start the server (`roboretry serve`, or openpi's) and check --policy; see docs/remote.md"
 
@@ -28,7 +28,7 @@ def check_policy(settings: Settings, profile: Profile | None) -> Iterator[Check]
         return
     try:
         if profile is None:
-            Link(config.url, config.connect_s).close()
+            Connection(config.url, config.connect_s).close()
             yield Check(Level.OK, "policy", "remote.url", f"{config.url} answers")
             return
         with closing(RemotePolicy(config, profile)) as policy:

@@ -5,7 +5,6 @@ A message whose parts do not fit each other raises ValueError.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,11 +64,6 @@ def read_attempt_state(message: Any) -> AttemptState:
         reason=message.reason,
         steps=int(message.steps),
     )
-
-
-def read_attempts(messages: Iterable[Any]) -> list[AttemptState]:
-    """Each attempt's last state, in order of appearance. One that a crash cut off has no end."""
-    return list({message.attempt_id: read_attempt_state(message) for message in messages}.values())
 
 
 def read_executed_action(message: Any, profile: Profile | None = None) -> dict[str, Floats]:

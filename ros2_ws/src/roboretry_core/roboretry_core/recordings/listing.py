@@ -14,7 +14,7 @@ from roboretry_core.text import one_line
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedRecording:
     path: Path
     topics: tuple[Topic, ...] = ()
     choices: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    entries: Sequence[Entry]
+    entries: Sequence[ListedRecording]
 
     def as_json(self) -> dict[str, object]:
         """`topics` is summed over the recordings."""
@@ -71,7 +71,7 @@ def list_recordings(path: Path, settings: Settings, selection: Selection) -> Lis
                 if not any("camera" in (it.use or "").split()[:2] for it in recording.topics):
                     warnings += ("no usable colour camera, so there is nothing to analyse",)
                 entries.append(
-                    Entry(
+                    ListedRecording(
                         source.path,
                         recording.topics,
                         recording.choices,
@@ -81,7 +81,7 @@ def list_recordings(path: Path, settings: Settings, selection: Selection) -> Lis
                     )
                 )
         except InputError as error:
-            entries.append(Entry(source.path, error=str(error)))
+            entries.append(ListedRecording(source.path, error=str(error)))
     if all(entry.error for entry in entries):
         raise InputError(entries[0].error)
     return Listing(entries)

@@ -17,7 +17,7 @@ from sim_bridge.rlbench import suite
 from sim_bridge.tasks import TASKS, get_task
 
 
-class Entry(NamedTuple):
+class ListedTask(NamedTuple):
     name: str
     robot: str
     variations: Sequence[str]
@@ -26,18 +26,20 @@ class Entry(NamedTuple):
     """Is told the task and a seed."""
 
 
-def entries(names: Sequence[str], settings: Settings) -> list[Entry]:
+def entries(names: Sequence[str], settings: Settings) -> list[ListedTask]:
     """With no names, all of them."""
     if config := rlbench_config(settings):
         limit_s = config.max_steps / load_profile(suite.PROFILE).rate_hz
         solves = partial(_replay_solves, config)
         return [
-            Entry(name, suite.PROFILE, [*map(str, suite.variations(name, config))], limit_s, solves)
+            ListedTask(
+                name, suite.PROFILE, [*map(str, suite.variations(name, config))], limit_s, solves
+            )
             for name in names or suite.TASKS
         ]
     solves = partial(_script_solves, settings.section("sim", SimConfig))
     return [
-        Entry(task.name, task.profile, task.variations, task.time_limit_s, solves)
+        ListedTask(task.name, task.profile, task.variations, task.time_limit_s, solves)
         for task in map(get_task, names or TASKS)
     ]
 

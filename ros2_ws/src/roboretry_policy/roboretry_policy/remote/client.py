@@ -17,7 +17,7 @@ from roboretry_core.profile import Profile
 from roboretry_core.text import one_line
 from roboretry_policy.remote import chunks, messages
 from roboretry_policy.remote.config import RemoteConfig
-from roboretry_policy.remote.link import BadReply, Link, NoReply, ServerFault
+from roboretry_policy.remote.connection import BadReply, Connection, NoReply, ServerFault
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.terms import agree
 from roboretry_policy.remote.wire import BadMessage, Tree
@@ -33,21 +33,21 @@ class RemotePolicy:
 
     def __init__(self, config: RemoteConfig, profile: Profile) -> None:
         self._config, self._profile, self._url = config, profile, config.url or ""
-        link = Link(self._url, config.connect_s)
-        self._link: Link | None = link
-        self.description, self.reset_pose = link.description, link.reset_pose
-        self._said = link.description or Description()
+        connection = Connection(self._url, config.connect_s)
+        self._connection: Connection | None = connection
+        self.description, self.reset_pose = connection.description, connection.reset_pose
+        self._said = connection.description or Description()
         try:
-            self.terms = agree(config, link.description, profile)
+            self.terms = agree(config, connection.description, profile)
         except RoboretryError:
             self.close()
             raise
 
     def close(self) -> None:
         """The next request connects again."""
-        if self._link:
-            self._link.close()
-        self._link = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def warm_up(self) -> None:
         """Have the server compile, on requests whose answers are thrown away."""
@@ -116,10 +116,10 @@ class RemotePolicy:
         return request
 
     def _exchange(self, request: Tree, limit_s: float) -> Floats:
-        link = self._link or self._connect()
-        self._link = None  # Whatever interrupts an exchange closes the link.
-        reply = link.exchange(request, limit_s)
-        self._link = link
+        connection = self._connection or self._connect()
+        self._connection = None  # Whatever interrupts an exchange closes the connection.
+        reply = connection.exchange(request, limit_s)
+        self._connection = connection
         try:
             return chunks.read_chunk(reply, self._profile.action_width)
         except BadMessage as error:
@@ -145,19 +145,19 @@ class RemotePolicy:
         _LOG.warning("warning: the policy server failed, and is asked again: %s", fault)
         self.close()
         try:
-            self._link = self._connect()
+            self._connection = self._connect()
         except ServerFault as error:
             raise ServerFault(f"the policy server failed: {fault}; then {error}") from None
 
-    def _connect(self) -> Link:
+    def _connect(self) -> Connection:
         try:
-            link = Link(self._url, self._config.connect_s)
+            connection = Connection(self._url, self._config.connect_s)
         except RoboretryError as error:  # Even a refused key is now a fault, not bad input.
             raise ServerFault(str(error)) from None
-        if link.description != self.description:
-            link.close()
+        if connection.description != self.description:
+            connection.close()
             raise ServerFault(f"another policy than before answered at {self._url}")
-        return link
+        return connection
 
 
 def advised(instruction: str, slots: Sequence[FailureSlot]) -> str:

@@ -44,7 +44,7 @@ class BadReply(ServerFault):
     """It answered with an error, or with something that must not be executed."""
 
 
-class Link:
+class Connection:
     """Creating it connects, trying for up to `connect_s`. Use it from one thread at a time."""
 
     description: Description | None
@@ -72,7 +72,7 @@ class Link:
             time.sleep(_PAUSE_S)
 
     def exchange(self, request: Tree, limit_s: float) -> Tree:
-        """The reply. After a `NoReply` or a `BadReply`, this link is closed."""
+        """The reply. After a `NoReply` or a `BadReply`, this connection is closed."""
         data = wire.pack(request)
         with self._within(limit_s):
             with suppress(TimeoutError):

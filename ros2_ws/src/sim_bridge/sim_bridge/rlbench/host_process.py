@@ -18,7 +18,7 @@ from sim_bridge.rlbench import host, install
 _EXIT_S = 5
 
 
-class Link:
+class HostProcess:
     """Creating it launches CoppeliaSim. After any error it is closed.
 
     The process also ends when this one does, however that ends, since its socket then closes.

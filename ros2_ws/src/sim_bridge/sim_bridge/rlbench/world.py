@@ -15,7 +15,7 @@ from sim_bridge.config import RlbenchConfig
 from sim_bridge.rlbench import convert, suite
 from sim_bridge.rlbench.frame_store import FrameStore, frame
 from sim_bridge.rlbench.host import CAMERAS, Message
-from sim_bridge.rlbench.link import Link
+from sim_bridge.rlbench.host_process import HostProcess
 from sim_bridge.rlbench.placements import Placements
 
 MAX_SEED = 2**32 - 1
@@ -39,7 +39,7 @@ class RlbenchWorld:
         self.placements = Placements(config)
         self.variation = ""
         """RLBench's index."""
-        self._link: Link | None = None
+        self._host: HostProcess | None = None
 
     def reset(self, task: str, seed: int) -> Briefing:
         scene = self._scene(task, seed)
@@ -55,10 +55,10 @@ class RlbenchWorld:
     def step(self, action: Floats) -> Floats:
         if np.shape(action) != (ACTION_WIDTH,) or not np.isfinite(action).all():
             raise RoboretryError(f"an action must be {ACTION_WIDTH} finite numbers")
-        if self._link is None or not self._link.open:
+        if self._host is None or not self._host.open:
             raise RoboretryError("RLBench has no scene; reset it first")
         action = np.asarray(action, float)
-        sensed = self._link.ask("step", action=convert.command(action))
+        sensed = self._host.ask("step", action=convert.command(action))
         self._record(sensed)
         if "invalid" in sensed:
             reason = f"RLBench refused an action: {one_line(sensed['invalid'], BRIEF)}"
@@ -113,8 +113,8 @@ class RlbenchWorld:
         )
 
     def close(self) -> None:
-        if self._link:
-            self._link.close()
+        if self._host:
+            self._host.close()
 
     def _scene(self, task: str, seed: int) -> Message:
         if not 0 <= seed <= MAX_SEED:
@@ -125,10 +125,10 @@ class RlbenchWorld:
             "seed": seed,
         }
 
-    def _launched(self) -> Link:
-        if self._link is None or not self._link.open:
-            self._link = Link(self._config)
-        return self._link
+    def _launched(self) -> HostProcess:
+        if self._host is None or not self._host.open:
+            self._host = HostProcess(self._config)
+        return self._host
 
     def _record(self, sensed: Message) -> None:
         self._sensed = sensed
