@@ -17,6 +17,7 @@ from roboretry_core.profile import (
     lacks_to_drive,
     load_profile,
     require_drivable,
+    require_topics,
     shipped_profiles,
 )
 
@@ -211,3 +212,12 @@ def test_a_saved_profile_has_a_version_and_loads_again(name, tmp_path):
     profile.save(file := tmp_path / "profile.yaml")
     assert file.read_bytes().startswith(b"version: 1\n")
     assert load_profile(file) == profile
+
+
+def test_a_camera_needs_a_topic_only_with_ros(tmp_path):
+    (file := tmp_path / "mine.yaml").write_text("name: mine\ncameras: {top: {}}\n")
+    profile = load_profile(file)
+    assert list(profile.cameras) == ["top"]
+    for check in (require_topics, require_drivable):
+        with pytest.raises(InputError, match=r"cameras\.top\.topic: is needed with ROS"):
+            check(profile)

@@ -29,7 +29,7 @@ from roboretry.retry.shipped_calibration import misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
 from roboretry_core.messages.assembler import roles
-from roboretry_core.profile import Profile, load_profile
+from roboretry_core.profile import Profile, load_profile, require_topics
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros import dds
 from roboretry_core.ros.config import LAUNCHER, TOPIC_NAME, RosConfig, VerdictConfig
@@ -158,6 +158,7 @@ def monitor_graph(
     profile = load_profile(robot)
     if not profile.arms and not profile.cameras:
         raise InputError(f"the profile {profile.name} names no arm and no camera to watch")
+    require_topics(profile)
     for topic in roles(profile):
         if not re.fullmatch(TOPIC_NAME, topic):
             raise InputError(

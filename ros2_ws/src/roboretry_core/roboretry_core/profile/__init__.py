@@ -13,6 +13,7 @@ from roboretry_core.profile.readiness import (
     features_off,
     lacks_to_drive,
     require_drivable,
+    require_topics,
     sensor_topics,
     topic_faults,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "lacks_to_drive",
     "load_profile",
     "require_drivable",
+    "require_topics",
     "sensor_topics",
     "shipped_profiles",
     "topic_faults",

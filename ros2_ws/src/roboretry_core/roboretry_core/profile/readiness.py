@@ -45,7 +45,18 @@ def lacks_to_drive(profile: Profile) -> list[str]:
 def topic_faults(profile: Profile) -> list[str]:
     """The sensor topics that a recording may have, but a ROS 2 graph cannot."""
     faults = ((key, name_fault(topic)) for key, topic in sensor_topics(profile).items())
-    return [f"{key}: {fault}" for key, fault in faults if fault]
+    return [*(f"{key}: {fault}" for key, fault in faults if fault), *_lacking_topics(profile)]
+
+
+def require_topics(profile: Profile) -> None:
+    """Raise `InputError` unless each camera can be found in a bag or on a ROS graph."""
+    if lacks := _lacking_topics(profile):
+        raise InputError(one_line(f"the profile {profile.name}: {'; '.join(lacks)}", 2000))
+
+
+def _lacking_topics(profile: Profile) -> list[str]:
+    bare = (name for name, camera in profile.cameras.items() if not camera.topic)
+    return [f"cameras.{name}.topic: is needed with ROS" for name in bare]
 
 
 def sensor_topics(profile: Profile) -> dict[str, str]:
@@ -57,7 +68,7 @@ def sensor_topics(profile: Profile) -> dict[str, str]:
     for name, camera in profile.cameras.items():
         for key in ("topic", "depth_topic", "info_topic"):
             found[f"cameras.{name}.{key}"] = getattr(camera, key)
-    return {key: topic for key, topic in found.items() if topic is not None}
+    return {key: topic for key, topic in found.items() if topic}
 
 
 def features_off(profile: Profile) -> list[str]:

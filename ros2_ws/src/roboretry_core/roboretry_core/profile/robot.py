@@ -26,7 +26,8 @@ JOINT_POSITION: Final = "joint_position"
 
 
 class Camera(Section):
-    topic: str
+    topic: str = ""
+    """Only a bag or a ROS graph needs one."""
     depth_topic: str | None = None
     info_topic: str | None = None
     mount: Mount | None = None

@@ -16,6 +16,7 @@ from roboretry_core.profile import (
     Camera,
     Profile,
     load_profile,
+    require_topics,
     shipped_profiles,
 )
 from roboretry_core.recordings.storage.files import CLOCK_TYPE, TF_TYPE
@@ -49,6 +50,8 @@ def choose(survey: Survey, selection: Selection, max_cameras: int) -> Choice:
             f"the topics match the shipped profile {given.name}, which is used less its gripper "
             "ranges, since those differ between robots; --profile overrides that"
         )
+    if given and not selection.cameras:
+        require_topics(given)
     profile = adapt(given, survey) if given else Profile(name="automatic")
     colours = _rank([topic for topic, it in survey.pictures.items() if not it.depth], survey)
     cameras = profile.cameras

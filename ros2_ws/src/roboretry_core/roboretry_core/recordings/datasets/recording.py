@@ -46,7 +46,7 @@ class DatasetRecording(Recording):
             self._notes.say(warning)
         self.robot = selection.profile.name if selection.profile else None
         guessed = self._layout.profile(self.robot or "automatic", self._dataset.rate_hz)
-        cameras = {name: Camera(topic=name) for name in self._cameras}
+        cameras = {name: Camera() for name in self._cameras}
         self._profile = guessed.model_copy(update={"cameras": cameras})
         self.title = f"{self._dataset.title}, {len(self._dataset.numbers)} episodes"
         self.topics = tuple(map(self._as_used, self._dataset.topics))
