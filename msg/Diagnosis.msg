@@ -11,5 +11,3 @@ Failure[<=1] failure
 FailureSlot[<=1] slot
 # Which missing inputs would tell more.
 string[] hints
-# Absent without the main camera's calibration.
-FailureView[<=1] view

@@ -8,7 +8,7 @@ string MARK="mark"
 string VERDICT="verdict"
 # Should the next attempt get this advice, or other words? Answer with EditAdvice.
 string ADVICE="advice"
-# May assist drive this plan? Answer with AnswerPlan.
+# May assist drive the Plan that has this stamp? Answer with AnswerPlan.
 string PLAN="plan"
 
 # The stamp is on the manager's wall clock.
@@ -21,8 +21,3 @@ float64 limit_s
 # description is the plan in words.
 string description
 string advice
-# With PLAN: its number, which no other plan of this manager has, the arm that would move, and the
-# way of its tool, in metres in the base frame.
-uint32 plan
-string arm
-geometry_msgs/Point[] path

@@ -14,16 +14,6 @@ string SCENE="scene"
 # A gripper may hold something. It opens only when the operator says so.
 string RELEASE="release"
 
-# What the bridge is doing.
-string IDLE="idle"
-# The arms hold still, on a reset that has yet to bring them home.
-string WAITING="waiting"
-string HOMING="homing"
-string AT_HOME="at_home"
-string RUNNING="running"
-# The bridge was shut down, and has told every arm to hold.
-string OFF="off"
-
 std_msgs/Header header
 # The attempt that is being prepared or run, or empty.
 string attempt_id
@@ -33,8 +23,3 @@ string reason
 # No command is published, even when armed.
 bool dry_run
 string awaiting
-string activity
-# While it awaits RELEASE: the arms whose grippers would open.
-string[] loaded
-# The hardware_id of the bridge's heartbeat, which tells its state from an earlier bridge's.
-string sender

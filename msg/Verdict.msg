@@ -16,5 +16,3 @@ string outcome
 string reason
 # How many ExecutedAction messages the attempt had; 0 if the sender does not know.
 uint32 steps
-# With ERROR: a robot's bridge latched a stop, so the attempt may run again once that is cleared.
-bool stopped
