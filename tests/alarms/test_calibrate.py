@@ -57,7 +57,7 @@ def test_nineteen_recorded_successes_are_enough_for_five_percent(bags, tmp_path)
     assert any("attempt 1 did not succeed" in line for line in result["warnings"])
     (task,) = result["tasks"]
     assert task["thresholds"]["chunk_disagreement"] >= 0.3
-    assert json.loads((tmp_path / "calibration.json").read_text())["version"] == 1
+    assert json.loads((tmp_path / "calibration.json").read_text())["version"] == 2
 
 
 def test_a_stricter_rate_is_refused_and_writes_nothing(bags, tmp_path):

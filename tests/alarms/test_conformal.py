@@ -6,7 +6,7 @@ import pytest
 from alarms.made_up import FULL, JOINTS_ONLY, MISS, TASK, attempt, config, feed, through, watcher
 from kite_monitor.alarms import Watcher, replay
 from kite_monitor.alarms.calibration import Calibration
-from kite_monitor.alarms.conformal import needed, thresholds
+from kite_monitor.alarms.conformal import needed
 from kite_monitor.alarms.offline import trace
 from kite_monitor.alarms.trace import Curve, Trace
 from roboretry_core.errors import InputError
@@ -110,7 +110,7 @@ def test_a_file_saved_by_an_editor_opens(file, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"version":1', '"version":2', "format version 2"),
+        ('"version":2', '"version":3', "format version 3"),
         ('"kind"', '"sort"', "not a file from"),
         ('"level":', '"level', "not a calibration"),
         ('"moments":[0', '"moments":[0,0', "for each moment"),
@@ -142,14 +142,3 @@ def test_nothing_follows_a_calibrated_alarm(file):
     replay(watching, pausing(6))
     assert watching.scores["elbow"].value > watching.scores["elbow"].threshold
     assert [alarm.signal for alarm in watching.alarms] == ["stall"]
-
-
-@pytest.mark.parametrize(("lengths", "deadline"), [([5, 5, 5, 9], 9), ([5] * 19 + [60], 5)])
-def test_the_deadline_covers_a_longer_task_that_shares_the_instruction_but_no_stray_attempt(
-    lengths, deadline
-):
-    def lasting(seconds):
-        curve = Curve(usual=1, spread=0.15, lasted_s=seconds, moments=[0], scores=[2])
-        return Trace(robot="r", task="push button", curves={"overdue": curve})
-
-    assert thresholds([*map(lasting, lengths)], 0) == {"overdue": pytest.approx(deadline)}

@@ -8,8 +8,8 @@ from kite_monitor.diagnosis.contact import Contact
 from kite_monitor.diagnosis.events import clock, find_events
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.jointed import blame_holds
-from kite_monitor.diagnosis.landmarks import Landmark
-from kite_monitor.diagnosis.plan import plan
+from kite_monitor.embedded.landmarks import Landmark
+from kite_monitor.embedded.plan import plan
 from roboretry_core.failure import Category
 from roboretry_core.sensing import ArmTrack, Episode, Series
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from kite_monitor.diagnosis.landmarks import Landmark, candidates
-from kite_monitor.diagnosis.plan import plan
+from kite_monitor.embedded.landmarks import Landmark, candidates
+from kite_monitor.embedded.plan import plan
 from roboretry_core.failure import Correction
 from roboretry_core.wording import advise
 from roboretry_vision.vocabulary import QUALITIES, Mention

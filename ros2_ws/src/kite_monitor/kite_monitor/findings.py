@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from kite_monitor.alarms import Alarm
+from kite_monitor.task import Course
 from roboretry_core.failure import Failure, Outcome
 
 
@@ -37,3 +39,9 @@ class Findings:
     events: tuple[Event, ...]
     hints: tuple[str, ...] = ()
     """Which missing inputs would tell more, each as a sentence."""
+    course: Course | None = None
+    """How it went beside the task's successes. None without a calibration that has them."""
+    alarm: Alarm | None = None
+    """The first that the live monitor would have raised."""
+    warnings: tuple[str, ...] = ()
+    """About the calibration."""

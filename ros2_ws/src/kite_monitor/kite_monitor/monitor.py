@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
+from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.config import MonitorConfig
-from kite_monitor.diagnosis import measure
 from kite_monitor.evidence import Evidence, EvidenceBuilder
+from kite_monitor.examiner import examine
 from kite_monitor.findings import Findings
 from kite_monitor.vlm import Explanation, VlmConfig, explain, open_vlm
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Category, Failure, Outcome
+from roboretry_core.failure import Failure, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 
-_LATE_HINT = (
-    "An attempt may have begun before its recording, so a still arm is not held against it."
-)
 _VLM_HINT = "A vision-language model could judge the outcome from the keyframes: pass --vlm."
 
 
@@ -84,7 +82,7 @@ class Analysis:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.explanation.warnings if self.explanation else ()
+        return (*self.findings.warnings, *(self.explanation.warnings if self.explanation else ()))
 
 
 class Monitor:
@@ -92,7 +90,7 @@ class Monitor:
 
     def __init__(self, settings: Settings, profile: Profile | None = None) -> None:
         config = settings.section("monitor", MonitorConfig)
-        self._profile = profile
+        self._profile, self._alarms = profile, settings.section("alarms", AlarmsConfig)
         self._vlm = open_vlm(settings.section("vlm", VlmConfig))
         self._builder = EvidenceBuilder(config, profile)
 
@@ -104,13 +102,7 @@ class Monitor:
 
     def measure(self, episode: Episode, verdict: Outcome | None = None) -> Findings:
         """The measured part of `analyze` alone, which is quick and asks no model."""
-        found = measure(episode, verdict, self._profile)
-        idle = found.failure is not None and found.failure.category is Category.NO_ACTION
-        if episode.under_way and idle and verdict is not Outcome.FAILURE:
-            return replace(
-                found, outcome=Outcome.UNKNOWN, failure=None, hints=(_LATE_HINT, *found.hints)
-            )
-        return found
+        return examine(self._alarms, self._profile, episode, verdict)
 
     def analyze(
         self,

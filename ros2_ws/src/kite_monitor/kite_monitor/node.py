@@ -55,6 +55,7 @@ class MonitorNode:
         self._out = {it: endpoint.publisher(it) for it in (topics.ALARM, topics.DIAGNOSIS)}
         for topic, kind, qos in (
             (topics.SCORES, DiagnosticArray, kept()),
+            (topics.TASK, DiagnosticArray, kept()),
             (topics.EXPLANATION, String, kept(10)),
             *((it, Image, kept(1)) for it in (topics.LIVE_IMAGE, topics.KEYFRAME, topics.BEV)),
         ):
@@ -96,6 +97,8 @@ class MonitorNode:
                 self._out[event.topic].publish(image)
         elif isinstance(event, events.Scored):
             self._out[topics.SCORES].publish(_scores(event, self.session.watcher.signals))
+            if event.step:
+                self._out[topics.TASK].publish(_task(event))
         elif isinstance(event, events.Alarmed):
             self._out[topics.ALARM].publish(_alarm(event))
         elif isinstance(event, events.Diagnosed):
@@ -116,7 +119,7 @@ class MonitorNode:
             _status("signals", WARN if doubts else OK, "; ".join(doubts) or "calibrated", lacks),
             *self._more_details(faults),
         ]
-        for line in (*session.notes.lines, *watcher.faults.values()):
+        for line in (*session.notes.lines, *watcher.faults.values(), *watcher.warnings):
             self._warn(line, repeat_s=float("inf"))
 
     def _more_details(self, faults: list[str]) -> list[Message]:
@@ -226,6 +229,15 @@ def _scores(event: events.Scored, signals: tuple[str, ...]) -> Message:
         text = "alarm" if fired else "" if score else "no score"
         statuses.append(writers.status(name, level, text, values, event.attempt_id))
     return DiagnosticArray(header=writers.header(event.stamp), status=statuses)
+
+
+def _task(event: events.Scored) -> Message:
+    task = event.task
+    values = {"step": task.step + 1, "progress": task.progress, "done": int(task.done)}
+    status = writers.status(
+        "task", OK, "done" if task.done else event.step, values, event.attempt_id
+    )
+    return DiagnosticArray(header=writers.header(event.stamp), status=[status])
 
 
 def _alarm(event: events.Alarmed) -> Message:

@@ -12,6 +12,8 @@ CLEARANCE = "/roboretry/clearance"
 
 SCORES = "/roboretry/scores"
 """diagnostic_msgs/DiagnosticArray: a status for each signal, whose hardware_id is the attempt's."""
+TASK = "/roboretry/task"
+"""diagnostic_msgs/DiagnosticArray: one status likewise, with the step and whether all is done."""
 LIVE_IMAGE = "/roboretry/annotated/image"
 KEYFRAME = "/roboretry/annotated/keyframe"
 BEV = "/roboretry/annotated/bev"

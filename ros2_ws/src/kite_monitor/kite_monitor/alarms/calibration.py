@@ -1,4 +1,4 @@
-"""A calibration: thresholds for each task, the successes that they came from, and its file."""
+"""A calibration: each task's model and thresholds, the successes behind them, and its file."""
 
 from __future__ import annotations
 
@@ -10,17 +10,18 @@ from pathlib import Path
 from pydantic import Field, PositiveFloat
 
 from kite_monitor.alarms import conformal
-from kite_monitor.alarms.config import AlarmsConfig
+from kite_monitor.alarms.config import GONE, AlarmsConfig
 from kite_monitor.alarms.references import References
-from kite_monitor.alarms.trace import Trace
+from kite_monitor.alarms.trace import Trace, task_key, things_in
 from kite_monitor.config import AUTO, NONE
+from kite_monitor.task import TaskModel
 from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.config import Section, validate
 from roboretry_core.errors import InputError
 
 FILE = "calibration.json"
 SHIPPED = Path(__file__).with_name("shipped") / FILE
-KIND, VERSION = "roboretry calibration", 1
+KIND, VERSION = "roboretry calibration", 2
 MAX_BYTES = 256 * 2**20
 
 
@@ -29,6 +30,10 @@ class TaskCalibration(Section):
     task: str
     thresholds: dict[str, PositiveFloat]
     successes: list[Trace] = Field(min_length=1)
+    model: TaskModel | None = None
+    """None in version 1, and for a task with too few successes."""
+    demonstrations: bool = False
+    """True if a person's demonstrations set the thresholds, which a policy may then pass."""
 
     @cached_property
     def references(self) -> dict[str, References]:
@@ -43,6 +48,7 @@ class Calibration(Section):
 
     @classmethod
     def fit(cls, successes: Sequence[Trace], rate: float) -> Calibration:
+        """The thresholds alone. `learning.learn_calibration` gives the whole."""
         level = conformal.find_level(successes, rate)
         tasks = [
             TaskCalibration(
@@ -78,6 +84,43 @@ class Calibration(Section):
     def find(self, robot: str, task: str) -> TaskCalibration | None:
         return next((it for it in self.tasks if (it.robot, it.task) == (robot, task)), None)
 
+    def meant(self, robot: str, instruction: str) -> TaskCalibration | None:
+        """The robot's only task, in whatever words, unless those have only a verb in common."""
+        own = [it for it in self.tasks if it.robot == robot]
+        if len(own) != 1:
+            return None
+        asked, known = things_in(task_key(instruction)), things_in(own[0].task)
+        return None if asked and known and not asked & known else own[0]
+
+    def refusal(self, instruction: str) -> str:
+        tasks = ", ".join(repr(it) for it in dict.fromkeys(it.task for it in self.tasks))
+        return (
+            f"the calibration has no task like {instruction!r:.100}, but only {tasks:.300}; "
+            "use one of those instructions, or calibrate this task"
+        )
+
+    def cautions(self, task: TaskCalibration | None, instruction: str) -> list[str]:
+        """About its use for this task, which was found for this instruction."""
+        said = []
+        old = (*GONE, "overdue")
+        if gone := [name for name in old if any(_has_outlived(it, name) for it in self.tasks)]:
+            said.append(
+                f"the calibration is from an earlier release, and its {' and '.join(gone)} raise "
+                "no alarm now; calibrate again to learn the task's steps and when it is done"
+            )
+        if task is None:
+            return said + [f"alarms are uncalibrated: {self.refusal(instruction)}"] * bool(
+                instruction
+            )
+        if task.task and instruction and task.task != task_key(instruction):
+            said.append(f"the calibration of {task.task!r} is used for {instruction!r:.100}")
+        if task.demonstrations:
+            said.append(
+                "the thresholds come from demonstrations, so the false-alarm rate does not hold "
+                "for a policy and no alarm stops it; calibrate again with its own successes"
+            )
+        return said
+
     def alarm(self, trace: Trace) -> tuple[float, str] | None:
         """The time and the signal of the first calibrated alarm that a stored trace would raise."""
         task, raised = self.find(trace.robot, trace.task), []
@@ -87,6 +130,10 @@ class Calibration(Section):
                 pairs = zip(curve.moments, scores, strict=True)
                 raised += [(at, order, name) for at, it in pairs if it > task.thresholds[name]]
         return (min(raised)[0] / RATE_HZ, min(raised)[2]) if raised else None
+
+
+def _has_outlived(task: TaskCalibration, signal: str) -> bool:
+    return signal in task.thresholds and task.model is None
 
 
 def calibration_file(config: AlarmsConfig) -> Path | None:
@@ -107,6 +154,8 @@ def _parse(text: bytes, file: Path) -> Calibration:
         raise InputError(f"{file} is not a calibration: {error}") from error
     if not isinstance(content, dict) or content.pop("kind", None) != KIND:
         raise InputError(f"{file} is not a file from `roboretry calibrate`")
-    if (version := content.pop("version", None)) != VERSION:
-        raise InputError(f"{file} has format version {version!r:.20}; this release reads {VERSION}")
+    if (version := content.pop("version", None)) not in (1, VERSION):
+        raise InputError(
+            f"{file} has format version {version!r:.20}; this release reads 1 to {VERSION}"
+        )
     return validate(Calibration, content, str(file))

@@ -86,6 +86,4 @@ def _usual(name: str, curve: Curve, group: Sequence[Trace], size: int) -> float:
     """A high quantile of the group's maxima, which zeros fill up to `size`, or else a floor."""
     others = curves_of(group, name)
     peaks = [max(other.scores, default=0.0) for other in others] + [0.0] * (size - len(others))
-    lengths = [other.lasted_s or 0.0 for other in others] + [0.0] * (size - len(others))
-    length = float(np.quantile(lengths, _USUAL_QUANTILE, method="higher"))
-    return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)), length)
+    return max(curve.usual, float(np.quantile(peaks, _USUAL_QUANTILE)))

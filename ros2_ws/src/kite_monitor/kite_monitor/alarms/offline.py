@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from kite_monitor.alarms.signals.base import Features, Reading, Signal
 from kite_monitor.alarms.trace import Curve, Trace, task_key
 from kite_monitor.alarms.watcher import Alarm, Watcher
-from kite_monitor.tracking import track
-from kite_monitor.tracking.moment import Chunk
+from kite_monitor.task.sample import Describer, Description, Sample
+from kite_monitor.tracking import Chunk, Moment, track
 from roboretry_core.sensing import Episode
 
 
@@ -17,26 +17,20 @@ class Traced(NamedTuple):
     trace: Trace
     faults: tuple[str, ...]
     """Every fault that the watcher had at any time. With one, the trace is incomplete."""
+    sample: Sample | None = None
 
 
-def replay(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> Alarm | None:
-    """Start an attempt, and feed it all. Returns its first alarm; the watcher holds the rest."""
-    for _ in _play(watcher, episode, chunks):
-        pass
-    return next(iter(watcher.alarms), None)
+class Curves:
+    """Keeps what signals answer over one attempt."""
 
+    def __init__(self) -> None:
+        self._kept: dict[str, dict[str, Any]] = {}
 
-def trace(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> Traced:
-    """`replay`, keeping what a calibration needs to know of the attempt."""
-    curves: dict[str, dict[str, Any]] = {}
-
-    def listen(index: int, signal: Signal, answer: Reading | Features) -> None:
+    def add(self, index: int, signal: Signal, answer: Reading | Features) -> None:
         fresh = {"usual": signal.usual or signal.threshold, "spread": signal.spread}
-        curve = curves.setdefault(
+        curve = self._kept.setdefault(
             signal.name, {**fresh, "moments": [], "scores": [], "features": []}
         )
-        if signal.is_time:
-            curve["lasted_s"] = episode.duration_s
         if isinstance(answer, Features):
             if curve["features"][-1:] == [row := answer.vector.tolist()]:
                 return
@@ -47,25 +41,44 @@ def trace(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> T
             return
         curve["moments"].append(index)
 
+    def of(self, signals: Sequence[str]) -> dict[str, Curve]:
+        return {name: Curve(**self._kept[name]) for name in signals if name in self._kept}
+
+
+def replay(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = ()) -> Alarm | None:
+    """Start an attempt, and feed it all. Returns its first alarm; the watcher holds the rest."""
+    for _ in _play(watcher, episode, chunks):
+        pass
+    return next(iter(watcher.alarms), None)
+
+
+def trace(
+    watcher: Watcher, episode: Episode, chunks: Sequence[Chunk] = (), *, sampled: bool = False
+) -> Traced:
+    """`replay`, keeping the signals' answers and, if `sampled`, what a task is learned from."""
+    curves, describer = Curves(), Describer(watcher.profile, episode.instruction)
     faults: dict[str, str] = {}
-    watcher.listener = listen
+    described: list[Description] = []
+    watcher.listener = curves.add
     try:
-        for _ in _play(watcher, episode, chunks):
+        for now in _play(watcher, episode, chunks):
             faults |= watcher.faults
+            described += [describer.describe(now)] if sampled else []
     finally:
         watcher.listener = None
     if watcher.time_s is None:
         faults["all"] = "no sensor was heard"
     if watcher.segment:
         return Traced(Trace(robot=watcher.robot, task="", curves={}), ("its clock jumps",))
-    ordered = {name: Curve(**curves[name]) for name in watcher.signals if name in curves}
-    whole = Trace(robot=watcher.robot, task=task_key(episode.instruction), curves=ordered)
-    return Traced(whole, tuple(faults.values()))
+    task = task_key(episode.instruction)
+    whole = Trace(robot=watcher.robot, task=task, curves=curves.of(watcher.signals))
+    sample = Sample.of(describer.columns, described) if sampled else None
+    return Traced(whole, tuple(faults.values()), sample)
 
 
-def _play(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk]) -> Iterator[None]:
+def _play(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk]) -> Iterator[Moment]:
     """Yields whenever the watcher has new scores."""
     watcher.start(episode.instruction)
     for now in track(episode, watcher.profile, chunks, watcher.silence_s):
         watcher.see(now)
-        yield
+        yield now

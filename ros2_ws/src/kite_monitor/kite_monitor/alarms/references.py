@@ -22,6 +22,7 @@ class References:
 
     def __init__(self, curves: Sequence[Curve]) -> None:
         curves = [curve for curve in curves if curve.features]
+        self.known = bool(curves)
         self._rows = np.array([row for curve in curves for row in curve.features])
         self._from = np.array([moment for curve in curves for moment in curve.moments])
         # A row stands until the next; a success that has ended stays as it was.

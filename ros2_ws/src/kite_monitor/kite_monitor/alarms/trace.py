@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import hashlib
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
@@ -12,6 +13,7 @@ from roboretry_core.profile import SIM_PROFILES, Profile, load_profile
 from roboretry_vision.vocabulary import QUALITIES, words
 
 _ARTICLES = ("a", "an", "the", "please")
+_JOINING = ("up", "down", "in", "into", "on", "onto", "off", "out", "to", "of", "and", "then", "it")
 
 
 class Curve(Section):
@@ -20,7 +22,7 @@ class Curve(Section):
     usual: PositiveFloat
     spread: PositiveFloat
     lasted_s: NonNegativeFloat | None = None
-    """The attempt's length, if the signal `is_time`."""
+    """Only in version 1, where it bounded `overdue`."""
     moments: list[NonNegativeInt] = Field(min_length=1)
     scores: list[NonNegativeFloat] = Field(default_factory=list)
     """Its running maximum, at the moments when that rose. Empty if it gave features."""
@@ -33,6 +35,11 @@ class Curve(Section):
         if self.moments != sorted(self.moments) or len({*map(len, self.features)}) > 1:
             raise ValueError("needs moments in order, and rows of features of one length")
         return self
+
+    def until(self, moment: int) -> Curve:
+        count = max(bisect.bisect_left(self.moments, moment), 1)
+        cut = {key: getattr(self, key)[:count] for key in ("moments", "scores", "features")}
+        return self.model_copy(update=cut)
 
 
 class Trace(Section):
@@ -55,5 +62,12 @@ def robot_key(profile: Profile) -> str:
 
 
 def task_key(instruction: str) -> str:
-    """Instructions that differ only in which look-alike they name are one task."""
-    return " ".join(word for word in words(instruction) if word not in (*QUALITIES, *_ARTICLES))
+    """Instructions that differ only in which look-alike they name are one task. An arm is none."""
+    said = words(instruction)
+    pairs = zip(said, [*said[1:], ""], strict=False)
+    return " ".join(it for it, of in pairs if of == "arm" or it not in (*QUALITIES, *_ARTICLES))
+
+
+def things_in(task: str) -> set[str]:
+    """The words of a `task_key` that say what it is about: all but its verb and the small ones."""
+    return {*task.split()[1:]} - {*_JOINING}

@@ -9,22 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kite_monitor.alarms.calibration import Calibration, calibration_file
+from kite_monitor.alarms.calibration import Calibration, TaskCalibration, calibration_file
 from kite_monitor.alarms.config import AlarmsConfig
-from kite_monitor.alarms.progress import Progress
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key, task_key
 from kite_monitor.config import AUTO
+from kite_monitor.task import Follower
 from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
-from kite_monitor.tracking.moment import Load, Moment, Standing
+from kite_monitor.tracking.moment import NO_TASK, Load, Moment
 from kite_monitor.tracking.tracker import Tracker
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile
 
-_UNCALIBRATED = "a calibration with successes of this task"
+_UNCALIBRATED = NO_TASK.lacks
 _STREAMS = {JOINTS: "joint", TOOLS: "tool pose of", CAMERAS: "camera"}
 
 Listener = Callable[[int, Signal, Reading | Features], None]
@@ -62,10 +62,13 @@ class Watcher:
     time_s: float | None
     """Of the latest scores."""
     latest: Moment | None
+    task: TaskCalibration | None
     _silent: Sequence[tuple[str, str]]
 
-    def __init__(self, config: AlarmsConfig, profile: Profile) -> None:
+    def __init__(self, config: AlarmsConfig, profile: Profile, *, remember: bool = False) -> None:
+        """With `remember`, its `follower` keeps the whole attempt, and so does grow."""
         self.profile, self.robot = profile, robot_key(profile)
+        self._remember, self._named = remember, config.calibration != AUTO
         self.listener: Listener | None = None
         """Is told each answer of each signal, with the moment's index."""
         self._kinds = find_signals(config.signals)
@@ -76,7 +79,7 @@ class Watcher:
         file = calibration_file(config)
         self.calibration = Calibration.load(file) if file else None
         if self.calibration and self.robot not in self.calibration.robots:
-            if config.calibration != AUTO:
+            if self._named:
                 raise InputError(
                     f"{file} is for another robot ({'; '.join(self.calibration.robots)}), not "
                     f"{profile.name} ({self.robot}); calibrate again with this --profile"
@@ -95,8 +98,15 @@ class Watcher:
 
     @property
     def calibrated(self) -> bool:
-        """Whether the calibration has successes of this attempt's task."""
-        return self._task is not None
+        """Whether the calibration has the policy's own successes of this attempt's task."""
+        return self.task is not None and not self.task.demonstrations
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a user should know of the calibration that they named, each as a sentence."""
+        if not (self.calibration and self._named):
+            return []
+        return self.calibration.cautions(self.task, self.instruction)
 
     @property
     def segment(self) -> int:
@@ -114,8 +124,19 @@ class Watcher:
         """Begin an attempt, and forget the last."""
         self.instruction, self._segment = instruction, 0
         self._tracker = Tracker(self.profile, self.silence_s)
-        self._task = self.calibration and self.calibration.find(self.robot, task_key(instruction))
+        self.task = self._find(instruction)
         self._begin()
+
+    def check(self, instruction: str) -> None:
+        """Refuse an instruction that the calibration which the user named is not for."""
+        if self.calibration and self._named and self._find(instruction) is None:
+            raise InputError(self.calibration.refusal(instruction))
+
+    def _find(self, instruction: str) -> TaskCalibration | None:
+        if self.calibration is None:
+            return None
+        exact = self.calibration.find(self.robot, task_key(instruction))
+        return exact or (self.calibration.meant(self.robot, instruction) if self._named else None)
 
     def see(self, now: Moment) -> Alarm | None:
         """Score the attempt's next moment, from a tracker of the caller's own."""
@@ -126,7 +147,10 @@ class Watcher:
         self.latest = now
         self.time_s, self._silent = now.origin_s + now.time_s, now.silent_streams
         for name, signal in list(self._running.items()):
-            if (answer := self._ask(name, signal, now)) is not None:
+            if signal.until_done and now.task.done:
+                if score := self.scores.get(name):
+                    self.scores[name] = score._replace(value=0.0)
+            elif (answer := self._ask(name, signal, now)) is not None:
                 self._judge(name, signal, now, answer)
         return None if self.alarm is before else self.alarm
 
@@ -157,8 +181,9 @@ class Watcher:
         self.missing: dict[str, str] = {}
         """What each signal that has no score lacks."""
         self._silent = ()
-        followed = any(kind.follows_task for kind in self._kinds.values())
-        self._progress = Progress(self.profile, self.instruction) if followed else None
+        self.follower: Follower | None = None
+        if model := self.task and self.task.model:
+            self.follower = Follower(model, self.profile, self.instruction, remember=self._remember)
         self._passed: set[Alarm] = set()
         self.latest = None
         self._crashes: dict[str, str] = {}
@@ -176,13 +201,14 @@ class Watcher:
         return decided
 
     def _follow(self, now: Moment) -> Moment:
-        if self._progress is None:
+        if self.follower is None:
             return now
         try:
-            return replace(now, task=self._progress.update(now))
+            return replace(now, task=self.follower.see(now))
         except Exception as error:
-            self._crash("that follows the steps", error)
-            return replace(now, task=Standing(lacks="the task's steps", lost=True))
+            self._crash("that follows the task", error)
+            self.follower = None
+            return now
 
     def _ask(self, name: str, signal: Signal, now: Moment) -> Reading | Features | Lacks | None:
         """Answers are rounded as traces store them. A signal's crash leaves the others running."""
@@ -204,7 +230,7 @@ class Watcher:
     ) -> None:
         if self.listener and not isinstance(answer, Lacks):
             self.listener(now.index, signal, answer)
-        task = self._task if self._task and name in self._task.thresholds else None
+        task = self.task if self.task and name in self.task.thresholds else None
         if isinstance(answer, Features):
             known = task.references[name] if task else None
             distance = known.distance(now.index, answer.vector) if known else None
@@ -218,7 +244,7 @@ class Watcher:
         threshold = self._overrides.get(name, task.thresholds[name] if task else signal.threshold)
         self.scores[name] = Score(answer.value, threshold)
         self.missing.pop(name, None)
-        calibrated = task is not None and name not in self._overrides
+        calibrated = task is not None and self.calibrated and name not in self._overrides
         if signal.passes and answer.value <= threshold:
             self._passed |= {it for it in self.alarms if it.signal == name}
         passed = {it for it in self._passed if it.signal != name and calibrated >= it.calibrated}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from kite_monitor.diagnosis.events import GRIPPER_KINDS
-from kite_monitor.diagnosis.plan import verbs
+from kite_monitor.embedded.plan import verbs
 from kite_monitor.findings import Event, EventKind
 from kite_monitor.tracking.hand import PARTLY_CLOSED
 from roboretry_core.failure import Category, Correction, Failure, Outcome

@@ -10,7 +10,7 @@ import numpy as np
 from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.events import RATE_HZ, runs
 from kite_monitor.diagnosis.hands import Grip, Hand
-from kite_monitor.diagnosis.landmarks import MARKER, Landmark
+from kite_monitor.embedded.landmarks import MARKER, Landmark
 from kite_monitor.findings import EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category

@@ -11,9 +11,9 @@ import numpy as np
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.hypothesis import Hypothesis
-from kite_monitor.diagnosis.landmarks import candidates
 from kite_monitor.diagnosis.locator import Locator
-from kite_monitor.diagnosis.plan import Step
+from kite_monitor.embedded.landmarks import candidates
+from kite_monitor.embedded.plan import Step
 from roboretry_core.failure import Category, Failure, Outcome
 
 _FAILS_ANYWAY = {Outcome.FAILURE: 1.0, Outcome.UNKNOWN: 0.2, Outcome.SUCCESS: 0.001}

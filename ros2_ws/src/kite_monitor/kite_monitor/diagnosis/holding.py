@@ -10,8 +10,8 @@ from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import STIRRED_RAD, Grip
-from kite_monitor.diagnosis.landmarks import Landmark
-from kite_monitor.diagnosis.plan import Step
+from kite_monitor.embedded.landmarks import Landmark
+from kite_monitor.embedded.plan import Step
 from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
 

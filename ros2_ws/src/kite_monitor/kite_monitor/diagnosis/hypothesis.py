@@ -14,9 +14,9 @@ from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.holding import Holding, Reading
-from kite_monitor.diagnosis.landmarks import Landmark, candidates
 from kite_monitor.diagnosis.locator import Locator
-from kite_monitor.diagnosis.plan import Step
+from kite_monitor.embedded.landmarks import Landmark, candidates
+from kite_monitor.embedded.plan import Step
 from kite_monitor.findings import EventKind
 from roboretry_core.failure import Category, Outcome
 

@@ -11,7 +11,7 @@ from kite_monitor.diagnosis.contact import Contact
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
 from kite_monitor.diagnosis.holding import LIFT_M, full_turn
-from kite_monitor.diagnosis.plan import Step
+from kite_monitor.embedded.plan import Step
 from kite_monitor.findings import EventKind
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Category

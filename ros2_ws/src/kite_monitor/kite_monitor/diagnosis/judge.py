@@ -1,21 +1,26 @@
-"""Judges an attempt by geometry where objects can be located, and by events alone elsewhere."""
+"""Judges an attempt: by geometry where objects can be located, by its successes, or by events."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from kite_monitor.diagnosis.by_course import by_course
 from kite_monitor.diagnosis.by_events import by_events
 from kite_monitor.diagnosis.events import clock, find_events
 from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.locator import Locator
-from kite_monitor.diagnosis.plan import plan
+from kite_monitor.embedded.plan import plan
 from kite_monitor.findings import Event, EventKind, Findings
+from kite_monitor.task import Course
 from kite_monitor.tracking.sight import shipped_detector
 from roboretry_core.failure import Failure, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 from roboretry_vision.detector import EmbeddedDetector
+
+_UNDONE_HINT = "The task looked done at one time, but the attempt ended unlike its successes."
+_NEAR_HINT = "The attempt is neither plainly like the task's successes nor plainly unlike them."
 
 
 def measure(
@@ -23,6 +28,7 @@ def measure(
     verdict: Outcome | None,
     profile: Profile | None = None,
     detector: EmbeddedDetector | None = None,
+    course: Course | None = None,
 ) -> Findings:
     """`verdict` is how the attempt is known to have ended, if anything says; it then stands.
 
@@ -33,16 +39,23 @@ def measure(
     events = find_events(episode, profile)
     timeline = tuple(sorted((e for each in events.values() for e in each), key=lambda e: e.time_s))
     if known in (Outcome.SUCCESS, Outcome.ERROR):
-        return Findings(known, None, timeline)
+        return Findings(known, None, timeline, course=course)
 
     if profile and profile.uses_embedded_detector:
         eyes = detector or shipped_detector()
         if located := _by_geometry(episode, events, profile.base_frame, eyes, known):
-            return Findings(*located, timeline)
+            return Findings(*located, timeline, course=course)
+
+    if course and (outcome := known or course.outcome) is not Outcome.UNKNOWN:
+        failure = by_course(course, list(events)) if outcome is Outcome.FAILURE else None
+        return Findings(outcome, failure, timeline, course=course)
+    if course and course.done:
+        return Findings(Outcome.UNKNOWN, None, timeline, (_UNDONE_HINT,), course)
 
     first = by_events(episode, events, known)
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
-    return Findings(outcome, first, timeline, tuple(_hints(episode, timeline)))
+    hints = (_NEAR_HINT,) if course else tuple(_hints(episode, timeline))
+    return Findings(outcome, first, timeline, hints, course)
 
 
 def _by_geometry(
@@ -73,8 +86,9 @@ def _hints(episode: Episode, timeline: Sequence[Event]) -> Iterator[str]:
     elif any(event.kind is EventKind.CLOSE for event in timeline):
         yield (
             "A gripper closed part of the way, or all but shut, so its opening does not tell "
-            "whether it held anything. The task's successes (--calibration) would tell more."
+            "whether it held anything."
         )
+    yield "The task's successes (`roboretry calibrate`, then --calibration) would tell more."
     if not episode.instruction:
         yield "The task in words (--instruction) would say what the robot should have done."
     if arms:

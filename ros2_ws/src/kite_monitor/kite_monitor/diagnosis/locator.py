@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from kite_monitor.diagnosis.adjust import corrected
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
-from kite_monitor.diagnosis.landmarks import MARKER, Landmark, candidates
-from kite_monitor.diagnosis.survey import survey
-from kite_monitor.diagnosis.views import View, look
+from kite_monitor.embedded.adjust import corrected
+from kite_monitor.embedded.landmarks import MARKER, Landmark, candidates
+from kite_monitor.embedded.survey import survey
+from kite_monitor.embedded.views import View, look
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.sensing import ArmState, Episode, nearest

@@ -56,6 +56,8 @@ class EvidenceBuilder:
     ) -> Evidence:
         """The evidence in the main view. `findings` add keyframes, if the preset takes them."""
         config = self._config
+        course = findings.course if findings and config.recipe.event_keyframes else None
+        plan = plan or ([it.name for it in course.steps] if course else [])
         blank = Evidence(episode.instruction, self._robot, tuple(plan), square=config.recipe.square)
         if not episode.cameras:
             return replace(blank, hints=("A camera would give keyframes and a scene graph.",))

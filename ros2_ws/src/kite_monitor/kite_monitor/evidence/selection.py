@@ -83,11 +83,15 @@ def uniform_fill(frames: int, taken: list[int], count: int) -> list[int]:
 
 
 def _moments(findings: Findings) -> list[tuple[float, str]]:
-    """The failure, then signs of trouble, then other events; the nearest to the failure first."""
+    """The failure, signs of trouble, steps' ends, other events; the nearest of each first."""
     failure = findings.failure
     focus_s = failure.time_s if failure else 0.0
     events = sorted(
         findings.events, key=lambda event: (event.kind not in _TROUBLE, abs(event.time_s - focus_s))
     )
+    ended = enumerate(findings.course.ended_s if findings.course else (), 1)
+    steps = [(time_s, f"end of step {number}") for number, time_s in ended]
     moments = [(event.time_s, event.kind.value) for event in events]
+    troubles = sum(event.kind in _TROUBLE for event in events)
+    moments[troubles:troubles] = sorted(steps, key=lambda it: abs(it[0] - focus_s))
     return [(focus_s, FAILURE), *moments] if failure else moments

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kite_monitor.alarms import Alarm, Score
+from kite_monitor.tracking.moment import NO_TASK, Standing
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 
@@ -24,6 +25,9 @@ class Scored:
     scores: Mapping[str, Score]
     alarm: Alarm | None
     """The attempt's, if it has had one by now."""
+    step: str = ""
+    """The one under way, in words. Empty if the task cannot be followed."""
+    task: Standing = NO_TASK
 
 
 @dataclass(frozen=True)

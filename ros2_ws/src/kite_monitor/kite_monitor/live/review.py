@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.config import MonitorConfig
-from kite_monitor.diagnosis import measure
 from kite_monitor.evidence import Evidence, EvidenceBuilder
+from kite_monitor.examiner import examine
 from kite_monitor.findings import Findings
 from kite_monitor.live.events import Diagnosed, Drawn, Event, Explained, Warned
 from kite_monitor.live.lane import Lane, Tell
@@ -60,6 +61,7 @@ class Reviewer:
 
     def __init__(self, settings: Settings, profile: Profile, tell: Tell, *, patient: bool) -> None:
         self._profile = profile
+        self._examine = partial(examine, settings.section("alarms", AlarmsConfig), profile)
         self._gap = round(settings.section("ros", RosConfig).max_gap_s * NS)
         self._vlm_decides = settings.section("verdict", VerdictConfig).source == "vlm"
         self._builder = EvidenceBuilder(settings.section("monitor", MonitorConfig), profile)
@@ -87,7 +89,7 @@ class Reviewer:
             if silent := list(dict.fromkeys((*case.lost, *silent))):
                 raise RoboretryError(f"no data up to the attempt's end for {', '.join(silent)}")
             episode = case.timeline.episode(case.instruction, case.start, case.end)
-            findings = measure(episode, case.verdict, self._profile)
+            findings = self._examine(episode, case.verdict)
             has_vlm = self._config.source is not None
             unexplained = not findings.failure and findings.outcome is not Outcome.SUCCESS
             if owed and not (has_vlm and (unexplained or self._undecided(case))):
@@ -154,7 +156,7 @@ class Reviewer:
             return self._diagnosis(case, episode, analysis)
         if said.outcome is Outcome.UNKNOWN:
             return self._unasked(case, episode, analysis.findings)
-        analysis = replace(analysis, findings=measure(episode, said.outcome, self._profile))
+        analysis = replace(analysis, findings=self._examine(episode, said.outcome))
         return self._diagnosis(replace(case, reason="by the VLM"), episode, analysis)
 
     def _diagnosis(self, case: Case, episode: Episode, found: Findings | Analysis) -> Diagnosed:

@@ -14,6 +14,7 @@ from kite_monitor.live.lane import Lane, Tell
 from kite_monitor.live.review import Case, Reviewer
 from kite_monitor.live.screen import Screen
 from kite_monitor.live.stamps import Restamper
+from kite_monitor.tracking.moment import NO_TASK
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -192,7 +193,10 @@ class Session:
                 raised, attempt.alarm = attempt.start + round(alarm.time_s * NS), alarm
                 attempt.alarmed = raised if attempt.alarmed is None else attempt.alarmed
                 self._tell(Alarmed(attempt.id, raised, alarm))
-        scored = Scored(attempt.id, stamp, dict(self.watcher.scores), attempt.alarm)
+        watcher = self.watcher
+        task = watcher.latest.task if watcher.latest else NO_TASK
+        step = watcher.follower.model.describe_step(task.step) if watcher.follower else ""
+        scored = Scored(attempt.id, stamp, dict(watcher.scores), attempt.alarm, step, task)
         self._tell(scored)
         if self.drawn and self._feed.view:
             self._drawing.submit(partial(annotate, self._feed.view, scored))

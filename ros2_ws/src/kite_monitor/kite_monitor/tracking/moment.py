@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -34,26 +35,27 @@ class Chunk(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """How the task stands, as far as its instruction can be followed."""
+    """How the task stands, by the model that was learned from its successes."""
 
-    left_s: float | None = None
-    """About how long the rest should take; zero once it is done."""
-    doubt: float | None = None
-    """The log odds that the latest thing grasped or pressed was not the one asked for."""
-    arm: str = ""
-    """The one that did so."""
-    lacks: str = ""
-    """Why it cannot be followed."""
-    lost: bool = False
-    """Whether a sensor's silence broke the thread, so that it may be done by now."""
-    parked: tuple[float, str] = 0.0, ""
-    """The seconds for which an arm has held its load still, short of its destination; and which."""
+    step: int = 0
+    """The one under way, from 0."""
+    progress: float = 0.0
+    """From 0 to 1 along the successes. It falls again if the attempt goes back."""
     done: bool = False
     """Whether the task has been seen to be done. Nothing else quiets a drop or a stall."""
+    unfinished: float = 1.0
+    """The same in degrees: 1 until it has looked nearly done, and 0 once it plainly has."""
+    shortfall: float = math.inf
+    """How far the present is from the successes' ends, in their standard deviations."""
+    left_s: float = 0.0
+    """About how long successes took from here."""
+    oddness: float = 0.0
+    """How unlike the successes at this stage the present is, in their standard deviations."""
+    lacks: str = ""
+    """Why the task cannot be followed. The rest then says nothing."""
 
-    @property
-    def may_be_done(self) -> bool:
-        return self.left_s == 0 or self.lost
+
+NO_TASK = Standing(lacks="a calibration with successes of this task")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +91,8 @@ class Moment:
     """Those that came since the last moment."""
     silent: frozenset[str] = frozenset()
     """Which of "joints", "tools" and "cameras" have a stream that has stopped."""
-    task: Standing = field(default_factory=Standing)
-    """Filled in only if a signal `follows_task`."""
+    task: Standing = NO_TASK
+    """A watcher fills it in, if it has a model of the task."""
     loaders: Mapping[str, Load] = field(default_factory=dict)
     silent_streams: tuple[tuple[str, str], ...] = ()
     """The kind and the name of each stream that has stopped while others go on."""

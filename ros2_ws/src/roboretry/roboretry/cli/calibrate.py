@@ -1,7 +1,8 @@
 """`roboretry calibrate`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,7 +14,7 @@ from roboretry_core.errors import InputError, needs_extra
 def calibrate(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="Successful recordings: bags, videos, run folders or folders of them."),
+        typer.Argument(help="Successes: datasets, bags, videos, run folders or folders of them."),
     ] = None,
     rate: Annotated[
         float, typer.Option("--rate", help="The share of successes that may raise an alarm.")
@@ -25,6 +26,10 @@ def calibrate(
     cameras: reading.Cameras = None,
     joints: reading.Joints = None,
     episodes: reading.Episodes = None,
+    recorded_by: Annotated[
+        Literal["person", "policy"] | None,
+        typer.Option(help="Who moved the robot. Default: a person in a dataset, else the policy."),
+    ] = None,
     sim: Annotated[
         int | None,
         typer.Option(
@@ -40,7 +45,7 @@ def calibrate(
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Set the alarms' thresholds for a chosen false-alarm rate, from successes alone."""
+    """Learn a task's steps, its end and its alarms' thresholds from its successes."""
     from roboretry import calibration
     from roboretry.output import stderr
     from roboretry_core.config import Settings
@@ -52,10 +57,13 @@ def calibrate(
         if not paths or tasks is not None:
             raise InputError("give successful recordings, or --sim SCENES with any --tasks")
         selection = reading.selection(profile, cameras, joints, episodes=episodes)
-        result = calibration.from_recordings(paths, rate, settings, selection, instruction, out)
-    elif paths or instruction or profile or cameras or joints or episodes:
+        result = calibration.from_recordings(
+            paths, rate, settings, selection, instruction, out, recorded_by
+        )
+    elif paths or instruction or profile or cameras or joints or episodes or recorded_by:
         raise InputError(
-            "--sim takes no recordings, --instruction, --profile, --camera, --joints or --episodes"
+            "--sim takes no recordings, --instruction, --profile, --camera, --joints, --episodes "
+            "or --recorded-by"
         )
     else:
         with needs_extra("sim"):
@@ -70,12 +78,28 @@ def calibrate(
         typer.echo("\n".join(map(one_line, _lines(result))))
 
 
-def _lines(result: dict[str, Any]) -> list[str]:
-    rate = 100 * result["false_alarm_rate"]
-    lines = [f"{result['successes']} successes; false alarms on at most {rate:g}% of such attempts"]
+def _lines(result: dict[str, Any]) -> Iterator[str]:
+    rate = (
+        f"false alarms on about {100 * result['false_alarm_rate']:.2g}% or fewer of such attempts"
+    )
+    yield f"{result['successes']} successes; {rate}"
     for task in result["tasks"]:
-        levels = ", ".join(f"{name} {value:.3g}" for name, value in task["thresholds"].items())
-        lines.append(f"{task['task'] or '(no instruction)'} ({task['successes']}): {levels}")
+        yield f"{task['task'] or '(no instruction)'} ({task['successes']} successes)"
+        yield from (f"- step {at}: {name}" for at, name in enumerate(task["steps"], 1))
+        if checks := task["checks"]:
+            yield f"- seen to be done: {checks['done']:.0%} of left-out successes"
+            used = (f"{name}: {it or 'switched off'}" for name, it in task["features"].items())
+            yield f"- features: {'; '.join(used)}"
+        levels = (f"{name} {value:.3g}" for name, value in task["thresholds"].items())
+        yield f"- thresholds: {', '.join(levels)}"
+        if task["unreachable"]:
+            yield f"- no attempt this long could reach: {', '.join(task['unreachable'])}"
+        if task["demonstrations"]:
+            yield (
+                "- taken as a person's demonstrations: the rate does not hold for a policy, and "
+                "its alarms stop nothing (--recorded-by policy, if they are its own)"
+            )
     if result["uncalibrated"]:
-        lines.append(f"not calibrated, for lack of inputs: {', '.join(result['uncalibrated'])}")
-    return [*lines, f"use it with: --set alarms.calibration={result['calibration']}"]
+        yield f"not calibrated, for lack of inputs: {', '.join(result['uncalibrated'])}"
+    yield f"report: {result['report']}"
+    yield f"use it with: --calibration {result['calibration']}"

@@ -164,7 +164,7 @@ def monitor_graph(
             raise InputError(
                 f"{robot}: {topic!r} is not a full ROS 2 topic name, such as /cam/image"
             )
-    shared_config(settings, profile)
+    shared_config(settings, profile, instruction)
     environment = beside_robot(settings)
     with tempfile.TemporaryDirectory() as folder:
         attempts = f"--attempts={'marked' if marked else 'motion'}"
@@ -194,10 +194,16 @@ def output_format(as_json: bool) -> str:
     return f"--format={'json' if as_json else 'text'}"
 
 
-def shared_config(settings: Settings, profile: Profile) -> RosConfig:
+def shared_config(settings: Settings, profile: Profile, instruction: str = "") -> RosConfig:
     settings.section("monitor", MonitorConfig)
     settings.section("recordings", RecordingsConfig)
-    Watcher(settings.section("alarms", AlarmsConfig), profile)
+    watcher = Watcher(settings.section("alarms", AlarmsConfig), profile)
+    if instruction:
+        watcher.check(instruction)
+    if settings.section("verdict", VerdictConfig).source == "task" and not (
+        watcher.calibration and any(it.model for it in watcher.calibration.tasks)
+    ):
+        raise InputError("verdict.source=task needs a --calibration that has learned the task")
     vlm = settings.section("vlm", VlmConfig)
     if settings.section("verdict", VerdictConfig).source == "vlm" and not (
         vlm.source and Topic.FAILURE_DETECTION in vlm.topics

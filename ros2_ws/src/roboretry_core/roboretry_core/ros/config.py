@@ -24,7 +24,7 @@ class RosConfig(Section):
 
 
 class VerdictConfig(Section):
-    source: Literal["simulator", "service", "vlm", "operator", "none"]
+    source: Literal["simulator", "service", "task", "vlm", "operator", "none"]
     service: str = Field(pattern=f"^{TOPIC_NAME}$", max_length=200)
     service_s: PositiveFloat
     operator_s: PositiveFloat

@@ -29,31 +29,41 @@ def baseline_file(calibration: Path, name: str) -> Path:
     return calibration.parent / "baselines" / f"{name}.json"
 
 
+def config_of(name: str, config: AlarmsConfig) -> AlarmsConfig:
+    """The monitor's settings, or a baseline's."""
+    if name == MONITOR:
+        return config
+    own = (file := calibration_file(config)) and baseline_file(file, name)
+    changes = {
+        "signals": _SIGNALS.get(name, config.signals),
+        "calibration": str(own) if own and own.exists() else None,
+        "thresholds": None,
+    }
+    return config.model_copy(update=changes)
+
+
+def views_of(episode: Episode, profile: Profile) -> dict[str, tuple[Episode, Profile]]:
+    """What the monitor sees, then each baseline. No picture is rendered twice."""
+    cameras = {name: _Remembered(footage) for name, footage in episode.cameras.items()}
+    unposed = {camera: _Unposed(footage) for camera, footage in cameras.items()}
+    whole = replace(episode, cameras=cameras), profile
+    armless = profile.model_copy(update={"arms": {}})
+    blind = Episode(episode.instruction, episode.duration_s, unposed), armless
+    return dict.fromkeys((MONITOR, *_SIGNALS), whole) | {NO_JOINTS: blind}
+
+
 def trace_all(
     episode: Episode, profile: Profile, config: AlarmsConfig
 ) -> dict[str, tuple[Trace, Alarm | None]]:
     """The monitor's trace and first alarm, then each baseline's."""
-    cameras = {name: _Remembered(footage) for name, footage in episode.cameras.items()}
-    episode, file = replace(episode, cameras=cameras), calibration_file(config)
-    found = {MONITOR: _trace(Watcher(config, profile), episode)}
-    for name in BASELINES:
-        own = file and baseline_file(file, name)
-        changes = {
-            "signals": _SIGNALS.get(name, config.signals),
-            "calibration": str(own) if own and own.exists() else None,
-            "thresholds": None,
-        }
-        robot, seen = profile, episode
-        if name == NO_JOINTS:
-            unposed = {camera: _Unposed(footage) for camera, footage in cameras.items()}
-            robot = profile.model_copy(update={"arms": {}})
-            seen = Episode(episode.instruction, episode.duration_s, unposed)
-        found[name] = _trace(Watcher(config.model_copy(update=changes), robot), seen)
-    return found
+    return {
+        name: _trace(Watcher(config_of(name, config), robot), seen)
+        for name, (seen, robot) in views_of(episode, profile).items()
+    }
 
 
 def _trace(watcher: Watcher, episode: Episode) -> tuple[Trace, Alarm | None]:
-    traced, faults = trace(watcher, episode)
+    traced, faults, _ = trace(watcher, episode)
     if faults:
         raise RoboretryError(f"the monitor could not watch: {faults[0]}")
     return traced, next(iter(watcher.alarms), None)

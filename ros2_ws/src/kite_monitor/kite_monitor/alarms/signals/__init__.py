@@ -8,18 +8,20 @@ import pkgutil
 from collections.abc import Sequence
 
 from kite_monitor.alarms.signals.base import Signal
+from kite_monitor.alarms.signals.circling import NoProgress
 from kite_monitor.alarms.signals.commands import ChunkDisagreement, Tracking
 from kite_monitor.alarms.signals.gripper import Drop, EmptyGrasp
+from kite_monitor.alarms.signals.look_alike import WrongTarget
 from kite_monitor.alarms.signals.novelty import Novelty
 from kite_monitor.alarms.signals.stall import Stall
-from kite_monitor.alarms.signals.task import NoProgress, Overdue, StoppedShort, WrongTarget
+from kite_monitor.alarms.signals.task import OffCourse, Overdue
 from roboretry_core.errors import InputError, unknown
 
 BUILT_IN: dict[str, type[Signal]] = {
     kind.name: kind
     for kind in (
         *(EmptyGrasp, Drop, Stall, Tracking),
-        *(NoProgress, Overdue, StoppedShort, WrongTarget, ChunkDisagreement, Novelty),
+        *(NoProgress, Overdue, OffCourse, WrongTarget, ChunkDisagreement, Novelty),
     )
 }
 

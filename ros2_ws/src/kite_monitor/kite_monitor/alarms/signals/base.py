@@ -42,12 +42,14 @@ class Signal(ABC):
     """How widely the worst scores of successes vary, as a standard deviation of logarithms."""
     needs_calibration: bool = False
     """True if no threshold could suit every robot, so that it raises no uncalibrated alarm."""
-    is_time: bool = False
-    """True if it scores a time in the attempt, so that successes' whole length is usual."""
     passes: bool = False
     """True if its alarm makes way for another signal's once its score has fallen again."""
-    follows_task: bool = False
-    """True if it reads `Moment.task`, which may need pictures."""
+    until_done: bool = False
+    """True if it scores nothing once the task is seen to be done."""
+    needs_model: bool = False
+    """True if it reads `Moment.task` and nothing else, so that it can be scored afterwards."""
+    in_seconds: bool = False
+    """True if it scores time within the attempt, so that the attempt's length bounds it."""
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         self.profile, self.instruction = profile, instruction

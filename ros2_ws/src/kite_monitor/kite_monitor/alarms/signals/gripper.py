@@ -12,7 +12,7 @@ class _SinceMishap(Signal):
 
     mishaps: tuple[HandState, ...]
     spread = 2.0
-    follows_task = True
+    until_done = in_seconds = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
@@ -26,7 +26,7 @@ class _SinceMishap(Signal):
             return Lacks("a gripper's joint and range in the profile")
         for name in self._arms:
             arm = now.arms[name]
-            if now.task.done or arm.opening is None or arm.hold.state is HandState.HOLDING:
+            if arm.opening is None or arm.hold.state is HandState.HOLDING:
                 self._since.pop(name, None)
             elif arm.hold.state in self.mishaps:
                 self._since.setdefault(name, now.time_s)

@@ -11,6 +11,7 @@ class Novelty(Signal):
     name = "novelty"
     description = "No known success was like this at this time."
     threshold = 0.9
+    until_done = True
 
     def score(self, now: Moment) -> Features | Lacks | None:
         if not now.looking:

@@ -23,7 +23,7 @@ class StallTimer(Signal):
     description = "The robot has stopped moving."
     threshold = 3.0
     spread = 0.5
-    passes = True
+    passes = in_seconds = True
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
@@ -64,11 +64,4 @@ class Stall(StallTimer):
 
     name = "stall"
     usual = 2.2
-    follows_task = True
-
-    def score(self, now: Moment) -> Reading | Lacks | None:
-        answer = super().score(now)
-        if not now.task.done:
-            return answer
-        self._since_s, self._waited_s = now.time_s, 0.0
-        return Reading(0.0)
+    until_done = True

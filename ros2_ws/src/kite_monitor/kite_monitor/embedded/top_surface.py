@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from kite_monitor.diagnosis.views import View
+from kite_monitor.embedded.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_vision.detector import Sighting, to_pixels

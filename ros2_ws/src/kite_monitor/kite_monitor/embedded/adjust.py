@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kite_monitor.diagnosis.bearings import Bearing
-from kite_monitor.diagnosis.views import View
+from kite_monitor.embedded.bearings import Bearing
+from kite_monitor.embedded.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kite_monitor.diagnosis.landmarks import Landmark, candidates
-from kite_monitor.diagnosis.survey import survey
-from kite_monitor.diagnosis.views import View, view_of
+from kite_monitor.embedded.landmarks import Landmark, candidates
+from kite_monitor.embedded.survey import survey
+from kite_monitor.embedded.views import View, view_of
 from kite_monitor.tracking.moment import Moment
 from roboretry_core.arrays import Floats
 from roboretry_core.sensing import ArmState

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kite_monitor.diagnosis.plan import ABOVE_TOP_M
+from kite_monitor.embedded.plan import ABOVE_TOP_M
 from roboretry_core.arrays import Floats
 from roboretry_vision.vocabulary import QUALITIES, QUALITIES_OF, Mention
 

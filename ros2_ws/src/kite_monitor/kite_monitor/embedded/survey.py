@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from kite_monitor.diagnosis.adjust import Errors, adjust, corrected
-from kite_monitor.diagnosis.bearings import Bearing
-from kite_monitor.diagnosis.landmarks import Landmark
-from kite_monitor.diagnosis.views import View
+from kite_monitor.embedded.adjust import Errors, adjust, corrected
+from kite_monitor.embedded.bearings import Bearing
+from kite_monitor.embedded.landmarks import Landmark
+from kite_monitor.embedded.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 

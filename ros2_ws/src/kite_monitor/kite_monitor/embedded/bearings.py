@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kite_monitor.diagnosis.top_surface import find_top
-from kite_monitor.diagnosis.views import View
+from kite_monitor.embedded.top_surface import find_top
+from kite_monitor.embedded.views import View
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_vision.detector import Sighting

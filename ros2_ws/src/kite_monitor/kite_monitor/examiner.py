@@ -1,0 +1,40 @@
+"""Measures a finished attempt. Recordings, live attempts and batch runs all come through here."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from kite_monitor.alarms import AlarmsConfig, Watcher, replay
+from kite_monitor.diagnosis import measure
+from kite_monitor.findings import Findings
+from kite_monitor.task.course import course_of
+from kite_monitor.tracking import profile_for
+from roboretry_core.failure import Category, Outcome
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode
+
+_LATE_HINT = (
+    "An attempt may have begun before its recording, so a still arm is not held against it."
+)
+
+
+def examine(
+    config: AlarmsConfig, profile: Profile | None, episode: Episode, verdict: Outcome | None = None
+) -> Findings:
+    """The alarms as they would have come live, and then the diagnosis with hindsight.
+
+    `verdict` is how the attempt is known to have ended, if anything says; it then stands.
+    """
+    if verdict is Outcome.ERROR:
+        return measure(episode, verdict, profile)
+    watcher = Watcher(config, profile_for(episode, profile), remember=True)
+    watcher.check(episode.instruction)
+    alarm = replay(watcher, episode)
+    course = course_of(watcher.follower) if watcher.follower and not watcher.segment else None
+    found = measure(episode, verdict, profile, course=course)
+    found = replace(found, alarm=alarm, warnings=tuple(watcher.warnings))
+    idle = found.failure is not None and found.failure.category is Category.NO_ACTION
+    if episode.under_way and idle and verdict is not Outcome.FAILURE:
+        hints = (_LATE_HINT, *found.hints)
+        return replace(found, outcome=Outcome.UNKNOWN, failure=None, hints=hints)
+    return found

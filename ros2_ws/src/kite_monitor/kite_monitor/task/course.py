@@ -1,0 +1,124 @@
+"""How a finished attempt went, set beside the successes with hindsight."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kite_monitor.task.following import UNDONE
+from kite_monitor.task.model import Follower, TaskModel
+from kite_monitor.task.sample import Sample
+from kite_monitor.task.setback import Setback, find_setback
+from kite_monitor.task.stages import best_path, costs_of
+from kite_monitor.task.steps import Step
+from kite_monitor.tracking import RATE_HZ, profile_for, track
+from kite_monitor.tracking.moment import Standing
+from roboretry_core.arrays import Floats, Ints
+from roboretry_core.failure import Outcome
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode
+
+_CLIPPED = 2 * UNDONE
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Arrays have a value for each moment. Times are seconds from the attempt's start."""
+
+    model: TaskModel
+    stages: Ints
+    standings: Sequence[Standing]
+    """As they were known at the time."""
+    setback: Setback
+    """What went wrong, if the attempt failed."""
+    likeness: Floats
+    """Is near for attempts that went wrong alike."""
+
+    @classmethod
+    def of(cls, model: TaskModel, sample: Sample, standings: Sequence[Standing]) -> Course | None:
+        """None if a sensor that the model needs was never heard."""
+        if any(it.name not in sample.channels for it in model.channels):
+            return None
+        path = best_path(costs_of(model.channels, sample))
+        setback = find_setback(model, sample, path, standings)
+        channel = model.channels[0]
+        rows, moments = sample.channels[channel.name], np.array([setback.moment, len(path) - 1])
+        away = rows.vectors[rows.latest(moments)] @ channel.basis - channel.centres[path[moments]]
+        reach = path[moments] / (len(model.closed) - 1)
+        likeness = np.concatenate([2 * reach, np.tanh(away).ravel() / np.sqrt(away.shape[1])])
+        return cls(model, path, standings, setback, likeness)
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        return self.model.steps
+
+    @property
+    def times(self) -> Floats:
+        return np.arange(len(self.stages)) / RATE_HZ
+
+    @property
+    def step(self) -> Ints:
+        """The one under way, from 0."""
+        return np.searchsorted([it.last_stage for it in self.steps], self.stages)
+
+    @property
+    def progress(self) -> Floats:
+        return self.stages / self.steps[-1].last_stage
+
+    @property
+    def done_s(self) -> float | None:
+        return next((at / RATE_HZ for at, it in enumerate(self.standings) if it.done), None)
+
+    @property
+    def done(self) -> bool:
+        return self.standings[-1].done
+
+    @property
+    def ended_s(self) -> tuple[float, ...]:
+        """When each step first ended, for as many as did."""
+        step = self.step
+        passed = [float(np.argmax(step > it) / RATE_HZ) for it in range(int(step.max()))]
+        is_last = self.done_s is not None and len(passed) == len(self.steps) - 1
+        return (*passed, *[max([self.done_s or 0.0, *passed])] * is_last)
+
+    @property
+    def outcome(self) -> Outcome:
+        """Unknown if it came near to done, if it did not stay so, or if a sensor failed."""
+        last = self.standings[-1]
+        if self.done:
+            return Outcome.SUCCESS if last.shortfall < _CLIPPED else Outcome.UNKNOWN
+        sound = self.model.checks.tells_done and not any(it.lacks for it in self.standings)
+        return Outcome.FAILURE if sound and last.unfinished == 1 else Outcome.UNKNOWN
+
+    @property
+    def wrong_s(self) -> float:
+        """When it went wrong, if it failed."""
+        return self.setback.moment / RATE_HZ
+
+    @property
+    def wrong_step(self) -> int:
+        return int(self.step[self.setback.moment])
+
+    @property
+    def oddness(self) -> float:
+        """How unlike the successes it was on average, in their standard deviations."""
+        return float(np.mean(np.clip([it.oddness for it in self.standings], 0, _CLIPPED)))
+
+    def step_at(self, time_s: float) -> int:
+        return int(self.step[min(max(round(time_s * RATE_HZ), 0), len(self.stages) - 1)])
+
+
+def course_of(follower: Follower) -> Course | None:
+    """Of a follower that has remembered a whole attempt."""
+    standings = follower.standings
+    return Course.of(follower.model, follower.sample, standings) if standings else None
+
+
+def follow(model: TaskModel, episode: Episode, profile: Profile | None = None) -> Course | None:
+    profile = profile_for(episode, profile)
+    follower = Follower(model, profile, episode.instruction, remember=True)
+    for now in track(episode, profile):
+        follower.see(now)
+    return course_of(follower)

@@ -1,0 +1,124 @@
+"""When an attempt that was not done first went wrong, and in what way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from kite_monitor.task.body import CLOSED, HOLDING
+from kite_monitor.task.model import TaskModel
+from kite_monitor.task.sample import STATE, Sample
+from kite_monitor.task.steps import MOSTLY
+from kite_monitor.tracking import RATE_HZ
+from kite_monitor.tracking.moment import Standing
+from roboretry_core.arrays import Floats, Ints
+
+_SOON = 2
+"""Stages."""
+_BEFORE = 4
+"""Moments by which the hand's reading trails its stroke."""
+_AS_FAR, _STILL = 0.1, 0.5
+"""Shares of the way from the stage before to the stage after."""
+_STRAYS = 2.5
+"""Standard deviations by which an attempt is odder from some moment on than it was before."""
+
+
+class Way(str, Enum):
+    MISSED = "missed"
+    """A hand closed on nothing, where those of the successes hold something."""
+    DROPPED = "dropped"
+    LET_GO = "let_go"
+    """A hand opened, where those of the successes stay closed."""
+    WRONG_PLACE = "wrong_place"
+    """It left the successes' path with a load."""
+    STRAYED = "strayed"
+    STOPPED = "stopped"
+    TURNED_BACK = "turned_back"
+    STUCK = "stuck"
+    """It kept moving, and got no further."""
+    UNLIKE_END = "unlike_end"
+    """It passed every stage, and did not end as successes do."""
+
+
+class Setback(NamedTuple):
+    moment: int
+    way: Way
+    arm: str = ""
+
+
+def find_setback(
+    model: TaskModel, sample: Sample, path: Ints, standings: Sequence[Standing]
+) -> Setback:
+    """The earliest that was not made good. What the hand did counts before what followed it."""
+    frontier, found = _frontier(model, sample, path), list(_by_hands(model, sample, path))
+    by_hand = min(found, default=None)
+    if by_hand and by_hand.moment <= frontier.moment + 2 * RATE_HZ:
+        return by_hand
+    strayed = _strayed(model, sample, path, standings)
+    return strayed if strayed and strayed.moment < frontier.moment - RATE_HZ else frontier
+
+
+def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
+    """By arm, 1 or 0 at each moment."""
+    if (rows := sample.channels.get(STATE)) is None:
+        return {}
+    states = rows.vectors[rows.latest(np.arange(sample.length))]
+    return {it.arm: states[:, at] for at, it in enumerate(sample.columns) if it.kind == kind}
+
+
+def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]:
+    holdings = _hands(sample, HOLDING)
+    for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
+        holding, is_felt = holdings[arm], model.holding[:, at].max() > MOSTLY
+        wanted = (model.holding if is_felt else model.closed)[:, at] > MOSTLY
+        has = holding if is_felt else closed
+        if is_felt and not holding.any():
+            for moment in np.flatnonzero(np.diff(closed) > 0) + 1:
+                if wanted[max(path[moment] - _SOON, 0) : path[moment] + 2 * _SOON].any():
+                    yield Setback(max(int(moment) - _BEFORE, 0), Way.MISSED, arm)
+                    break
+        elif has.any() and not has[-1]:
+            lost = int(np.flatnonzero(has)[-1]) + 1
+            stage = path[max(lost - _BEFORE, 0)]
+            if wanted[min(stage + _SOON, len(wanted) - 1)] and path[:lost].max() <= stage + _SOON:
+                yield Setback(lost - 1, Way.DROPPED if closed[lost] else Way.LET_GO, arm)
+
+
+def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
+    """When it first got about as far along the successes as it ever did."""
+    channel = next(it for it in model.channels if it.name in sample.channels)
+    rows, furthest, last = sample.channels[channel.name], int(path.max()), len(model.closed) - 1
+    points = (rows.vectors @ channel.basis)[rows.latest(np.arange(sample.length))]
+    leg = channel.centres[min(furthest + 1, last)] - channel.centres[max(furthest - 1, 0)]
+    along = np.where(path >= furthest - 1, points @ leg / (leg @ leg + 1e-9), -np.inf)
+    moment = int(np.argmax(along >= along.max() - _AS_FAR))
+    roams = np.linalg.norm(points[moment:] - points[moment], axis=1).max()
+    if furthest == last:
+        return Setback(moment, Way.UNLIKE_END)
+    if roams < _STILL * np.linalg.norm(leg):
+        return Setback(moment, Way.STOPPED)
+    rest = path[moment:]
+    keeps_back = rest[len(rest) // 2 :].max() <= furthest - _SOON
+    return Setback(moment, Way.TURNED_BACK if keeps_back else Way.STUCK)
+
+
+def _strayed(
+    model: TaskModel, sample: Sample, path: Ints, standings: Sequence[Standing]
+) -> Setback | None:
+    """A scene that is odd from the start is no setback, so only a rise counts."""
+    oddness = np.clip([it.oddness for it in standings], 0, 3 * _STRAYS)
+    before = np.arange(1, len(oddness))
+    sums, after = np.cumsum(oddness)[:-1], before[::-1]
+    rises = (oddness.sum() - sums) / after - sums / before
+    if not len(rises):
+        return None
+    moment = int(np.argmax(rises * np.sqrt(before * after)))
+    if rises[moment] < _STRAYS:
+        return None
+    for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
+        if closed[moment] and model.holding[path[moment], at] > MOSTLY:
+            return Setback(moment, Way.WRONG_PLACE, arm)
+    return Setback(moment, Way.STRAYED)

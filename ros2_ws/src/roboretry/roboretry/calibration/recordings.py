@@ -1,0 +1,111 @@
+"""Reads the successes of recordings, one attempt at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from kite_monitor.alarms import AlarmsConfig, Chunk
+from kite_monitor.alarms.learning import Success, observe
+from roboretry.output import progress
+from roboretry_core import topics
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
+from roboretry_core.failure import Outcome
+from roboretry_core.messages import ours
+from roboretry_core.messages.standard import NS, BadMessage
+from roboretry_core.profile import Profile
+from roboretry_core.recordings import (
+    RecordedAttempt,
+    Selection,
+    Source,
+    find_recordings,
+    open_recording,
+)
+from roboretry_core.recordings.datasets.recording import DatasetRecording
+from roboretry_core.recordings.storage.files import BagFiles
+
+RecordedBy = Literal["person", "policy"]
+
+
+@dataclass
+class Reader:
+    """Every attempt counts as a success, unless its recording says otherwise."""
+
+    settings: Settings
+    selection: Selection
+    instruction: str | None
+    recorded_by: RecordedBy | None
+    """By default, a dataset holds a person's demonstrations, and anything else a policy's runs."""
+    skipped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def read(self, paths: Sequence[Path]) -> list[Success]:
+        found = {it.files[0].resolve(): it for path in paths for it in find_recordings(path)}
+        successes: list[Success] = []
+        for source in progress(found.values(), "reading", len(found)):
+            try:
+                successes.extend(self._successes(source, alone=len(found) == 1))
+            except InputError as error:
+                if len(found) == 1 and not successes:
+                    raise
+                self.skipped.append(str(error))
+        return successes
+
+    def _successes(self, source: Source, *, alone: bool) -> Iterator[Success]:
+        config = self.settings.section("alarms", AlarmsConfig)
+        with open_recording(source, self.settings, self.selection) as recording:
+            chunks = _chunks(source, recording.profile) if source.kind == "bag" else {}
+            attempts, by = iter(recording.attempts()), self.recorded_by or "policy"
+            if isinstance(recording, DatasetRecording):
+                attempts = iter(progress(attempts, "episodes", len(recording.numbers)))
+                by = self.recorded_by or "person"
+            for number, attempt in enumerate(attempts, 1):
+                episode, known = attempt.episode, attempt.episode_number
+                name = f"attempt {number}" if known is None else f"episode {known}"
+                name = name if alone else f"{source.path}: {name}"
+                if attempt.verdict is Outcome.ERROR and attempt.reason:
+                    self.skipped.append(f"{name} could not be read: {attempt.reason}")
+                    continue
+                if (
+                    attempt.verdict in (Outcome.FAILURE, Outcome.ERROR)
+                    or attempt.reason == "cancelled"
+                ):
+                    self.skipped.append(f"{name} did not succeed")
+                    continue
+                if self.instruction is not None:
+                    episode = replace(episode, instruction=self.instruction)
+                try:
+                    seen = observe(config, episode, recording.profile, name, _own(chunks, attempt))
+                except InputError as error:
+                    self.skipped.append(str(error))
+                else:
+                    yield replace(seen, demonstration=by == "person")
+            self.warnings += [f"{source.path}: {line}" for line in recording.warnings]
+
+
+def _own(chunks: Mapping[int, list[Chunk]], attempt: RecordedAttempt) -> list[Chunk]:
+    return [
+        chunk._replace(time_s=(stamp - attempt.start_ns) / NS)
+        for stamp in sorted(chunks)
+        if attempt.start_ns <= stamp <= attempt.end_ns
+        for chunk in chunks[stamp]
+    ]
+
+
+def _chunks(source: Source, profile: Profile | None) -> Mapping[int, list[Chunk]]:
+    """By their stamps, in nanoseconds. One that the bridge would have refused is left out."""
+    found = defaultdict(list)
+    with closing(BagFiles(source.files)) as bag:
+        for record in bag.scan({topics.ACTION_CHUNK}):
+            try:
+                message = bag.decode(record)
+                chunk = Chunk(0.0, ours.read_action_chunk(message, profile), message.period_s)
+            except (BadMessage, ValueError, AttributeError):
+                continue
+            found[ours.stamp_of(message)].append(chunk)
+    return found
