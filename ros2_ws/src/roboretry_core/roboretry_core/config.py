@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import reprlib
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,7 +51,7 @@ class Settings:
     @classmethod
     def load(cls, file: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
         """`assignments` read `section.key=value`, with the value in YAML."""
-        tree = {path.stem: read_yaml(path) for path in sorted(DEFAULTS.glob("*.yaml"))}
+        tree = deepcopy(_read_sections(DEFAULTS))
         if file is not None:
             tree = _overlay(tree, read_yaml(file))
         for assignment in assignments:
@@ -62,6 +64,11 @@ class Settings:
     def save(self, file: Path) -> None:
         """Write every setting, as a file that `load` takes."""
         write_yaml(file, self.tree)
+
+
+@cache
+def _read_sections(folder: Path) -> dict[str, Any]:
+    return {path.stem: read_yaml(path) for path in sorted(folder.glob("*.yaml"))}
 
 
 def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
