@@ -49,7 +49,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def environments(home):
-    """The bin folders of a base install, and of one with [sim,ros] by each route."""
+    """The bin folders of a base install from a git URL, and of one with [sim,ros] from a wheel."""
     source = home / "source"
     skipped = shutil.ignore_patterns(".*", "__pycache__", "build", "install", "log", "runs")
     shutil.copytree(ROOT, source, symlinks=True, ignore=skipped)
@@ -58,11 +58,7 @@ def environments(home):
         run("git", *command, cwd=source)
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home, cwd=source)
     (wheel,) = home.glob("*.whl")
-    wanted = {
-        "wheel": f"{wheel}[sim,ros]",
-        "git": f"roboretry[sim,ros] @ git+file://localhost{source}",
-        "base": wheel,
-    }
+    wanted = {"wheel": f"{wheel}[sim,ros]", "base": f"roboretry @ git+file://localhost{source}"}
     with ThreadPoolExecutor(2) as pool:
         made = list(pool.map(installed, [home / name for name in wanted], wanted.values()))
     shutil.rmtree(source)
@@ -73,23 +69,31 @@ def environments(home):
 def first_runs(home, environments):
     """Both start together, with one empty cache."""
 
-    def sim(route):
-        command = environments[route] / "roboretry", "sim", "--json", f"--out={route}-run"
+    def sim(out):
+        command = environments["wheel"] / "roboretry", "sim", "--json", f"--out={out}"
         return run(*command, *PATIENT, cwd=home, XDG_CACHE_HOME=str(home / "cache"))
 
     with ThreadPoolExecutor(2) as pool:
-        return dict(zip(("wheel", "git"), pool.map(sim, ("wheel", "git")), strict=True))
+        return list(pool.map(sim, ("one-run", "other-run")))
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_one_install_gives_a_sim_that_runs(home, first_runs, route):
-    result = json.loads(first_runs[route].stdout)
-    assert result["outcome"] == "success"
-    assert (home / result["report"]).is_file()
+def test_one_install_gives_a_sim_that_runs(home, first_runs):
+    for result in (json.loads(done.stdout) for done in first_runs):
+        assert result["outcome"] == "success"
+        assert (home / result["report"]).is_file()
+
+
+def test_a_git_url_installs_the_same_files_as_a_wheel(environments):
+    def digests(folder):
+        (record,) = folder.parent.glob("lib/*/site-packages/roboretry-*.dist-info/RECORD")
+        lines = record.read_text().splitlines()
+        return {it for it in lines if not it.startswith(("roboretry-", "../"))}
+
+    assert digests(environments["base"]) == digests(environments["wheel"]) != set()
 
 
 def test_runs_that_start_together_build_the_interfaces_once(first_runs):
-    said = "".join(done.stderr for done in first_runs.values())
+    said = "".join(done.stderr for done in first_runs)
     assert said.count("Building the ROS interfaces roboretry_msgs") == 1
     assert said.count("Building the ROS interfaces tf2_msgs") == 1
 
