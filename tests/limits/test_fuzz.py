@@ -137,13 +137,9 @@ def test_the_value_of_any_setting():
     fuzz(st.one_of(sections), read, InputError, 1000)
 
 
-def test_the_text_of_a_config_file(tmp_path, monkeypatch):
+def test_the_text_of_a_config_file(tmp_path):
     good = "version: 1\nretry: &a\n  budget: 5  # tries\nsim: {light: {brightness: [0.3, 0.6]}}\n"
     pieces = [*SYNTAX, *"&*!|>%?\t\r", "*a", "<<: ", "!!binary ", "!!set ", "---\n", "2001-13-01"]
-    (tmp_path / "defaults").mkdir()  # Two sections read faster than all.
-    for name in ("retry.yaml", "sim.yaml"):
-        (tmp_path / "defaults" / name).write_text(json.dumps(Settings.load().tree[name[:-5]]))
-    monkeypatch.setattr("roboretry_core.config.DEFAULTS", tmp_path / "defaults")
 
     def read(text):
         (file := tmp_path / "config.yaml").write_text(text)

@@ -51,7 +51,7 @@ class Settings:
     @classmethod
     def load(cls, file: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
         """`assignments` read `section.key=value`, with the value in YAML."""
-        tree = deepcopy(_read_sections(DEFAULTS))
+        tree = deepcopy(_shipped())
         if file is not None:
             tree = _overlay(tree, read_yaml(file))
         for assignment in assignments:
@@ -67,8 +67,8 @@ class Settings:
 
 
 @cache
-def _read_sections(folder: Path) -> dict[str, Any]:
-    return {path.stem: read_yaml(path) for path in sorted(folder.glob("*.yaml"))}
+def _shipped() -> dict[str, Any]:
+    return {path.stem: read_yaml(path) for path in sorted(DEFAULTS.glob("*.yaml"))}
 
 
 def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
