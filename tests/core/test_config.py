@@ -70,3 +70,15 @@ def test_profile_faults(tmp_path):
     file.write_text("name: r\ncameras: {c: {topic: /c, depht_topic: /d}}")
     with pytest.raises(InputError, match="depht_topic'; valid choices: topic, depth_topic"):
         load_profile(file)
+
+
+def test_an_earlier_runs_saved_default_for_libero_gives_way_but_a_users_choice_stands(tmp_path):
+    def scale(settings):
+        settings.save(tmp_path / "config.yaml")
+        return Settings.load(tmp_path / "config.yaml").tree["remote"]["mappings"]["libero"]["scale"]
+
+    far = [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]
+    chosen = Settings.load(None, [f"remote.mappings.libero.scale={far}"])
+    assert scale(chosen) == far
+    del chosen.tree["safety"]["still_s"]
+    assert scale(chosen) == scale(Settings.load()) != far

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import reprlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -53,7 +54,7 @@ class Settings:
         """`assignments` read `section.key=value`, with the value in YAML."""
         tree = deepcopy(_shipped())
         if file is not None:
-            tree = _overlay(tree, read_yaml(file))
+            tree = _overlay(tree, _upgraded(read_yaml(file)))
         for assignment in assignments:
             tree = _overlay(tree, _parse_assignment(assignment))
         return cls(tree)
@@ -69,6 +70,16 @@ class Settings:
 @cache
 def _shipped() -> dict[str, Any]:
     return {path.stem: read_yaml(path) for path in sorted(DEFAULTS.glob("*.yaml"))}
+
+
+def _upgraded(tree: dict[str, Any]) -> dict[str, Any]:
+    """A run saves every default. One of the second release's moved an arm four times too far."""
+    with suppress(LookupError, TypeError):
+        libero = tree["remote"]["mappings"]["libero"]
+        saved_then = "images" in libero and "still_s" not in tree["safety"]
+        if saved_then and libero["scale"] == [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]:
+            del libero["scale"]
+    return tree
 
 
 def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
