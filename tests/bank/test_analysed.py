@@ -6,13 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from bank.attempts import LATE, MEASURED, assert_same_slot, noisy_episode
-from kite_monitor.evidence import Evidence
-from kite_monitor.findings import Findings
-from kite_monitor.monitor import Analysis
 from report import scenes
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, Source
-from roboretry.bank.analysed import add_analysed
+from roboretry.bank.analysed import Accounts, add_analysed
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome, make_slot
@@ -88,7 +85,7 @@ def test_a_rerun_that_finds_no_failure_withdraws_the_monitors_but_not_a_persons(
     recording = SimpleNamespace(robot="aloha2", profile=None, path=path)
 
     def add(episode, outcome, failure, start_s=0, edited=None):
-        analysis = Analysis(Findings(outcome, failure, ()), Evidence("", ""))
+        analysis = Accounts(outcome, failure)
         attempt = RecordedAttempt(episode, start_s, 0, 0, edited=edited)
         return add_analysed(bank, recording, attempt, analysis, "night", None)
 

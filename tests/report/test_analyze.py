@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from report import scenes
-from roboretry.analysis import analyze
+from roboretry.analysis import analyze, store
 from roboretry.cli import app
 from roboretry.report import writer
 from roboretry.report.results import attempt_line
@@ -48,7 +48,8 @@ def in_process(*arguments):
 
 
 def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    files = (it for it in folder.rglob("*") if it.is_file() and store.FOLDER not in it.parts)
+    return {file: file.read_bytes() for file in files}
 
 
 def rows(out):
@@ -67,7 +68,7 @@ def test_the_command_gives_its_json_with_no_ros_mujoco_or_jax(tmp_path):
     done = command("run", "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    assert list(result) == ["report", "warnings", "attempts"]
+    assert list(result)[:4] == ["report", "warnings", "attempts", "groups"]
     assert Path(result["report"]).parent.parent == tmp_path / "runs"
     assert result["warnings"] == []
     failed, succeeded = result["attempts"]
@@ -196,7 +197,7 @@ def test_an_error_with_no_picture_is_reported_with_its_reason(tmp_path):
 
 
 def test_long_passes_show_their_progress(clip, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("roboretry.analysis._LONG_PASS", 12)
+    monkeypatch.setattr("roboretry.analysis.jobs._LONG_PASS", 12)
     analyze(clip, tmp_path / "out", Settings.load())
     printed = capsys.readouterr()
     assert printed.out == ""
@@ -236,7 +237,7 @@ def test_a_second_report_replaces_the_first_and_keeps_all_else(clip, tmp_path):
     analyze(clip.parent, out, Settings.load())
     notes.write_text("mine")
     (attempt,) = analyze(clip, out, Settings.load()).attempts
-    assert set(out.glob("*/*")) == {notes, *(keyframe.image for keyframe in attempt.keyframes)}
+    assert set(out.glob("[!.]*/*")) == {notes, *(keyframe.image for keyframe in attempt.keyframes)}
 
 
 @pytest.mark.parametrize("earlier", [False, True])
@@ -306,7 +307,9 @@ def shared_bags():
 
 @pytest.mark.parametrize("name", shared_bags())
 def test_every_public_bag_ends_in_a_report_or_a_reason(name, tmp_path):
-    if name.startswith(("soccer-goal", "spot-raw", "spot-compressed-ros1")):
+    if name.startswith(
+        ("soccer-goal", "spot-raw", "spot-compressed-ros1", "foxglove-json-mcap/custom-camera")
+    ):
         results = analyze(BAGS / name, tmp_path / "out", Settings.load())
         assert [(it.outcome, bool(it.keyframes)) for it in results.attempts] == [("unknown", True)]
         assert "<video" in results.report.read_text()

@@ -65,7 +65,7 @@ def test_the_timeline_marks_the_failure_and_seeks(page, run_report):
     assert 3 * (mark["x"] - timeline["x"]) / timeline["width"] == pytest.approx(time_s, abs=0.02)
     first.locator(".flag.failure").click()
     assert settled(page, first.locator("video")) == pytest.approx(time_s, abs=0.002)
-    first.locator(".plot svg").first.click()
+    first.locator(".plot div svg").first.click()
     assert settled(page, first.locator("video")) == pytest.approx(1.5, abs=0.02)
     assert not first.locator("video").evaluate("v => v.controls")
     first.locator("video").hover()
@@ -136,12 +136,11 @@ def test_the_index_counts_and_links_every_attempt(page, tmp_path):
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     page.goto((moved / "report.html").as_uri())
     outcomes = page.inner_text("#outcomes .bars").split()
-    assert outcomes == ["failure", "1", "success", "1", "unknown", "1"]
-    category = results.attempts[0].failure.category.value.split("_")
-    assert page.inner_text(".measured .bars").split() == [*category, "1"]
+    assert outcomes == ["success", "1", "failure", "1", "unknown", "1"]
+    assert page.inner_text(".mode .bars").split() == ["night", "1", "of", "3"]
     assert "c.mp4" in page.inner_text("#unread")
     for place, attempt in enumerate(results.attempts):
-        page.locator("a.listing").nth(place).click()
+        page.locator(f"a.listing[data-serial='{place + 1}']").click()
         assert page.inner_text("h2") == f"Attempt {attempt.number}"
         assert page.inner_text(".attempt .pill") == attempt.outcome.value
         assert attempt.recording in page.inner_text("header")

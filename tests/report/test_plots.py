@@ -28,7 +28,7 @@ def test_a_steady_tool_plots_its_true_speed():
 def test_samples_that_are_not_numbers_are_left_out():
     gripper = Series(np.arange(4.0), np.array([1, np.nan, np.inf, 0]))
     (plot,) = plots.plots(Episode("", 3.0, {}, {"arm": ArmTrack(gripper=gripper)}), None)
-    assert plot.lines == {"measured": "0.0,0.0 1000.0,100.0"}
+    assert plot.lines == {plots.Style("measured", 0): "0.0,0.0 1000.0,100.0"}
 
 
 @pytest.mark.parametrize("span", [0.1, 0.7, 1, 6.9, 7, 14.1, 3600, 86_400])

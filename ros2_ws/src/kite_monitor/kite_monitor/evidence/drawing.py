@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -91,7 +91,10 @@ def free_spot(canvas: Image, size: tuple[int, int], anchor: Rect, taken: Sequenc
     return spots[int(np.argmin(costs))]
 
 
-def draw_overlay(rgb: Image, tag: str, objects: Sequence[SceneObject]) -> Image:
+def draw_overlay(
+    rgb: Image, tag: str, objects: Sequence[SceneObject], names: Mapping[int, str] | None = None
+) -> Image:
+    """`names`, by track id, are for a person, in place of KITE's ids and scores."""
     scale = SIDE_PX / max(rgb.shape[:2])
     canvas = resize(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
     boxes: list[Rect] = []
@@ -100,9 +103,9 @@ def draw_overlay(rgb: Image, tag: str, objects: Sequence[SceneObject]) -> Image:
         boxes.append((left, top, right, bottom))
         cv2.rectangle(canvas, (left, top), (right, bottom), WHITE, 3)
         cv2.rectangle(canvas, (left, top), (right, bottom), track_colour(seen.track_id), 2)
-    taken = [write(canvas, tag, (0, 0), 0.7, WHITE, INK)]
+    taken = [write(canvas, tag, (0, 0), 0.7, WHITE, INK)] if tag else []
     for seen, box in zip(objects, boxes, strict=True):
-        text = f"#{seen.track_id} {seen.label} {seen.score:.2f}"
+        text = names[seen.track_id] if names else f"#{seen.track_id} {seen.label} {seen.score:.2f}"
         # Covering another label is worse than covering a box.
         spot = free_spot(canvas, text_size(text, 0.5), box, boxes + 10 * taken)
         taken.append(write(canvas, text, spot, 0.5, WHITE, track_colour(seen.track_id)))

@@ -64,6 +64,11 @@ def locate(found: Detection, frame: Frame) -> Vector | None:
     return x, y, z
 
 
+def turned_to_base(position: Vector, camera: Pose) -> Floats:
+    """A position that `locate` gave for a camera of known pose, in the base frame."""
+    return camera.apply(_level(camera).T @ position)
+
+
 def _assumed_intrinsics(frame: Frame) -> Intrinsics:
     width, height = image_size(frame)
     focal = width / 2 / math.tan(_ASSUMED_VIEW_RAD / 2)

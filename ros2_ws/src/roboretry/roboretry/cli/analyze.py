@@ -14,8 +14,22 @@ from roboretry.cli.vlm_options import Ask, Vlm, VlmAdapter, VlmModel, vlm_assign
 
 def analyze(
     path: Annotated[
-        Path, typer.Argument(help="A bag, a video, a run folder, or a folder of any of them.")
+        list[Path],
+        typer.Argument(
+            help="A dataset, a bag, a video, a run folder, or a folder of any of them. "
+            "Each is a group, and groups are compared."
+        ),
     ],
+    calibration: Annotated[
+        Path | None,
+        typer.Option(metavar="CAL", help="The task, as `roboretry calibrate` learned it."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A spreadsheet of outcomes and notes. They win over ours."
+        ),
+    ] = None,
     instruction: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The task. Default: as recorded.")
     ] = None,
@@ -45,21 +59,34 @@ def analyze(
     end: reading.End = None,
     episodes: reading.Episodes = None,
     bank: AddToBank = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Processes. Default: one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="A trusted Dask scheduler, whose workers replace --workers."
+        ),
+    ] = None,
     out: Out = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Find which attempts failed, when and why, and write a report. Needs no ROS."""
+    """Find which attempts failed and in what ways, compare groups, and write a report."""
     from roboretry import analysis
     from roboretry.output import stderr
-    from roboretry.report.results import AttemptResult, attempt_line
+    from roboretry.report.results import AttemptResult, attempt_line, overview_lines
     from roboretry_core.config import Settings
     from roboretry_core.text import one_line
 
     def tell_attempt(result: AttemptResult) -> None:
-        line = attempt_line(result.number, result.outcome, result.failure)
+        noun, number = (
+            ("attempt", result.number) if result.episode is None else ("episode", result.episode)
+        )
+        line = attempt_line(number, result.outcome, result.failure, noun)
         said = " [a model said]" if "model" in (result.decided_by, result.diagnosed_by) else ""
+        said += " [labelled]" if result.decided_by == "person" else ""
         typer.echo(f"{one_line(result.recording)}: {line}{said}", err=as_json)
 
     flags = {"preset": preset, "detector": detector, "depth_model": depth}
@@ -69,6 +96,10 @@ def analyze(
         if value is not None
     ]
     overrides += vlm_assignments(vlm, vlm_model, vlm_adapter)
+    if calibration:
+        overrides.append(
+            f"alarms.calibration={json.dumps(str(calibration.resolve()), ensure_ascii=False)}"
+        )
     results = analysis.analyze(
         path,
         out,
@@ -79,9 +110,14 @@ def analyze(
         ask=ask,
         on_attempt=tell_attempt,
         bank=bank,
+        labels=labels,
+        workers=workers,
+        scheduler=scheduler,
     )
     for warning in results.warnings:
         stderr.print(f"warning: {warning}")
+    for line in overview_lines(results):
+        typer.echo(one_line(line), err=as_json)
     if bank:
         failed = f"{results.banked} of {len(results.attempts)} attempts failed"
         typer.echo(f"bank: {one_line(bank)} ({failed})", err=as_json)

@@ -48,6 +48,14 @@ def staging_folder(out: Path, kind: str) -> Iterator[Path]:
         os.close(handle)
 
 
+def share(source: Path | str, target: Path | str) -> None:
+    """A second name for the file, or a copy on a disk that has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
 @dataclass(frozen=True)
 class Outputs:
     """The files that one command writes. `.KIND-files.json` beside them holds their digests."""
@@ -63,6 +71,14 @@ class Outputs:
         """Raise if a file in `out` would be lost. Call it before long work."""
         if out is not None:
             self._earlier(out)
+
+    def adopt(self, out: Path, name: str) -> None:
+        """Let the next output replace this edited file, of which the caller has kept a copy."""
+        manifest = _object_in(out / self._manifest)
+        listed = manifest.get("sha256")
+        digests = {**(listed if isinstance(listed, dict) else {}), name: _digest(out / name)}
+        with staging_folder(out, self.kind) as stage:
+            self._record(stage, out, {**manifest, "sha256": digests})
 
     @contextmanager
     def staged(self, out: Path) -> Iterator[Path]:

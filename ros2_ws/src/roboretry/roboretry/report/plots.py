@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,16 @@ COLUMNS = 500
 MAX_JOINTS = 8
 LATE = 0.7
 """Past this share of the time axis, a label hangs to the left of its mark."""
+_NO_ARM = 4
+"""The colour of a line that belongs to no arm: grey."""
 _SPEED_STEP_S = 0.05
+
+
+class Style(NamedTuple):
+    name: str
+    colour: int
+    """With several arms, its arm's place among them."""
+    dashes: int = 0
 
 
 @dataclass(frozen=True)
@@ -25,34 +35,40 @@ class Plot:
     title: str
     low: float
     high: float
-    lines: Mapping[str, str]
-    """SVG points by name, in a box of 1000 by 100."""
+    lines: Mapping[Style, str]
+    """SVG points, in a box of 1000 by 100."""
 
 
 def plots(episode: Episode, image_motion: Series | None) -> list[Plot]:
     """A plot for each kind of signal that the attempt has."""
-    gripper: dict[str, Series] = {}
-    speed: dict[str, Series] = {}
-    travel: dict[str, Series] = {}
-    for name, arm in episode.arms.items():
-        whose = f"{name} " if len(episode.arms) > 1 else ""
+    gripper: dict[Style, Series] = {}
+    speed: dict[Style, Series] = {}
+    travel: dict[Style, Series] = {}
+    several = len(episode.arms) > 1
+    for place, (name, arm) in enumerate(episode.arms.items()):
+
+        def style(what: str, rank: int, name: str = name, place: int = place) -> Style:
+            return Style(f"{name} {what}", place, rank) if several else Style(what, rank)
+
         if arm.gripper:
-            gripper[f"{whose}measured"] = arm.gripper
+            gripper[style("measured", 0)] = arm.gripper
         if told := arm.gripper_commands:
-            gripper[f"{whose}commanded"] = _held(told.times, told.values)
+            gripper[style("commanded", 1)] = _held(told.times, told.values)
         if arm.tool:
             centimetres = 100 * arm.tool.values[:, :3]
-            speed[f"{whose}tool"] = _speed(arm.tool.times, centimetres)
-            for axis, values in zip(("x forward", "y left", "z up"), centimetres.T, strict=True):
-                travel[f"{whose}{axis}"] = Series(arm.tool.times, values)
-    flow = {"flow": Series(image_motion.times, 100 * image_motion.values)} if image_motion else {}
+            speed[style("tool", 0)] = _speed(arm.tool.times, centimetres)
+            for rank, axis in enumerate(("forward (x)", "left (y)", "up (z)")):
+                travel[style(axis, rank)] = Series(arm.tool.times, centimetres[:, rank])
+    flow = {}
+    if image_motion:
+        flow[Style("flow", _NO_ARM)] = Series(image_motion.times, 100 * image_motion.values)
     calibrated = all(arm.gripper_calibrated for arm in episode.arms.values())
     scale = "0 closed, 1 open" if calibrated else "0 to 1 over the range seen"
     groups = {
         f"Gripper ({scale})": gripper,
         "Tool position (cm)": travel,
         "Tool speed (cm/s)": speed,
-        "Joint travel (rad or m)": {} if travel else _busiest(episode.joints),
+        "Joint travel (rad or m)": {} if travel else _busiest(episode),
         "Image motion (% of the image a frame)": flow,
     }
     return [plot for title, group in groups.items() for plot in _plot(title, group, span(episode))]
@@ -83,7 +99,7 @@ def thin(series: Series, span_s: float) -> Series:
     return Series(series.times[sorted(kept)], series.values[sorted(kept)])
 
 
-def _plot(title: str, group: Mapping[str, Series], span_s: float) -> Iterator[Plot]:
+def _plot(title: str, group: Mapping[Style, Series], span_s: float) -> Iterator[Plot]:
     lines = {
         name: thin(Series(series.times[finite], series.values[finite]), span_s)
         for name, series in group.items()
@@ -116,11 +132,15 @@ def _speed(times: Floats, positions: Floats) -> Series:
     return Series((times[1:] + times[:-1]) / 2, lengths / np.diff(times))
 
 
-def _busiest(joints: Mapping[str, Series]) -> dict[str, Series]:
+def _busiest(episode: Episode) -> dict[Style, Series]:
     """The joints that moved most, each from where it began."""
+    joints, arms = episode.joints, list(episode.arms)
     names = sorted(joints, key=lambda name: -float(np.ptp(joints[name].values)))[:MAX_JOINTS]
-    return {
-        name: Series(series.times, series.values - series.values[0])
-        for name, series in joints.items()
-        if name in names
-    }
+    lines: dict[Style, Series] = {}
+    for name, series in ((name, it) for name, it in joints.items() if name in names):
+        style = Style(name, len(lines))
+        if len(arms) > 1:
+            colour = next((at for at, arm in enumerate(arms) if arm in name), _NO_ARM)
+            style = Style(name, colour, sum(it.colour == colour for it in lines))
+        lines[style] = Series(series.times, series.values - series.values[0])
+    return lines

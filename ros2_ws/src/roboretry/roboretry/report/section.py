@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import cv2
 
 from kite_monitor.findings import Event
 from kite_monitor.monitor import Analysis, Source
 from kite_monitor.vlm import preview
-from roboretry.report import plots
-from roboretry.report.templating import render, words
+from roboretry.overview import tracks, words
+from roboretry.overview.attempts import ARRAYS, TASK_MODEL, Parts, Progress, Raised, Summary
+from roboretry.overview.intervals import Judge
+from roboretry.report import plots, tables
+from roboretry.report.keyframes import keyframes_of
+from roboretry.report.templating import jpeg_bytes, render
 from roboretry.report.video import encode
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Outcome
 from roboretry_core.recordings.types import RecordedAttempt
+from roboretry_core.tensors import save_tensors
 
 MAX_EVENTS = 40
-_LANES = 3
+_LANES = 4
 _LETTER = 0.02
 """The share of a narrow timeline that one letter of a label takes."""
 
-_DECIDED_BY = {Source.VERDICT: "the recorded verdict", Source.MEASUREMENT: "as measured"}
-_NOTHING_MEASURED = {
+NOTHING_MEASURED = {
     Outcome.SUCCESS: "No failure.",
     Outcome.FAILURE: "The attempt failed, but the sensors do not show when or why.",
     Outcome.UNKNOWN: "No evidence of success or failure.",
@@ -30,56 +37,135 @@ _NOTHING_MEASURED = {
 }
 
 
-def write_section(
-    file: Path, serial: int, number: int, attempt: RecordedAttempt, analysis: Analysis
-) -> None:
-    """`serial` counts over the whole report, and `number` within the recording."""
-    episode, evidence = attempt.episode, analysis.evidence
-    span = plots.span(episode)
-    video_file = file.with_suffix(".video")
-    moments = [keyframe.time_s for keyframe in evidence.keyframes]
+class Flag(NamedTuple):
+    time_s: float
+    label: str
+    arm: str
+
+
+def write_parts(
+    parts: Parts, number: int, attempt: RecordedAttempt, analysis: Analysis
+) -> tuple[Summary, list[Path]]:
+    """The attempt's summary, and the files that were written. `number` counts in its recording."""
+    episode, evidence, course = attempt.episode, analysis.evidence, _course(analysis)
+    files: list[Path] = []
+
+    def file(kind: str) -> Path:
+        files.append(parts.file(kind))
+        files[-1].unlink(missing_ok=True)  # It may be shared with an earlier report.
+        return files[-1]
+
+    arrays = tracks.arrays_of(episode, analysis.failure, evidence.motion)
+    arrays |= {"likeness": course.likeness} if course else {}
+    summary = _summary(number, attempt, analysis, tuple(tracks.defects(episode, arrays)))
+    save_tensors(file("safetensors"), ARRAYS, arrays)
+    file("record").write_text(json.dumps(tables.details(analysis)))
+    for keyframe in evidence.keyframes:
+        file(f"{keyframe.index}.png").write_bytes(cv2.imencode(".png", keyframe.rgb[..., ::-1])[1])
+    if (picture := _thumbnail(analysis)) is not None:
+        file("jpg").write_bytes(jpeg_bytes(picture, 144, 70))
+    step = None
+    if course and analysis.findings.failure:
+        step = course.steps[course.step_at(analysis.findings.failure.time_s)]
+        if step.picture:
+            file("step.jpg").write_bytes(step.picture)
+    span, moments = plots.span(episode), [it.time_s for it in evidence.keyframes]
     render(
         "attempt.html",
-        file,
-        serial=serial,
-        number=number,
+        file("html"),
         analysis=analysis,
-        facts=_facts(attempt, analysis),
+        summary=summary,
         slots=attempt.slots,
-        error=attempt.reason if analysis.outcome is Outcome.ERROR else "",
-        nothing_measured=_NOTHING_MEASURED[analysis.findings.outcome],
-        video=encode(episode, video_file, moments) if episode.cameras else None,
+        nothing_measured=NOTHING_MEASURED[analysis.findings.outcome],
+        video=encode(episode, file("mp4"), moments) if episode.cameras else None,
+        keyframes=keyframes_of(episode, evidence, analysis.findings.failure),
+        step_picture=step and step.picture,
+        moment_picture=picture,
         span=span,
         late=plots.LATE,
         ticks=plots.axis_ticks(span),
         plots=plots.plots(episode, evidence.motion),
-        event_lanes=_lanes(analysis.findings.events, span),
+        event_lanes=_lanes(analysis.findings.events, span, len(episode.arms) > 1),
         max_events=MAX_EVENTS,
-        arms=len(episode.arms),
+        arms=list(episode.arms),
         preview=preview,
     )
-    video_file.unlink(missing_ok=True)
-    # Jinja's macros and their context form a cycle, which would keep the attempt's pictures.
-    gc.collect()
+    return summary, files
 
 
-def gist(attempt: RecordedAttempt, analysis: Analysis) -> str:
+def _course(analysis):
+    return getattr(analysis.findings, "course", None)
+
+
+def _summary(
+    number: int, attempt: RecordedAttempt, analysis: Analysis, defects: tuple[str, ...]
+) -> Summary:
+    episode, said, alarm = (
+        attempt.episode,
+        analysis.explanation,
+        getattr(analysis.findings, "alarm", None),
+    )
+    main_view = next(iter(episode.cameras.values()), None)
+    return Summary(
+        number=number,
+        episode=attempt.episode_number,
+        start_s=attempt.start_s,
+        duration_s=episode.duration_s,
+        instruction=episode.instruction,
+        task=attempt.task,
+        seed=attempt.seed,
+        index=attempt.index,
+        reason=attempt.reason,
+        slots=len(attempt.slots),
+        frames=0 if main_view is None else len(main_view.times),
+        keyframes=tuple((it.time_s, it.index) for it in analysis.evidence.keyframes),
+        outcome=analysis.outcome,
+        decided_by=analysis.decided_by,
+        failure=analysis.failure,
+        diagnosed_by=analysis.diagnosed_by,
+        model=said.model if said else None,
+        said=said.failure if said else None,
+        alarm=Raised(alarm.time_s, alarm.signal, alarm.description) if alarm else None,
+        progress=_progress(analysis),
+        defects=defects,
+        gist=_gist(attempt, analysis),
+        warnings=analysis.warnings,
+        hints=analysis.hints if analysis.outcome is Outcome.UNKNOWN else (),
+    )
+
+
+def _progress(analysis: Analysis) -> Progress | None:
+    if (course := _course(analysis)) is None:
+        return None
+    checks, failure = course.model.checks, analysis.findings.failure
+    count = checks.successes
+    right = round(count * checks.done), round(count * (1 - checks.done_too_soon))
+    return Progress(
+        steps=tuple(it.name for it in course.steps),
+        ended_s=course.ended_s,
+        wrong_step=course.step_at(failure.time_s) if failure else None,
+        way=course.setback.way.value if failure else None,
+        done={Outcome.SUCCESS: True, Outcome.FAILURE: False}.get(course.outcome),
+        judge=Judge(TASK_MODEL, count, right[0], count, right[1]),
+    )
+
+
+def _gist(attempt: RecordedAttempt, analysis: Analysis) -> str:
     """The attempt in a sentence or two. A model's word is named as one."""
     if failure := analysis.failure:
-        text = f"{words(failure.category.value)} at {failure.time_s:.1f} s. {failure.description}"
-        if analysis.diagnosed_by is Source.MODEL:
-            return f"A model said: {text}"
-        return text[0].upper() + text[1:]
+        who = "A model said: " if analysis.diagnosed_by is Source.MODEL else ""
+        return f"{who}It went wrong at {failure.time_s:.1f} s. {failure.description}"
     if analysis.decided_by is Source.MODEL:
         return f"A model said: {analysis.outcome.value}."
     if analysis.outcome is Outcome.SUCCESS:
-        return f"Done in {attempt.episode.duration_s:.1f} s."
+        done_s = course.done_s if (course := _course(analysis)) else None
+        return f"Done in {done_s or attempt.episode.duration_s:.1f} s."
     if analysis.outcome is Outcome.ERROR and attempt.reason:
         return attempt.reason
-    return _NOTHING_MEASURED[analysis.outcome]
+    return NOTHING_MEASURED[analysis.outcome]
 
 
-def thumbnail(analysis: Analysis) -> Image | None:
+def _thumbnail(analysis: Analysis) -> Image | None:
     """The keyframe nearest to the failure, or else the last."""
     keyframes, failure = analysis.evidence.keyframes, analysis.failure
     if not keyframes:
@@ -89,28 +175,18 @@ def thumbnail(analysis: Analysis) -> Image | None:
     return min(keyframes, key=lambda keyframe: abs(keyframe.time_s - failure.time_s)).rgb
 
 
-def _facts(attempt: RecordedAttempt, analysis: Analysis) -> Iterator[str]:
-    if analysis.decided_by in _DECIDED_BY:
-        yield _DECIDED_BY[analysis.decided_by]
-    yield f"{attempt.episode.duration_s:.1f} s long"
-    if attempt.start_s >= 0.05:
-        yield f"from {attempt.start_s:.1f} s into the recording"
-    if attempt.task:
-        yield f"{attempt.task}, seed {attempt.seed}"
-
-
-def _lanes(events: Sequence[Event], span_s: float) -> list[list[tuple[float, str]]]:
+def _lanes(events: Sequence[Event], span_s: float, name_arms: bool) -> list[list[Flag]]:
     """Event labels in rows where none overlap. One that fits nowhere is a bare mark."""
-    lanes: list[list[tuple[float, str]]] = [[] for _ in range(_LANES + 1)]
+    lanes: list[list[Flag]] = [[] for _ in range(_LANES + 1)]
     ends = [-1.0] * _LANES
     for event in sorted(events, key=lambda event: event.time_s):
-        label, at = words(event.kind.value), event.time_s / span_s
-        width = _LETTER * (len(label) + 2)
+        label = f"{words.plain(event.arm)} " * name_arms + words.moment(event.kind.value)
+        at, width = event.time_s / span_s, _LETTER * (len(label) + 2)
         left = at - width if at > plots.LATE else at
         lane = next((lane for lane, end in enumerate(ends) if end < left), None)
         if lane is not None:
-            lanes[lane].append((event.time_s, label))
+            lanes[lane].append(Flag(event.time_s, label, event.arm))
             ends[lane] = left + width
-        elif not lanes[-1] or event.time_s - lanes[-1][-1][0] >= span_s / plots.COLUMNS:
-            lanes[-1].append((event.time_s, ""))
+        elif not lanes[-1] or event.time_s - lanes[-1][-1].time_s >= span_s / plots.COLUMNS:
+            lanes[-1].append(Flag(event.time_s, "", event.arm))
     return [lane for lane in lanes if lane]

@@ -17,6 +17,8 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from roboretry.overview import words
+from roboretry.report import folder
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import Vector
 from roboretry_core.wording import spell_offset
@@ -39,17 +41,30 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def words(name: str) -> str:
-    return name.replace("_", " ")
-
-
-def jpeg(image: Image, side: int) -> str:
-    """A data URL of the image, at most `side` pixels on its longer side."""
+def jpeg_bytes(image: Image, side: int, quality: int = 85) -> bytes:
+    """At most `side` pixels on its longer side."""
     scale = min(1.0, side / max(image.shape[:2]))
     size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    _, data = cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
-    return f"data:image/jpeg;base64,{base64.b64encode(data.tobytes()).decode()}"
+    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def jpeg(image: Image, side: int) -> str:
+    return jpeg_url(jpeg_bytes(image, side))
+
+
+def jpeg_url(data: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
+
+
+def spell_turn(rotation_rad: Vector) -> str:
+    """Such as "12° anticlockwise, seen from above". Empty if it is under a degree."""
+    views = ("from the front", "from the left", "from above")
+    return "; ".join(
+        f"{abs(angle):.0f}° {'clockwise' if angle < 0 else 'anticlockwise'}, seen {view}"
+        for angle, view in zip(np.degrees(rotation_rad), views, strict=True)
+        if abs(angle) >= 1
+    )
 
 
 class Arrow(NamedTuple):
@@ -101,17 +116,25 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         base64_parts=_base64_parts,
         counted=counted,
-        degrees=lambda radians: ", ".join(f"{angle:.0f}°" for angle in np.degrees(radians)),
         figure=lambda value: f"{float(f'{value:.3g}'):g}",
         jpeg=jpeg,
+        jpeg_url=jpeg_url,
+        kind_words=words.kind,
+        moment_words=words.moment,
+        alarm_words=words.alarm,
+        stopped_by_alarm=words.stopped_by_alarm,
+        sentence=words.sentence,
+        spell_turn=spell_turn,
+        page=folder.page,
         matrix=_matrix,
-        percent=lambda part, whole: f"{100 * min(max(part / whole, 0), 1):.2f}%",
+        percent=lambda part, whole: f"{100 * min(max(part / (whole or 1), 0), 1):.2f}%",
         seconds=lambda time_s: f"{time_s:.1f} s",
         spell_offset=spell_offset,
         spliced=_spliced,
-        words=words,
+        words=words.plain,
     )
-    script = (files("roboretry.report") / "templates" / "report.js").read_text(encoding="utf-8")
+    scripts = (files("roboretry.report") / "templates" / it for it in ("report.js", "index.js"))
+    script = "".join(it.read_text(encoding="utf-8") for it in scripts)
     environment.globals.update(
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -24,7 +24,7 @@ POLICIES: Mapping[str, Mapping[str, float]] = {
 }
 """The chance of each fault in an attempt."""
 SUCCESSES, _LEARNING_SEED = 25, 2_000_000
-_STEPS, _EVERY = 160, 2
+_STEPS, _EVERY, _PICTURE_EVERY = 160, 2, 8
 _NOISE = 0.1
 """On every action of every attempt, so that no two successes run alike."""
 _OBJECT, _GOAL = slice(4, 7), slice(-3, None)
@@ -69,6 +69,7 @@ def roll_out(world: MetaWorld, policy: Faulty, seed: int) -> tuple[Rollout, bool
             (arm,) = observation.sensors.arms.values()
             rollout.states.append([*np.asarray(arm.position), np.pi, 0, 0, arm.gripper])
             rollout.actions.append([*action[:3], float(action[3] <= 0)])
+        if step % _PICTURE_EVERY == 0:
             for name, picture in observation.sensors.images.items():
                 rollout.pictures[name].append(picture)
         observation, *_ = world.step(action)

@@ -20,7 +20,7 @@ _VIDEO = "videos/chunk-000/{video_key}/episode_{episode_index:06d}.mp4"
 
 
 class Rollout(NamedTuple):
-    """A row of each, and a picture from each camera, for every step."""
+    """A row of each for every step, and a picture from each camera for every one or every few."""
 
     states: list[list[float]]
     actions: list[list[float]]
@@ -51,7 +51,9 @@ def write_dataset(
         for camera, pictures in rollout.pictures.items():
             key = f"observation.images.{camera}"
             features[key] = {"dtype": "video", "shape": pictures[0].shape}
-            footage = HeldFootage(list(map(Frame, times, pictures)))
+            footage = HeldFootage(
+                list(map(Frame, times[:: round(len(times) / len(pictures))], pictures))
+            )
             file = made(_VIDEO.format(video_key=key, episode_index=number))
             encode(Episode("", times[-1], {camera: footage}), file)
         listed.append({"episode_index": number, "tasks": [instruction], "length": len(times)})

@@ -1,0 +1,46 @@
+"""A recording's warnings, with those that repeat told once."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from roboretry.overview.attempts import Attempt
+
+_TOLD_APART = 3
+
+
+@dataclass
+class Chapter:
+    """One recording's part of the report."""
+
+    name: str
+    group: str
+    path: Path
+    is_dataset: bool
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+    """Why it could not be read, or not to its end."""
+
+    def notices(self, attempts: Sequence[Attempt]) -> list[str]:
+        """Every warning about the recording and these of its attempts."""
+        stopped = "not read to its end" if attempts else "not read"
+        own = (f"{it.title}: {warning}" for it in attempts for warning in it.diagnosis.warnings)
+        return _folded([*[f"{stopped}: {self.error}"] * bool(self.error), *self.warnings, *own])
+
+
+def _folded(lines: Iterable[str]) -> list[str]:
+    """Of many lines that differ only in their numbers, the first stands for all."""
+    alike = defaultdict(list)
+    for line in dict.fromkeys(lines):
+        alike[re.sub(r"\d+", "", line)].append(line)
+    return [
+        line
+        for it in alike.values()
+        for line in (
+            it if len(it) <= _TOLD_APART else [f"{it[0]} (and {len(it) - 1} more like it)"]
+        )
+    ]
