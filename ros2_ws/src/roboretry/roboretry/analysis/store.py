@@ -1,4 +1,4 @@
-"""Keeps each attempt's share of a report, so that a run resumes and a rerun does only what is new."""
+"""Keeps each attempt's share of a report, so that a rerun does only what is new."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ def match(labels: Sequence[Label], attempts: Sequence[Attempt]) -> tuple[list[At
     for place, attempt in enumerate(attempts):
         for key in _keys(attempt):
             index[key].add(place)
-    # A column such as `policy` that names no group of this run, where there is only one, is a remark.
+    # With one group, a column such as `policy` that has one value is only a remark.
     grouped = len({it.group for it in attempts}) > 1 or any(
         ("group", _name(it.group)) in index for it in labels
     )

@@ -1,4 +1,4 @@
-"""Groups failures into modes, by the step at which they went wrong, their kind and their likeness."""
+"""Groups failures into modes, by their step, their kind and their likeness."""
 
 from __future__ import annotations
 

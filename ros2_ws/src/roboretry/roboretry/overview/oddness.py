@@ -20,10 +20,14 @@ ODD = 3.5
 _FEWEST = 8
 """Episodes, for any to be told from the rest."""
 _REFERENCES, _NEIGHBOUR = 200, 3
-"""An episode is measured against its third nearest, so that two odd ones do not excuse each other."""
+"""An episode is measured against its third nearest, or two odd ones would excuse each other."""
+_HEADING = 8
+"""How much the way in which an arm moves counts, against where it is."""
 _DEFECT, _COPY = 100.0, 50.0
 _LEAST_SPREAD = 0.15
 """Of a logarithm: a difference of a few per cent is never odd, however alike the rest are."""
+_OF_SCENE = 0.7
+"""The weight of what varies with the scene, since a lab moves its objects between sittings."""
 
 
 class Odd(NamedTuple):
@@ -67,12 +71,21 @@ def _reduced(arrays: Tensors) -> Tensors:
     """What `_measures` needs of an episode, which is little enough to hold for thousands."""
     kept = {name: it for name, it in arrays.items() if name.startswith("measure/")}
     if (body := body_of(arrays)) is not None:
-        kept |= {"path": along(body), "start": body[0], "end": body[-1]}
+        path = along(body)
+        kept |= {"path": path, "start": body[0], "end": body[-1]}
+        kept["order"] = np.hstack([path[1:] + path[:-1], _HEADING * np.diff(path, axis=0)])
     for name, opening in named(arrays, "gripper").items():
         kept[f"gripper/{name}"] = opening
+        closed = np.flatnonzero(opening < (opening.min() + opening.max()) / 2)
+        if body is not None:
+            ends = body[closed[[0, -1]]] if len(closed) else body[[0, 0]]
+            kept[f"carry/{name}"] = np.array(np.linalg.norm(ends[1] - ends[0]))
     for name, looks in named(arrays, "camera").items():
         coarse = looks.reshape(len(looks), 8, -1, 8, looks.shape[2] // 8, 3).mean((2, 4))
         kept[f"view/{name}"] = coarse.mean(0).astype(np.float32)
+        kept[f"sequence/{name}"] = (
+            (coarse - coarse.mean((1, 2), keepdims=True)).reshape(len(looks), -1).astype(np.float16)
+        )
         kept[f"last/{name}"] = coarse[-1].astype(np.float32)
     return kept
 
@@ -102,6 +115,11 @@ def _score(kind: str, part: str, values: Floats) -> tuple[str, Floats]:
     if kind == "measure":
         why, offset = _MEASURES[part]
         return why, _deviations(np.log(values + offset), _LEAST_SPREAD)
+    if kind == "carry":
+        shortness = -np.log(values + 0.1 * np.median(values) + 1e-6)
+        return "it opens its gripper close to where it closed it", _deviations(
+            shortness, _LEAST_SPREAD
+        )
     if kind == "gripper":
         low, high = np.median(values.min(1)), np.median(values.max(1))
         strokes = np.count_nonzero(np.diff(values < (low + high) / 2, axis=1), axis=1)
@@ -109,24 +127,50 @@ def _score(kind: str, part: str, values: Floats) -> tuple[str, Floats]:
         # Fewer strokes leave the task undone, where more are only a second try.
         weight = np.where(strokes < np.median(strokes), 2.5, 1.15) * ODD * (high - low > 0.2)
         return "its gripper opens and closes unlike the others'", weight * rarity**2
+    if kind in ("order", "sequence"):
+        scores = _deviations(np.log(_disorder(values) + 0.05), _LEAST_SPREAD)
+        return _APART[kind].format(part), _OF_SCENE * scores
     flat = values.reshape(len(values), -1)
     references = flat[:: len(flat) // _REFERENCES + 1]
     apart = np.sort(cdist(flat, references), axis=1)[:, min(_NEIGHBOUR, len(references) - 1)]
     usual = float(np.median(cdist(references, references)))
     # In a simulator many episodes start or end exactly alike, and a hair's breadth is no sign.
     floor = 0.1 * usual + (0.02 if kind in ("path", "start", "end") else 2 * flat.shape[1] ** 0.5)
-    return _APART[kind].format(part), _deviations(np.log(apart + floor), _LEAST_SPREAD)
+    scores = _deviations(np.log(apart + floor), _LEAST_SPREAD)
+    # People vary the start on purpose.
+    return _APART[kind].format(part), (0.5 if kind == "start" else _OF_SCENE) * scores
+
+
+def _disorder(values: Floats) -> Floats:
+    """How far the moments of each [episodes, moments, width] lie from where others have their like.
+
+    It is a share of an episode, and does not hang on where the scene's objects are.
+    """
+    count, moments, width = values.shape
+    owners = np.arange(0, count, count // (_REFERENCES // 2) + 1)
+    references, phases = values[owners].reshape(-1, width), np.linspace(0, 1, moments)
+    found = np.empty((count, moments))
+    for at, own in enumerate(values):
+        apart = cdist(own, references).reshape(moments, len(owners), moments)[:, owners != at]
+        nearest = np.argsort(apart.min(2), axis=1)[:, : 3 * _NEIGHBOUR]
+        found[at] = np.median(np.take_along_axis(phases[apart.argmin(2)], nearest, 1), axis=1)
+    return np.asarray(np.abs(found - np.median(found, 0)).mean(1))
 
 
 _MEASURES = {
     "pause": ("it stands still for long", 1.0),
     "travel": ("its arm travels much further than in the rest", 0.01),
     "roughness": ("its joints shake or jump", 0.02),
+    "retraced": ("its arm goes back over its own path", 0.25),
+    "frozen": ("its picture stands still while its joints move", 1.0),
+    "shift": ("its video and its joints are out of step", 0.15),
     "mismatch": ("its video does not move with its joints", 0.05),
 }
 """The words for each of `tracks`' measures, and an amount of it that means nothing."""
 _APART = {
     "path": "its arm takes another path",
+    "order": "its arm does not go through the task in the usual order",
+    "sequence": "its pictures from {} do not go through the task as usual",
     "start": "its arm starts somewhere else",
     "end": "its arm ends somewhere else",
     "view": "the camera {} shows another scene",

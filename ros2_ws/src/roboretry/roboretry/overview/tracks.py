@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import correlate
+from scipy.spatial.distance import cdist
 
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import Failure
@@ -15,6 +17,7 @@ from roboretry_core.sensing import Episode, Footage, Series, closest
 from roboretry_core.tensors import Tensors
 
 SAMPLES = 64
+_PATH_POINTS = 200
 _LOOKS, _SIDE = 12, 32
 _BLACK, _CHANGED = 16, 24
 """Grey levels, of 255."""
@@ -111,10 +114,25 @@ def _measures(episode: Episode, motion: Series | None) -> Iterator[tuple[str, fl
     yield "pause", _STEP_S * float(np.diff(moves).max() - 1)
     yield "travel", float(speed.sum())
     yield "roughness", float(np.linalg.norm(np.diff(steps, axis=1), axis=0).mean() / top)
+    # The way out and the way back may cross, but they seldom pass through the very same poses.
+    path = along(np.transpose(joints), _PATH_POINTS)
+    legs = np.diff(path, axis=0)
+    stride = float(np.linalg.norm(legs, axis=1).mean())
+    over = (cdist(path[1:] + path[:-1], path[1:] + path[:-1]) < 4 * stride) & (
+        legs @ legs.T < -0.8 * stride**2
+    )
+    yield "retraced", float(over.any(1).mean())
     if motion and np.ptp(speed) > 0:
-        seen = np.interp(times[1:], motion.times, motion.values)
-        both = [np.sqrt(np.maximum(uniform_filter1d(it, 5), 0)) for it in (speed, seen)]
-        yield "mismatch", 1 - float(np.corrcoef(both)[0, 1]) if both[1].std() > 1e-9 else 1.0
+        seen = uniform_filter1d(np.interp(times[1:], motion.times, motion.values), 5)
+        felt = uniform_filter1d(speed, 5)
+        unseen = (felt > 3 * _STILL * top) & (seen <= _STILL / 3 * np.quantile(seen, 0.95))
+        yield "frozen", _STEP_S * float(unseen.sum())
+        both = [np.sqrt(np.maximum(it, 0)) for it in (felt, seen)]
+        one, other = ((it - it.mean()) / (it.std() + 1e-12) for it in both)
+        # The correlation at each shift of the video against the joints.
+        shifted = correlate(one, other, "same") / len(one)
+        yield "mismatch", max(1 - float(shifted[len(one) // 2]), 0)
+        yield "shift", float(shifted.max() - shifted[len(one) // 2])
 
 
 def _pictures(footage: Footage, times: Floats, side: int) -> list[Image]:

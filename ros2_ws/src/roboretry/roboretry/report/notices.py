@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +28,12 @@ class Chapter:
     def notices(self, attempts: Sequence[Attempt]) -> list[str]:
         """Every warning about the recording and these of its attempts."""
         stopped = "not read to its end" if attempts else "not read"
-        own = (f"{it.title}: {warning}" for it in attempts for warning in it.diagnosis.warnings)
+        counts = Counter(warning for it in attempts for warning in set(it.diagnosis.warnings))
+        own = (
+            warning if 1 < counts[warning] == len(attempts) else f"{it.title}: {warning}"
+            for it in attempts
+            for warning in it.diagnosis.warnings
+        )
         return _folded([*[f"{stopped}: {self.error}"] * bool(self.error), *self.warnings, *own])
 
 

@@ -47,7 +47,7 @@ def write_parts(
     parts: Parts, number: int, attempt: RecordedAttempt, analysis: Analysis
 ) -> tuple[Summary, list[Path]]:
     """The attempt's summary, and the files that were written. `number` counts in its recording."""
-    episode, evidence, course = attempt.episode, analysis.evidence, _course(analysis)
+    episode, evidence, course = attempt.episode, analysis.evidence, analysis.findings.course
     files: list[Path] = []
 
     def file(kind: str) -> Path:
@@ -93,17 +93,13 @@ def write_parts(
     return summary, files
 
 
-def _course(analysis):
-    return getattr(analysis.findings, "course", None)
-
-
 def _summary(
     number: int, attempt: RecordedAttempt, analysis: Analysis, defects: tuple[str, ...]
 ) -> Summary:
     episode, said, alarm = (
         attempt.episode,
         analysis.explanation,
-        getattr(analysis.findings, "alarm", None),
+        analysis.findings.alarm,
     )
     main_view = next(iter(episode.cameras.values()), None)
     return Summary(
@@ -135,7 +131,7 @@ def _summary(
 
 
 def _progress(analysis: Analysis) -> Progress | None:
-    if (course := _course(analysis)) is None:
+    if (course := analysis.findings.course) is None:
         return None
     checks, failure = course.model.checks, analysis.findings.failure
     count = checks.successes
@@ -158,7 +154,7 @@ def _gist(attempt: RecordedAttempt, analysis: Analysis) -> str:
     if analysis.decided_by is Source.MODEL:
         return f"A model said: {analysis.outcome.value}."
     if analysis.outcome is Outcome.SUCCESS:
-        done_s = course.done_s if (course := _course(analysis)) else None
+        done_s = course.done_s if (course := analysis.findings.course) else None
         return f"Done in {done_s or attempt.episode.duration_s:.1f} s."
     if analysis.outcome is Outcome.ERROR and attempt.reason:
         return attempt.reason
