@@ -1,5 +1,7 @@
 """Opens the two pages, and works them."""
 
+import os
+import time
 from contextlib import contextmanager
 from functools import partial
 
@@ -22,13 +24,37 @@ def live_page(page, folder, domain, *more):
 
 
 @contextmanager
-def annotating(bank):
-    with annotation_app(partial(Annotator, bank, Settings.load())) as app, serving(app, 0) as url:
+def annotating(bank, port=0):
+    with (
+        annotation_app(partial(Annotator, bank, Settings.load())) as app,
+        serving(app, port) as url,
+    ):
         yield url
 
 
 def button(page, name):
-    return page.get_by_role("button", name=name)
+    return page.get_by_role("button", name=name, exact=True)
+
+
+_CLIPPED = """() => [...document.querySelectorAll("body *")].filter((it) => {
+    const box = it.getBoundingClientRect(), style = getComputedStyle(it);
+    if (!box.width || it.closest("svg") || it.matches("input, select, option")) return false;
+    const cut = it.scrollHeight > it.clientHeight + 1 || it.scrollWidth > it.clientWidth + 1;
+    return box.left < 0 || box.right > innerWidth + 0.5 || (cut && style.overflow !== "visible");
+}).map((it) => it.id || it.outerHTML.slice(0, 80))"""
+
+
+def assert_nothing_is_cut(page):
+    """No text is clipped and nothing runs off the side, on a phone or a laptop."""
+    for width in (400, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(_CLIPPED) == []
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{time.time_ns()}-{width}.png", full_page=width < 500)
+
+
+def top(page, selector):
+    return page.locator(selector).first.bounding_box()["y"]
 
 
 def press(page, keys):
@@ -37,7 +63,8 @@ def press(page, keys):
 
 
 def describe(page, description, advice, category):
-    """From the frames, through each field, to the save."""
+    """From the frame on show, through each field, to the save."""
+    press(page, "m")
     for text in (description, advice):
         press(page, "Enter")
         page.keyboard.type(text)

@@ -1,6 +1,9 @@
 """The real `Operator` over real DDS, beside a scripted stand-in for a robot's bridge."""
 
+import os
+import pty
 import queue
+import termios
 import threading
 import time
 from concurrent.futures import Future
@@ -10,7 +13,7 @@ from functools import partial
 from types import SimpleNamespace
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from roboretry_msgs.msg import SafetyState
+from roboretry_msgs.msg import BridgeState, RunState, SafetyState
 from std_srvs.srv import Trigger
 
 from roboretry.console.advice import Account
@@ -24,10 +27,14 @@ from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.config import VerdictConfig
 from roboretry_core.ros.endpoint import kept
-from support.graph import DEADLINE_S, probe
+from support.graph import DEADLINE_S, Command, probe
 from support.recordings import scripted_episode
 
 MARKUP = "<b class=made>x</b>\"'><script>window.made=1</script><img src=x class=made>"
+LONG = (
+    "Pick up the red cup that stands beside the saucepan and put it on the shelf. " * 3
+    + "Left arm."
+)
 MEASURED = Failure(
     1.0,
     Category.MISALIGNMENT,
@@ -52,6 +59,36 @@ def address_of(command):
     return command.stdout.strip()
 
 
+class Person:
+    def __init__(self, command, keyboard):
+        self.command, self._keyboard, self._read = command, keyboard, 0
+
+    def types(self, keys):
+        os.write(self._keyboard, keys.encode())
+
+    @property
+    def screen(self):
+        return self.command.stderr
+
+    def sees(self, text):
+        """Gives all that was shown since the last time, up to this text."""
+        until(lambda: text in self.screen[self._read :] or self.command.process.poll())
+        start, self._read = self._read, self.screen.index(text, self._read) + len(text)
+        return self.screen[start : self._read]
+
+
+@contextmanager
+def at_terminal(folder, *arguments, **environment):
+    keyboard, terminal = pty.openpty()
+    before = termios.tcgetattr(terminal)
+    with Command(folder, *arguments, stdin=terminal, **environment) as command:
+        yield Person(command, keyboard)
+    assert termios.tcgetattr(terminal) == before
+    assert "Traceback" not in command.stderr
+    os.close(keyboard)
+    os.close(terminal)
+
+
 class Rig:
     """A thread spins the node, and `do` runs a function there."""
 
@@ -63,9 +100,17 @@ class Rig:
         given = SimpleNamespace(settings=settings, verdict=verdict, profile=load_profile())
         self.operator = Operator(node, given)
         self._attempts = node.publisher(topics.ATTEMPT)
-        self._safety = node.node.create_publisher(SafetyState, topics.SAFETY, kept(1))
+        self._bridge = node.node.create_publisher(BridgeState, topics.BRIDGE, kept(1))
+        self._runs = node.node.create_publisher(RunState, topics.RUN, kept(1))
+        self.attempt_id, self.life = "", "first"
         self._wake = node.node.create_guard_condition(lambda: None)
-        for name in (topics.ARM, topics.STOP, topics.CLEAR_STOP, topics.CONFIRM_RESET):
+        for name in (
+            topics.ARM,
+            topics.STOP,
+            topics.CLEAR_STOP,
+            topics.CONFIRM_RESET,
+            topics.RELEASE,
+        ):
             node.node.create_service(Trigger, name, partial(self._called, name))
         self.beat()
 
@@ -77,21 +122,30 @@ class Rig:
 
     def beat(self, level=DiagnosticStatus.OK, text="ready"):
         names = "roboretry/bridge", "roboretry/manager"
-        self.node.details = [writers.status(name, level, text, {}) for name in names]
+        self.node.details = [writers.status(name, level, text, {}, self.life) for name in names]
 
     def publisher(self, kind, topic):
         return self.do(self.node.node.create_publisher, kind, topic, kept())
 
     def safety(self, state, awaiting="", reason=""):
-        self._safety.publish(SafetyState(state=state, awaiting=awaiting, reason=reason))
+        safety = SafetyState(state=state, awaiting=awaiting, reason=reason)
+        safety.attempt_id = self.attempt_id
+        self._bridge.publish(BridgeState(sender=self.life, safety=safety))
 
-    def begin(self, instruction="pick up the red cup"):
-        """Gives the new attempt's id."""
+    def begin(self, instruction="pick up the red cup", running=True):
+        """A new run's first attempt. Gives its id."""
         self._count += 1
-        state = AttemptState(f"run-{self._count}", "run", 0, "", 0, instruction, 0, False, 1)
-        self._attempts.publish(writers.attempt_state(state))
-        self.do(self.operator.begin, state)
-        return state.attempt_id
+        run_id = f"run{self._count}"
+        self.attempt_id = f"{run_id}-0"
+        run = RunState(sender=self.life, run_id=run_id, attempt_id=self.attempt_id, budget=3)
+        run.instruction, run.arms = instruction, ["arm"]
+        run.activity = RunState.RUNNING if running else RunState.RESETTING
+        self._runs.publish(run)
+        if running:
+            state = AttemptState(self.attempt_id, run_id, 0, "", 0, instruction, 0, False, 1)
+            self._attempts.publish(writers.attempt_state(state))
+            self.do(self.operator.begin, state)
+        return self.attempt_id
 
     def ask_advice(self, **changes):
         failure = replace(MEASURED, **changes)

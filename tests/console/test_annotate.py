@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from bank.attempts import assert_same_slot, noisy_episode
-from console.pages import annotating, describe, press
-from console.rig import MARKUP, MEASURED, address_of
+from console.pages import annotating, assert_nothing_is_cut, button, describe, press, top
+from console.rig import LONG, MARKUP, MEASURED, address_of
 from report import scenes
 from roboretry.analysis import analyze
 from roboretry.bank import Bank, Source
@@ -70,7 +71,7 @@ def test_markup_stays_text_and_no_typed_text_is_lost(page, tmp_path):
         expect(page.locator("#accounts .advice")).to_have_text(MARKUP)
         assert page.locator(".made").count() == 0
         describe(page, "Half a thought", "Go 9 m left", 5)
-        expect(page.locator("#fault")).to_contain_text("further than")
+        expect(page.locator("#unsaved")).to_contain_text("further than")
         press(page, "Escape n")
         expect(page.locator("#facts")).to_contain_text("seed 1")
         expect(page.locator("#description")).to_have_value("")
@@ -78,8 +79,75 @@ def test_markup_stays_text_and_no_typed_text_is_lost(page, tmp_path):
         expect(page.locator("#description")).to_have_value("Half a thought")
         expect(page.locator("[value=incorrect_target]")).to_be_checked()
     press(page, "Control+Enter")
-    expect(page.locator("#fault")).to_contain_text("does not answer")
+    expect(page.locator("#unsaved")).to_contain_text("does not answer")
     expect(page.locator("#advice")).to_have_value("Go 9 m left")
+    with annotating(bank, urlsplit(url).port) as again:
+        page.reload()
+        expect(page.locator("p")).to_contain_text("open the one that it printed")
+        page.goto(again)
+        expect(page.locator("#description")).to_have_value("Half a thought")
+
+
+def test_a_moved_run_is_found_and_only_what_its_own_author_chose_is_saved(page, tmp_path):
+    run, bank = scenes.write_run(tmp_path / "run", [Outcome.FAILURE] * 2), tmp_path / "lab.db"
+    analyze(run, tmp_path / "out", SETTINGS, bank=bank, instruction=LONG)
+    (archive := tmp_path / "archive").mkdir()
+    run.rename(archive / "monday")
+    with annotating(bank) as url:
+        page.goto(url)
+        expect(page.locator("#note")).to_contain_text(f"has moved or was deleted. It was {run}")
+        assert_nothing_is_cut(page)
+        for place, found in ((tmp_path / "absent", False), (archive, True)):
+            page.locator("#moved").fill(str(place))
+            button(page, "Find the recording").click()
+            expect(page.locator("#frame" if found else "#unfound")).to_contain_text(
+                "of 30" if found else "nothing at"
+            )
+        for field in ("#description", "#advice"):
+            page.locator(field).fill("Slower.")
+        press(page, "Enter 1 Enter")
+        expect(page.locator("#unsaved")).to_contain_text("no frame is chosen")
+
+        held = []
+        page.route("**/record?*", lambda route: held.append(route))
+        press(page, "Shift+ArrowRight Enter Enter Enter Enter")
+        expect(page.locator("#count")).to_have_text("1 of 2 described")
+        press(page, "ArrowRight ArrowRight Enter 3 Control+Enter")
+        while not held:
+            page.wait_for_timeout(20)
+        held[0].continue_()
+        page.unroute("**/record?*")
+        expect(page.locator("#facts")).to_contain_text("Failure 2")
+        expect(page.locator("#finder")).to_be_hidden()
+
+        press(page, "p")
+        expect(page.locator("#stored")).to_have_text("Saved: 1.00 s")
+        press(page, "ArrowRight ArrowRight Control+Enter")
+        expect(page.locator("#unsaved")).to_contain_text("not the chosen one")
+        expect(page.locator("#status")).to_have_text("described")
+        press(page, "m")
+        expect(page.locator("#chosen")).to_contain_text("1.20 s")
+        expect(page.locator("#stored")).to_have_text("Saved: 1.00 s")
+        assert_nothing_is_cut(page)
+        button(page, "Discard changes").click()
+        expect(page.locator("#clock")).to_have_text("1.00 s")
+        expect(page.locator("#status")).to_have_text("described")
+        page.set_viewport_size({"width": 450, "height": 500})
+        page.locator("#save").scroll_into_view_if_needed()
+        assert top(page, "header") < 0  # It scrolls away, and so covers nothing.
+
+        page.locator("#by").fill("B")
+        press(page, "Enter")
+        expect(page.locator("#count")).to_have_text("0 of 2 described")
+        expect(page.locator("#description")).to_have_value("")
+        expect(page.locator("#accounts")).to_contain_text("Slower.")
+    with Bank(bank) as store:
+        records = list(store.records())
+    said = [
+        it.failure for each in records for it in each.descriptions if it.source is Source.PERSON
+    ]
+    assert [(it.time_s, it.category) for it in said] == [(1.0, Category.MISALIGNMENT)]
+    assert {it.recording for it in records} == {str(archive / "monday")}
 
 
 def test_an_evaluation_waits_for_the_person_and_does_not_ask_twice(page, tmp_path):

@@ -13,7 +13,8 @@ import pytest
 
 from roboretry.console import live
 from roboretry.console.board import Board
-from roboretry.console.decisions import SERVICES, Decisions, Reply
+from roboretry.console.decisions import Decisions, Reply
+from roboretry.console.prompts import prompt
 from roboretry.console.server import serving
 from roboretry_core import topics
 from roboretry_core.errors import InputError
@@ -24,15 +25,19 @@ class Site:
     def __init__(self):
         self.calls, self.now = [], 0.0
         self.board = Board(DEADLINE_S, lambda: self.now)
-        self.board.served = frozenset(SERVICES)
+        self.board.served = frozenset({topics.STOP, topics.CONFIRM_RESET})
         self.app = live.live_app(Decisions(self.board, self._call))
-        self.board.hear(
-            topics.DIAGNOSTICS, Message(status=[Message(name="roboretry/bridge", level=b"\0")])
-        )
+        for peer in ("bridge", "manager"):
+            status = Message(name=f"roboretry/{peer}", level=b"\0", hardware_id="life")
+            self.board.hear(topics.DIAGNOSTICS, Message(status=[status]))
 
     def awaiting(self, attempt_id, what):
         safety = Message(attempt_id=attempt_id, state=1, awaiting=what, reason="", dry_run=False)
         self.board.hear(topics.SAFETY, safety)
+        texts = dict.fromkeys(("run_id", "instruction", "outcome", "reason"), "")
+        run = Message(sender="life", activity="resetting", attempt_id=attempt_id, index=0, **texts)
+        self.board.hear(topics.RUN, run)
+        return prompt(self.board).choices[0].ticket
 
     def ask(self, method, path, body=None, root=None, **headers):
         headers = {name.replace("_", "-"): it for name, it in headers.items()}
@@ -57,8 +62,11 @@ def site():
 
 
 def test_no_route_answers_without_the_token(site):
-    routes = [(min(it.methods), it.path[1:].format(name="live.js")) for it in site.app.routes]
-    assert len(routes) == 6
+    routes = [
+        (min(it.methods), it.path_format[1:].format(name="live.js", run_id="a"))
+        for it in site.app.routes
+    ]
+    assert len(routes) == 7
     for method, path in routes:
         for root in ("/", site.url.path[:-2] + "/", site.url.path[:-1] + "x/", "/%C3%A9/"):
             assert site.ask(method, path, root=root).status == 403
@@ -97,31 +105,43 @@ def test_it_listens_on_loopback_alone_and_no_answer_can_be_framed_or_kept(site):
 def test_large_and_misshapen_requests_are_refused_with_a_reason(site):
     assert site.ask("POST", "answer", Content_Length="70000").status == 413
     assert site.ask("POST", "answer", Transfer_Encoding="chunked").status == 413
-    long = json.dumps({"action": "advice", "ticket": "", "advice": "x" * 3000})
-    for body in ("{", "[" * 20_000, '{"action": "dance", "ticket": ""}', b"\xff", long):
+    long = json.dumps({"name": "advise", "ticket": "", "advice": "x" * 3000})
+    for body in ("{", "[" * 20_000, '{"name": "arm"}', b"\xff", long):
         assert site.ask("POST", "answer", body).status == 400
     assert site.ask("GET", "static/guard.py").status == 400
     assert site.calls == []
 
 
+def test_of_a_runs_folder_only_its_report_is_served(site, tmp_path):
+    (run := tmp_path / "run").mkdir()
+    for file in (run / "report.html", run / "config.yaml", tmp_path / "other.html"):
+        file.write_text("text")
+    trial = Message(
+        run_id="a", instruction="", outcome="", reason="", report=str(run / "report.html")
+    )
+    site.board.history.hear(topics.TRIALS, Message(trials=[trial]))
+    served = site.ask("GET", "reports/a/report.html")
+    assert (served.status, served.body) == (200, b"text")
+    assert served.headers["Content-Security-Policy"].startswith("default-src 'none'; img-src")
+    for path in ("a/config.yaml", "a/../other.html", "a/absent.html", "b/report.html"):
+        assert site.ask("GET", f"reports/{path}").status == 400
+
+
 def test_a_confirmation_is_sent_only_for_the_reset_that_was_on_show_and_a_live_bridge(site):
     def confirm(ticket):
-        body = json.dumps({"action": "confirm", "ticket": ticket})
+        body = json.dumps({"name": "confirm", "ticket": ticket})
         return json.loads(site.ask("POST", "answer", body).body)["accepted"]
 
-    site.awaiting("run-0", "scene")
-    first = site.board.offers()["confirm"]
-    site.awaiting("run-1", "scene")
-    second = site.board.offers()["confirm"]
+    first, second = site.awaiting("run-0", "scene"), site.awaiting("run-1", "scene")
     assert [confirm(first), confirm(second)] == [False, True]
-    site.board.served -= {"stop"}
+    site.board.served -= {topics.STOP}
     assert not confirm(second)
-    site.board.served |= {"stop"}
+    site.board.served |= {topics.STOP}
     site.now += DEADLINE_S + 1
     assert not confirm(second)
     assert site.calls == [topics.CONFIRM_RESET]
     view = json.loads(site.ask("GET", "state").body)
-    assert (view["safety"]["state"], view["lost"][0]) == ("unknown", "the bridge has gone silent")
+    assert (view["state"], view["lost"][0]) == ("unknown", "the bridge has gone silent")
 
 
 def test_a_stop_is_sent_while_every_thread_is_stuck_on_a_picture(site, monkeypatch):

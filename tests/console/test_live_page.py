@@ -2,77 +2,142 @@
 
 import numpy as np
 import psutil
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from playwright.sync_api import expect
 from roboretry_msgs.msg import Diagnosis, SafetyState
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from console.pages import button, live_page
-from console.rig import MARKUP, rigged, until
+from console.pages import assert_nothing_is_cut, button
+from console.rig import LONG, MARKUP, PATIENT, address_of, rigged, until
 from roboretry_core import topics
 from roboretry_core.ros import writers
+from support.graph import Command
 
 
-def test_markup_is_text_stop_always_works_and_late_words_are_kept_but_not_sent(page, tmp_path):
-    with rigged() as rig, live_page(page, tmp_path, rig.domain):
-        rig.safety(SafetyState.STOPPED, reason=MARKUP)
-        expect(page.locator("#now")).to_have_text(f"Stopped: {MARKUP}")
-        expect(button(page, "Arm")).to_be_disabled()
-        button(page, "Clear stop").click()
-        assert until(lambda: rig.calls) == [topics.CLEAR_STOP]
-
-        first = rig.begin(MARKUP)
-        rig.scores(first)
-        failure = rig.ask_advice(description=MARKUP, advice=MARKUP).failure
-        diagnosis = Diagnosis(attempt_id=first, failure=writers.failure(failure))
-        rig.publisher(Diagnosis, topics.DIAGNOSIS).publish(diagnosis)
-        rig.publisher(String, topics.EXPLANATION).publish(String(data=MARKUP))
-        for shown in ("#instruction", "#explanation", "#attempts .description"):
-            expect(page.locator(shown)).to_have_text(MARKUP)
-        expect(page.locator("#advice")).to_have_value(MARKUP)
-        expect(page.locator("#scores")).to_contain_text("0.25 / none")
-        assert page.locator(".made").count() == 0
-
-        page.locator("#advice").fill("Go 3 cm right.")
-        expect(page.locator("#reading")).to_contain_text("move: 3.0 cm right")
-        page.keyboard.press("Escape")
-        until(lambda: topics.STOP in rig.calls)
-        page.set_viewport_size({"width": 400, "height": 400})
-        page.locator("#history").scroll_into_view_if_needed()
-        expect(button(page, "STOP Esc")).to_be_in_viewport(ratio=1)
-        rig.refusal = "it is scripted to refuse"
-        button(page, "STOP Esc").click()
-        expect(page.locator("#unstopped")).to_contain_text("NOT confirmed: it is scripted")
-
-        rig.begin()
-        expect(page.locator("#reading")).to_contain_text("Not sent")
-        expect(page.locator("#advice")).to_have_value("Go 3 cm right.")
-        expect(button(page, "Retry with this")).to_be_disabled()
-        assert rig.operator.account.failure is failure
+@pytest.fixture(scope="module")
+def both(tmp_path_factory):
+    folder, verb = tmp_path_factory.mktemp("page"), ("console", "--port=0", PATIENT)
+    with rigged() as rig, Command(folder, *verb, ROS_DOMAIN_ID=str(rig.domain)) as console:
+        yield rig, console
+    assert "Traceback" not in console.stderr
 
 
-def test_a_stale_picture_a_lost_robot_and_a_lost_server_all_show(page, tmp_path):
-    with (
-        rigged() as rig,
-        live_page(page, tmp_path, rig.domain, "--set=console.stale_s=2") as console,
-    ):
-        red = writers.image(writers.header(1), np.full((6, 8, 3), (255, 0, 0), np.uint8), "rgb8")
-        camera = rig.publisher(Image, "/cam/image_raw")
-        timer = rig.do(rig.node.node.create_timer, 0.2, lambda: camera.publish(red))
-        rig.safety(SafetyState.DISARMED, "arm")
-        expect(page.locator("figure:not(.stale) img")).to_have_js_property("naturalWidth", 8)
-        expect(button(page, "Arm")).to_be_enabled()
-        timer.cancel()
-        expect(page.locator("figure.stale .age")).to_contain_text("Stale")
-        rig.beat(DiagnosticStatus.ERROR, "no joints")
-        expect(page.locator("#lost")).to_contain_text("the bridge stopped: no joints")
-        expect(page.locator("#state")).to_have_text("state unknown")
-        expect(button(page, "Arm")).to_be_disabled()
-        (server,) = psutil.Process(console.process.pid).children()
-        console.ctrl_c()
-        assert console.wait() == 130
-        assert not server.is_running()
-        expect(page.locator("#lost")).to_contain_text("does not answer")
-        page.keyboard.press("Escape")
-        expect(page.locator("#unstopped")).to_contain_text("hardware emergency stop")
+@pytest.fixture
+def rig(both, page):
+    both[0].calls.clear()
+    page.goto(address_of(both[1]))
+    return both[0]
+
+
+def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig):
+    first = rig.begin(MARKUP)
+    rig.scores(first)
+    failure = rig.ask_advice(description=MARKUP, advice=MARKUP).failure
+    diagnosis = Diagnosis(attempt_id=first, failure=writers.failure(failure))
+    rig.publisher(Diagnosis, topics.DIAGNOSIS).publish(diagnosis)
+    rig.publisher(String, topics.EXPLANATION).publish(String(data=f"attempt {first}, {MARKUP}"))
+    rig.safety(SafetyState.STOPPED, reason=MARKUP)
+    for shown in ("#instruction", "#explanation", "#runs .description"):
+        expect(page.locator(shown)).to_have_text(MARKUP)
+    expect(page.locator("#now")).to_have_text(f"Stopped: {MARKUP}.")
+    expect(page.locator("#advice")).to_have_value(MARKUP)
+    expect(page.locator("#scores")).to_contain_text("0.25 / none")
+    assert page.locator(".made").count() == 0
+    rig.refusal = "it is scripted to refuse"
+    button(page, "Clear stop").click()
+    expect(page.locator("#reply")).to_contain_text(rig.refusal)
+
+    page.locator("#advice").press("Escape")
+    assert until(lambda: rig.calls[1:]) == [topics.STOP]
+    page.set_viewport_size({"width": 400, "height": 400})
+    page.locator("#history").scroll_into_view_if_needed()
+    expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
+    page.locator("#stop").click()
+    expect(page.locator("#unstopped")).to_contain_text("NOT confirmed: it is scripted")
+    rig.refusal = ""
+
+    rig.begin(LONG, running=False)
+    rig.safety(SafetyState.DISARMED, "arm", LONG)
+    expect(page.locator("#instruction")).to_have_text(LONG)
+    expect(page.locator("#caution")).to_contain_text("Stand clear")
+    for old in ("#signals", "#account", "#reply", "#unstopped"):
+        expect(page.locator(old)).to_be_hidden()
+    assert_nothing_is_cut(page)
+
+
+def test_advice_outlives_a_reload_and_late_words_are_kept_until_they_are_closed(page, rig):
+    rig.begin()
+    rig.safety(SafetyState.ARMED)
+    asked = rig.ask_advice()
+    expect(page.locator("#reading")).to_contain_text("the monitor's advice")
+    for name in ("Left", "Down", "Down", "Turn clockwise"):
+        button(page, name).click()
+    moved = "Aim 3.0 cm left and 2.0 cm down from there, turn the wrist 10 degrees clockwise, and "
+    expect(page.locator("#advice")).to_have_value(f"{moved}grasp the red cup.")
+    expect(page.locator("#legend")).to_contain_text("as a diagram")
+    page.locator("#advice").press_sequentially(" Mind the flap!")
+    page.reload()
+    expect(page.locator("#advice")).to_have_value(f"{moved}grasp the red cup. Mind the flap!")
+    expect(page.locator("#reading")).to_contain_text("3.0 cm left and 2.0 cm down; turn: 10")
+    assert_nothing_is_cut(page)
+    page.locator("#advice").fill("Go 3 cm right.")
+    expect(page.locator("#reading")).to_contain_text("move: 3.0 cm right")
+
+    rig.begin()
+    expect(page.locator("#unsent .advice")).to_have_text("Go 3 cm right.")
+    expect(button(page, "Retry with this")).to_be_hidden()
+    assert rig.operator.account is asked
+    button(page, "Close").click()
+    expect(page.locator("#unsent")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("name", "consent"), [("Allow this move", True), ("Decline", False)])
+def test_a_plan_is_shown_and_needs_an_answer_of_its_own(page, rig, name, consent):
+    attempt_id, path = rig.begin(), np.array([[0.4, 0, 0.2], [0.4, 0.03, 0.2], [0.4, 0.03, 0.16]])
+    rig.safety(SafetyState.ARMED)
+    rig.do(rig.operator.ask_plan, attempt_id, "Grasp the cup again.", "arm", path)
+    expect(page.locator("#detail")).to_contain_text(
+        "Grasp the cup again. The tool travels 7.0 cm, and ends 3.0 cm left and 4.0 cm down"
+    )
+    expect(page.locator("#drawing polyline.way")).to_be_visible()
+    assert_nothing_is_cut(page)
+    assert not rig.do(rig.operator.answered)
+    button(page, name).click()
+    until(lambda: rig.do(rig.operator.answered))
+    assert rig.operator.consented == consent
+    rig.do(rig.operator.close_plan)
+    expect(button(page, "Success")).to_be_visible()
+
+
+def test_nothing_of_a_dead_process_stays_on_show(page, rig, both):
+    red = writers.image(writers.header(1), np.full((6, 8, 3), (255, 0, 0), np.uint8), "rgb8")
+    camera = rig.publisher(Image, "/cam/image_raw")
+    timer = rig.do(rig.node.node.create_timer, 0.2, lambda: camera.publish(red))
+    expect(page.locator("figure:not(.stale) img")).to_have_js_property("naturalWidth", 8)
+    timer.cancel()
+    page.clock.install()
+    page.clock.fast_forward(700_000)
+    expect(page.locator("figure.stale .age")).to_contain_text("Stale")
+    rig.begin()
+    rig.safety(SafetyState.STOPPED, reason="an earlier fault")
+    expect(page.locator("#state")).to_have_text("stopped")
+    expect(page.locator("#runs .outcome").first).to_have_text("running")
+    rig.beat(DiagnosticStatus.ERROR, "no joints")
+    expect(page.locator("#lost")).to_contain_text("the bridge stopped: no joints")
+    expect(page.locator("#state")).to_have_text("unknown")
+    expect(page.locator("#runs .outcome").first).to_have_text("error")
+    expect(page.locator("#choices button")).to_have_count(0)
+    rig.life = "second"
+    rig.beat()
+    expect(page.locator("#state")).to_have_text("starting")
+    expect(page.locator("#runs .pill").first).to_have_text("error")
+
+    (server,) = psutil.Process(both[1].process.pid).children()
+    both[1].ctrl_c()
+    assert both[1].wait() == 130
+    assert not server.is_running()
+    expect(page.locator("#lost")).to_contain_text("does not answer")
+    page.keyboard.press("Escape")
+    expect(page.locator("#unstopped")).to_contain_text("hardware emergency stop")

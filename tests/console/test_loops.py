@@ -1,4 +1,4 @@
-"""A person at the page, in whole runs: the simulator's graph, rehearsal arms and an evaluation."""
+"""A person at the page, in whole runs: the simulator's graph, and an evaluation."""
 
 import json
 import re
@@ -43,10 +43,13 @@ def test_edited_advice_moves_the_simulated_arm_and_is_what_the_bag_and_bank_hold
             expect(page.locator("#advice")).to_have_value(re.compile(r"\d cm"))
             page.locator("#advice").fill("Aim 6 cm right.")
             expect(page.locator("#reading")).to_contain_text("move: 6.0 cm right")
+            expect(button(page, "Retry with this")).to_be_enabled()
             page.keyboard.press("Control+Enter")
-            expect(page.locator("#attempts")).to_contain_text("Advice: Aim 6 cm right.")
+            expect(page.locator("#runs")).to_contain_text("Advice: Aim 6 cm right.")
+            expect(page.locator("#report")).to_be_visible()
+            expect(page.locator("#lost")).to_be_hidden()
         assert sim.wait() == 0, sim.stderr
-    assert "or call /roboretry/edit_advice" in sim.stderr
+    assert "or call /roboretry/correct_advice" in sim.stderr
     bag = read_bag(tmp_path / "run/bag")
     measured = ours.read_slot(bag[topics.DIAGNOSIS][0].slot[0])
     (given,) = ours.read_slots(retried := bag[topics.SLOTS][1])
@@ -59,47 +62,6 @@ def test_edited_advice_moves_the_simulated_arm_and_is_what_the_bag_and_bank_hold
         record = next(bank.records())
         assert record.description(Source.MONITOR).failure.advice == measured.advice
         assert_same_slot(bank.slot(record.description(Source.PERSON)), given)
-
-
-def test_rehearsal_arms_are_armed_stopped_reset_and_judged_from_the_page(page, tmp_path):
-    arms, scene = "--profile=ros2_control", ("--speed=0.2", "--camera-hz=5", "--camera-size=128")
-    lenient = [
-        f"--set={it}=6000"
-        for it in ("safety.joints_s", "safety.pulse_s", "safety.still_s", "verdict.operator_s")
-    ]
-    job = (
-        "robot",
-        arms,
-        "--instruction=grasp the baton",
-        "--time-budget=600",
-        *lenient,
-        *TWICE,
-        *PATIENT,
-    )
-    (stage := tmp_path / "stage").mkdir()
-    with (
-        Command(stage, "rehearse", arms, *scene) as rehearsal,
-        Command(tmp_path, *job, ROS_DOMAIN_ID=str(rehearsal.domain)) as robot,
-    ):
-        with live_page(page, tmp_path, robot.domain, arms):
-            expect(button(page, "Arm")).to_be_enabled()
-            expect(page.locator("#state")).to_have_text("disarmed")
-            page.keyboard.press("Escape")
-            expect(page.locator("#state")).to_have_text("stopped")
-            for name in ("Clear stop", "Arm", "Confirm reset"):
-                button(page, name).click()
-            expect(page.locator("#scores")).to_be_visible()
-            for name in ("Failure", "Keep the monitor's"):
-                button(page, name).click()
-            expect(button(page, "Confirm reset")).to_be_enabled()
-            expect(page.locator("figure.overlay:not(.stale) img")).to_be_visible()
-            expect(page.locator("#attempts article")).to_have_count(1)
-            for name in ("Confirm reset", "Success"):
-                button(page, name).click()
-            expect(page.locator("#attempts .pill").first).to_have_text("success")
-        assert robot.wait() == 0, robot.stderr
-    said = [(it["outcome"], it["reason"]) for it in robot.json["attempts"]]
-    assert said == [("failure", "by the operator"), ("success", "by the operator")]
 
 
 def test_eval_waits_for_a_person_and_retries_with_their_words(page, tmp_path):

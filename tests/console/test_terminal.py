@@ -1,50 +1,14 @@
 """`roboretry console --terminal`, through a pseudo-terminal."""
 
-import os
-import pty
-import termios
-from contextlib import contextmanager
-
 import pytest
 from roboretry_msgs.msg import SafetyState
-from roboretry_msgs.srv import EditAdvice, MarkAttempt
+from roboretry_msgs.srv import AnswerPlan, EditAdvice, MarkAttempt
 
-from console.rig import PATIENT, rigged, until
+from console.rig import PATIENT, at_terminal, rigged, until
 from roboretry_core import topics
 from roboretry_core.failure import Outcome
-from support.graph import Command
 
 ESC = "\x1b"
-
-
-class Person:
-    def __init__(self, command, keyboard):
-        self._command, self._keyboard, self._read = command, keyboard, 0
-
-    def types(self, keys):
-        os.write(self._keyboard, keys.encode())
-
-    @property
-    def screen(self):
-        return self._command.stderr
-
-    def sees(self, text):
-        """Gives all that was shown since the last time, up to this text."""
-        until(lambda: text in self.screen[self._read :] or self._command.process.poll())
-        start, self._read = self._read, self.screen.index(text, self._read) + len(text)
-        return self.screen[start : self._read]
-
-
-@contextmanager
-def at_terminal(folder, *arguments, **environment):
-    keyboard, terminal = pty.openpty()
-    before = termios.tcgetattr(terminal)
-    with Command(folder, *arguments, stdin=terminal, **environment) as command:
-        yield Person(command, keyboard)
-    assert termios.tcgetattr(terminal) == before
-    assert "Traceback" not in command.stderr
-    os.close(keyboard)
-    os.close(terminal)
 
 
 @pytest.fixture(scope="module")
@@ -68,23 +32,29 @@ def person(both):
 
 
 def test_arming_resetting_and_clearing_each_take_their_own_word(rig, person):
+    rig.begin(running=False)
     rig.safety(SafetyState.DISARMED, "arm")
-    person.sees("To arm, type a and Enter.")
+    person.sees("a: Arm")
     person.types(
         "\nr\n\x1b[Aa\n"
     )  # Neither Enter, another prompt's word nor an arrow is an answer.
     until(lambda: rig.calls)
-    rig.safety(SafetyState.ARMED, "scene")
-    person.sees("Set up the scene")
-    person.types("Ready\r")
+    rig.safety(SafetyState.ARMED, "release")
+    person.sees("o: Let go")
+    person.types("a\no\n")
     until(lambda: len(rig.calls) == 2)
+    rig.safety(SafetyState.ARMED, "scene")
+    person.sees("r: Confirm reset")
+    person.types("Ready\r")
+    until(lambda: len(rig.calls) == 3)
     rig.refusal = "the left arm's joints are still stale"
     rig.safety(SafetyState.STOPPED, reason="no joints\x1b[2J")
-    person.sees("STOPPED: no joints [2J.")
+    person.sees("Stopped: no joints [2J.")
+    person.sees("c: Clear stop")
     person.types("c\n")
     person.sees(f"Refused: {rig.refusal}")
     rig.refusal = ""
-    assert rig.calls == [topics.ARM, topics.CONFIRM_RESET, topics.CLEAR_STOP]
+    assert rig.calls == [topics.ARM, topics.RELEASE, topics.CONFIRM_RESET, topics.CLEAR_STOP]
     rig.safety(SafetyState.ARMED)
 
 
@@ -96,12 +66,12 @@ def test_one_key_stops_with_nothing_asked(rig, person, key):
 
 def test_a_verdict_half_typed_for_one_attempt_is_not_the_next_ones(rig, person):
     rig.begin()
-    person.sees("Running; you may end the attempt.")
+    person.sees("y: Success")
     person.types("y")
     person.sees("> y")
     rig.begin()
     rig.do(rig.operator.judge.ask)
-    person.sees("Did the attempt succeed?")
+    person.sees("Did attempt 1 succeed?")
     person.types("\nn\n")
     assert until(lambda: rig.do(rig.operator.judge.poll)) == (Outcome.FAILURE, "by the operator")
 
@@ -115,16 +85,16 @@ def test_the_advice_is_edited_previewed_and_sent_and_a_stop_loses_none_of_it(rig
     person.types(ESC)
     assert until(lambda: rig.calls) == [topics.STOP]
     rig.safety(SafetyState.STOPPED, reason="asked")
-    person.sees("STOPPED: asked.")
+    person.sees("/c: Clear stop")
     person.types("\n")
     assert "move: 2.0 cm left; step: grasp; target: blue cup" in person.sees(
         "Enter again sends it."
     )
-    assert not rig.do(rig.operator.advised)
+    assert not rig.do(rig.operator.answered)
     person.types("\n")
-    until(lambda: rig.do(rig.operator.advised))
+    until(lambda: rig.do(rig.operator.answered))
     assert rig.operator.account.slot.advice == "Aim 2.0 cm left from there, and grasp the blue cup"
-    until(lambda: all(it in person.screen for it in ("Sent: Aim", "To clear the stop")))
+    until(lambda: all(it in person.screen for it in ("Sent: Aim", "\nc: Clear stop")))
     assert "Not sent" not in person.screen
     rig.safety(SafetyState.ARMED)
 
@@ -134,8 +104,17 @@ def test_enter_alone_keeps_the_monitors_advice(rig, person):
     asked = rig.ask_advice()
     person.sees("Enter keeps it.")
     person.types("\n")
-    until(lambda: rig.do(rig.operator.advised))
+    until(lambda: rig.do(rig.operator.answered))
     assert rig.operator.account is asked
+
+
+def test_a_plan_is_told_in_words_and_points_and_takes_its_own_key(rig, person):
+    path = [[0.4, 0, 0.2], [0.4, 0.03, 0.2]]
+    rig.do(rig.operator.ask_plan, rig.begin(), "Grasp the cup again.", "arm", path)
+    assert "(0.400, 0.000, 0.200) → (0.400, 0.030, 0.200) m" in person.sees("p: Allow this move")
+    person.types("y\n\np\n")
+    until(lambda: rig.do(rig.operator.answered))
+    assert (rig.operator.consented, rig.operator.marked) == (True, None)
 
 
 def test_the_manager_itself_refuses_an_answer_about_another_attempt(rig):
@@ -149,6 +128,9 @@ def test_the_manager_itself_refuses_an_answer_about_another_attempt(rig):
     assert not call(MarkAttempt, topics.MARK_ATTEMPT, attempt_id=earlier, outcome="success")
     assert not call(MarkAttempt, topics.MARK_ATTEMPT, attempt_id=current, outcome="error")
     assert not call(EditAdvice, topics.EDIT_ADVICE, attempt_id=current, advice="Not asked yet.")
+    for _ in range(2):
+        rig.do(rig.operator.ask_plan, current, "Grasp.", "arm", [])
+    assert not call(AnswerPlan, topics.ANSWER_PLAN, attempt_id=current, number=1, consent=True)
     asked = rig.ask_advice()
     assert not call(EditAdvice, topics.EDIT_ADVICE, attempt_id=earlier, advice="Too late.")
     assert not call(EditAdvice, topics.EDIT_ADVICE, attempt_id=current, advice="Go 5 m left.")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from roboretry.console.advice import Account
 from roboretry.console.reading import read_correction, spell
+from roboretry.console.rewording import with_move
 from roboretry.retry.loop import retry
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category, Correction, Failure, Outcome, make_slot
@@ -235,3 +236,19 @@ def test_a_reviewed_slot_goes_to_every_later_attempt_and_the_last_failure_is_not
     attempts = retry(Failing(), 3, review=lambda it: replace(it.slot, advice=answers.pop(0)))
     given = [[slot.advice for slot in attempt.slots] for attempt in attempts]
     assert given == [[], ["first"], ["first", "second"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (advise(KNOWN), "Aim 1.0 cm down from there, and grasp the red cup."),
+        ("Go one and a half CM left. Be gentle!", "Aim 1.0 cm down from there. Be gentle!"),
+        ("With the left arm, try again.", "Aim 1.0 cm down from there."),
+    ],
+)
+def test_a_move_from_the_controls_replaces_the_one_in_the_words_and_keeps_the_rest(before, after):
+    move = Correction("arm", translation_m=(0, 0, -0.01))
+    assert with_move(before, move, ["arm"]) == with_move(after, move, ["arm"]) == after
+    slot = ACCOUNT.reworded(before, "", INSTRUCTION, load_profile(), move).slot
+    assert (slot.advice, slot.correction.translation_m) == (after, move.translation_m)
+    assert slot.correction.rotation_rad is None

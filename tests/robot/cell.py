@@ -112,8 +112,15 @@ class Cell:
         self.until(lambda: self.safety.awaiting == SafetyState.ARM)
         self.until(lambda: self.call(topics.ARM).success)
 
-    def confirm(self):
+    def go_home(self):
+        """Once armed, letting go when asked."""
+        self.until(lambda: self.safety.awaiting in (SafetyState.RELEASE, SafetyState.SCENE))
+        if self.safety.awaiting == SafetyState.RELEASE:
+            assert self.call(topics.RELEASE_AND_HOME).success
         self.until(lambda: self.safety.awaiting == SafetyState.SCENE)
+
+    def confirm(self):
+        self.go_home()
         assert self.call(topics.CONFIRM_RESET).success
 
     def executed(self, count):

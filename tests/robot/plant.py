@@ -40,7 +40,7 @@ class Arm:
         self._plant, self.log = plant, []
         self.joints, self.target = np.array(start), np.array(start)
         self.reported, self.sag, self.blocked = self.joints, 0.0, False
-        self.misreport = None
+        self.opening, self.misreport = 1.0, None
         """Joints that it reports in place of the true ones."""
 
     def send(self, points):
@@ -49,6 +49,7 @@ class Arm:
         self._note("send", point.positions.copy(), point.time_s)
 
     def grip(self, opening):
+        self.opening = opening
         self._note("grip", opening)
 
     def hold(self, measured):
@@ -103,11 +104,22 @@ class Plant:
             assert self.time_s < deadline
             self.tick()
 
+    def let_go(self):
+        """Once armed, if that is asked. A gripper that reports no position may hold anything."""
+        self.tick()
+        if self.cycle.loaded:
+            self.cycle.release(then_home=True)
+
+    def go_home(self):
+        self.until(lambda: self.cycle.loaded or self.cycle.phase is Phase.SCENE)
+        self.let_go()
+        self.until(lambda: self.cycle.phase is Phase.SCENE)
+
     def start(self, attempt_id="run-0"):
         """Through arming and the reset, up to the first request, with the logs emptied."""
         self.cycle.reset(attempt_id)
         self.cycle.arm()
-        self.until(lambda: self.cycle.phase is Phase.SCENE)
+        self.go_home()
         self.cycle.confirm()
         self.cycle.begin(attempt_id, "run")
         for log in (self.events, *(arm.log for arm in self.arms.values())):
@@ -172,3 +184,6 @@ class Plant:
                 servo.reported = joints
                 positions = dict(zip(arm.joints, joints, strict=True))
                 self.joints.add(arm.joint_topic, positions, self.stamp)
+                if hand := arm.gripper:
+                    width = hand.closed + servo.opening * (hand.open - hand.closed)
+                    self.joints.add(arm.sources[-1][0], {hand.joint: width}, self.stamp)

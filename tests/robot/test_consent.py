@@ -19,8 +19,8 @@ from robot_bridge.gate import Refused, State
 
 STILL_S = 4.1
 """The longest latency that the default settings take, 2 s more, and a few ticks."""
-PERSON = "arm", "confirm", "clear", "stop", "answer_advice"
-MANAGER = "reset", "new_run", "begin", "hold", "abandon"
+PERSON = "arm", "confirm", "clear", "stop", "answer_advice", "let_go", "let_go_and_home"
+MANAGER = "disarm", "reset", "new_run", "begin", "hold", "abandon"
 POLICY = "chunk", "old_chunk", "freeze_policy"
 FAULTS = "mute", "kill", "rival", "zeros", "leap", "block", "push", "freeze_bridge", "rewind"
 
@@ -35,6 +35,7 @@ class Shift:
         """"home" from arming until the arms are there, "attempt" from confirming until it ends."""
         self.armed, self.moved_s, self.broken_s = False, 0.0, None
         self.seen = Counter()
+        self.openings, self.letting_go = dict.fromkeys(self.plant.arms, 1.0), False
 
     def act(self):
         """Half of the time it is the next step of an ordinary run, so that runs get somewhere."""
@@ -43,6 +44,8 @@ class Shift:
             event = self.random.choice([*PERSON, *MANAGER, *POLICY, *FAULTS])
         elif plant.gate.state is State.STOPPED or self.broken_s is not None:
             event = self.random.choice(["repair", "clear"])
+        elif plant.cycle.loaded:
+            event = self.random.choice(["let_go", "let_go_and_home"])
         else:
             event = {
                 Phase.IDLE: self.random.choice(["reset", "answer_advice"]),
@@ -62,7 +65,7 @@ class Shift:
 
     def check(self):
         plant = self.plant
-        for arm in plant.arms.values():
+        for name, arm in plant.arms.items():
             for command in arm.log:
                 if command.kind == "hold":  # It moves nothing, if it is where the arm truly is.
                     assert command.value is None or np.abs(command.value - arm.joints).max() < 0.13
@@ -71,6 +74,10 @@ class Shift:
                 assert self.expects
                 assert plant.time_s - self.moved_s < STILL_S
                 assert self.broken_s is None or plant.time_s - self.broken_s < 0.2
+                if command.kind == "grip":  # Outside an attempt, only a person's word drops a load.
+                    opens = command.value > self.openings[name] + 0.05
+                    assert self.expects == "attempt" or self.letting_go or not opens
+                    self.openings[name] = command.value
                 self.moved_s = plant.time_s
                 self.seen[self.expects, command.kind] += 1
             arm.log.clear()
@@ -89,6 +96,20 @@ class Shift:
         if was is State.DISARMED:
             self.armed = True
             self.expect("home")
+
+    def let_go(self, then_home=False):
+        self.plant.cycle.release(then_home=then_home)
+        self.expect("home")
+        self.letting_go = True
+        self.check()
+        self.letting_go, self.armed = False, self.armed and then_home
+
+    def let_go_and_home(self):
+        self.let_go(then_home=True)
+
+    def disarm(self):
+        self.plant.cycle.disarm()
+        self.armed, self.expects = False, None
 
     def confirm(self):
         self.plant.cycle.confirm()

@@ -24,6 +24,7 @@ from support.cli import roboretry
 from support.graph import Command, listens_on_shared_memory, probe, read_attempts, read_bag
 
 SPEED, SILENCE_S = 0.5, 5
+ONCE = "--set=retry.budget=1"
 
 
 @pytest.mark.parametrize("fault", [*holds.CAUSES, holds.BRIDGE])
@@ -116,7 +117,7 @@ def test_with_no_answer_about_the_advice_the_arms_keep_their_grip_and_wait(tmp_p
         assert "no UDP feed" in cell.call(topics.ARM).message
         broken(data=False)
         cell.arm()
-        cell.until(lambda: cell.safety.awaiting == SafetyState.SCENE)
+        cell.go_home()
 
 
 def test_a_node_whose_work_hangs_sends_no_pulse_until_it_goes_on():
@@ -160,7 +161,7 @@ def test_a_rehearsal_keeps_off_the_robots_configured_domain_and_ctrl_z_ends_a_ru
 
 
 def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
-    with attended(tmp_path, "aloha2", "--instruction=wave", "--dry-run", "--json") as cell:
+    with attended(tmp_path, "aloha2", "--instruction=wave", "--dry-run", "--json", ONCE) as cell:
         asleep = cell.from_home_rad
         cell.arm()
         cell.confirm()
@@ -170,10 +171,16 @@ def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
         assert not listens_on_shared_memory(nodes["robot_bridge.node"])  # Nothing hides a stop.
         assert listens_on_shared_memory(nodes["kite_monitor.node"])
         assert cell.call(topics.STOP).success
+        cell.until(lambda: cell.safety.attempt_id.endswith("-1"))
+        assert cell.call(topics.CLEAR_STOP).success
+        cell.arm()
+        cell.confirm()
+        cell.mark(cell.executed(1), "success")
         cell.node.until(lambda: cell.command.process.poll() is not None)
         assert (cell.commands, cell.from_home_rad) == (0, pytest.approx(asleep, abs=0.02))
     stopped = {"outcome": "error", "failure": None, "slots": 0, "reason": "stopped by the operator"}
-    assert (cell.command.wait(), cell.command.json["attempts"]) == (1, [stopped])
+    again = stopped | {"outcome": "success", "reason": "by the operator"}
+    assert (cell.command.wait(), cell.command.json["attempts"]) == (0, [stopped, again])
 
 
 @pytest.mark.parametrize(

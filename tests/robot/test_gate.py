@@ -8,7 +8,6 @@ import pytest
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.standard import NS
 from robot.plant import PROFILES, Plant
-from robot_bridge.cycle import Phase
 from robot_bridge.events import Ended, Executed, Restored
 from robot_bridge.gate import Refused, State
 from robot_bridge.joints import Joints
@@ -40,7 +39,7 @@ def test_a_dry_run_tells_its_actions_and_commands_nothing(name):
     plant = Plant(name, dry_run=True, away_rad=0.1)
     plant.cycle.reset("run-0")
     plant.cycle.arm()
-    plant.run(1)
+    plant.go_home()
     plant.cycle.confirm()
     plant.cycle.begin("run-0", "run")
     plant.tick()
@@ -88,7 +87,7 @@ def test_a_stop_stays_until_it_is_cleared_and_the_arms_are_armed_again():
     plant.run(1)
     assert (plant.gate.state, commands(plant)) == (State.DISARMED, held)
     plant.cycle.arm()
-    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.go_home()
 
 
 def test_arming_is_refused_with_its_cause():
@@ -157,7 +156,7 @@ def test_the_move_home_is_slow_and_is_confirmed_from_measured_joints(name, relea
     plant = Plant(name, f"safety.home.release={release}", away_rad=0.2)
     plant.cycle.reset("run-0")
     plant.cycle.arm()
-    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.go_home()
     assert not plant.told(Restored)
     for arm, described in zip(plant.arms.values(), plant.profile.arms.values(), strict=True):
         sent = arm.of("send")
@@ -174,6 +173,7 @@ def test_an_arm_that_is_blocked_on_its_way_home_stops_both_and_the_reset_can_go_
     plant.arms["right"].blocked = True
     plant.cycle.reset("run-0")
     plant.cycle.arm()
+    plant.let_go()
     plant.until(lambda: plant.gate.state is State.STOPPED)
     assert re.search(r"right arm's joint\d does not follow", plant.gate.reason)
     assert (
@@ -183,7 +183,7 @@ def test_an_arm_that_is_blocked_on_its_way_home_stops_both_and_the_reset_can_go_
     plant.run(1)
     plant.gate.clear()
     plant.cycle.arm()
-    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.go_home()
     plant.cycle.confirm()
     assert plant.told(Restored) == [Restored(plant.stamp)]
 
@@ -195,6 +195,7 @@ def test_one_arms_progress_does_not_hide_that_the_other_gets_no_nearer_home():
     plant.tick()
     plant.cycle.reset("run-0")
     plant.cycle.arm()
+    plant.let_go()
     for tick in range(200):  # It trembles, so it is not taken for switched off.
         right.joints = right.joints + 0.004 * (-1) ** tick
         plant.tick()
@@ -242,5 +243,5 @@ def test_only_a_retry_that_a_person_has_just_asked_for_stays_armed(attempt_id, a
     plant.cycle.reset(attempt_id)
     plant.run(1)
     assert plant.gate.state is state
-    for arm in plant.arms.values():
-        assert (arm.of("grip")[-1].value == 1) == (state is State.ARMED)
+    assert bool(plant.cycle.loaded) == (state is State.ARMED)
+    assert [arm.of("grip")[-1].value for arm in plant.arms.values()] == [0, 0]

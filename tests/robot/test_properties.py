@@ -55,6 +55,8 @@ def suffer(plant, mishap):
             gate.clear()
             cycle.reset("run-1")
             cycle.arm()
+            cycle.step()
+            cycle.release(then_home=True)
         elif mishap == "reset":
             cycle.reset("run-2")
         elif mishap == "confirm":

@@ -50,7 +50,7 @@ def test_attempt_alarm_hold_reset_and_retry(tmp_path, name):
             assert_told_to_hold(cell, arm)
 
         assert cell.call(topics.EDIT_ADVICE, EditAdvice, attempt_id=question.attempt_id).accepted
-        cell.until(lambda: cell.safety.awaiting == cell.safety.SCENE)
+        cell.go_home()
         cell.until(lambda: cell.node.heard[topics.RESET_OVERLAY])
         assert max(cell.from_home_rad) <= 0.03
         assert cell.call(RESTORE_SCENE).success

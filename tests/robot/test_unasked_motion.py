@@ -42,7 +42,7 @@ def test_arms_that_wait_2_s_longer_than_usual_for_the_policy_are_stopped(latency
 def test_an_attempt_that_starts_long_after_the_scene_was_confirmed_is_stopped():
     plant = placed("realman", Plant("realman").arms["left"].joints)
     plant.cycle.arm()
-    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.go_home()
     plant.cycle.confirm()
     plant.run(4.1)
     plant.cycle.begin("run-0", "run")
@@ -125,7 +125,7 @@ def test_an_arm_that_sinks_under_a_hardware_stop_between_attempts_is_not_pulled_
 def test_aloha_is_armed_in_its_sleep_pose_and_moves_only_inwards():
     plant = placed("aloha2", SLEEP_RAD)
     plant.cycle.arm()
-    plant.until(lambda: plant.cycle.phase is Phase.SCENE)
+    plant.go_home()
     excess = [plant.gate.limiters["left"].excess(it.value) for it in plant.arms["left"].of("send")]
     assert excess[0].max() > 0.15
     assert (np.diff(excess, axis=0) <= 0).all()
@@ -157,3 +157,26 @@ def test_a_shipped_profile_keeps_the_tool_out_of_its_table_and_slides_along_it(n
     sent = [it.value for it in plant.arms["left"].of("send")]
     assert floor_m <= min(limiter.tool_position(it)[2] for it in sent) < floor_m + 0.005
     assert sent[-1][0] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.parametrize("release", ["before", "after"])
+def test_arming_again_drops_no_load_and_letting_go_alone_moves_no_arm(name, release):
+    plant = Plant(name, f"safety.home.release={release}").moving()
+    plant.gate.stop("the person")
+    plant.tick()
+    plant.gate.clear()
+    plant.cycle.reset("run-1")
+    with pytest.raises(Refused, match="no gripper is waiting"):
+        plant.cycle.release(then_home=True)
+    log = plant.arms["left"].log
+    log.clear()
+    plant.cycle.arm()
+    plant.run(5)
+    assert plant.cycle.loaded == ["left", "right"]
+    assert {it.kind for it in log} == ({"send"} if release == "after" else set())
+    log.clear()
+    plant.cycle.release(then_home=False)
+    plant.run(5)
+    assert [(it.kind, it.value) for it in log if it.kind != "hold"] == [("grip", 1.0)]
+    assert plant.cycle.phase is (Phase.SCENE if release == "after" else Phase.UNARMED)

@@ -7,13 +7,14 @@ import queue
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from roboretry_msgs.msg import Alarm, Diagnosis, Verdict
+from geometry_msgs.msg import Point
+from roboretry_msgs.msg import Alarm, Diagnosis, FailureView, Verdict
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -23,6 +24,8 @@ from kite_monitor.live.alone import Alone
 from kite_monitor.live.managed import InLockstep, Managed, Replayed
 from kite_monitor.live.session import COMMANDS, Session
 from roboretry_core import topics
+from roboretry_core.arrays import Floats
+from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError, unknown
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import Message
@@ -51,12 +54,14 @@ class MonitorNode:
         self._endpoint, node = endpoint, endpoint.node
         self._events: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
         self._wake = node.create_guard_condition(lambda: None)
+        self._urdfs: dict[str, str] = {}
         self._warned: dict[str, float] = {}
         self._out = {it: endpoint.publisher(it) for it in (topics.ALARM, topics.DIAGNOSIS)}
         for topic, kind, qos in (
             (topics.SCORES, DiagnosticArray, kept()),
             (topics.TASK, DiagnosticArray, kept()),
             (topics.EXPLANATION, String, kept(10)),
+            (topics.FAILURE_VIEW, FailureView, kept(1)),
             *((it, Image, kept(1)) for it in (topics.LIVE_IMAGE, topics.KEYFRAME, topics.BEV)),
         ):
             self._out[topic] = node.create_publisher(kind, topic, qos)
@@ -73,12 +78,11 @@ class MonitorNode:
             self._wake.trigger()
 
     def _hear_urdfs(self) -> None:
-        tools = self.session.tools
-
         def hear(topic: str, message: Message) -> None:
-            tools.describe(topic, message.data)
+            self._urdfs[topic] = message.data
+            self.session.tools.describe(topic, message.data)
 
-        for topic in tools.topics:
+        for topic in self.session.tools.topics:
             self._endpoint.node.create_subscription(String, topic, partial(hear, topic), kept(1))
 
     def _hear(self, topic: str, message: Message) -> None:
@@ -102,6 +106,8 @@ class MonitorNode:
         elif isinstance(event, events.Alarmed):
             self._out[topics.ALARM].publish(_alarm(event))
         elif isinstance(event, events.Diagnosed):
+            if event.view:
+                self._out[topics.FAILURE_VIEW].publish(_view(event.attempt_id, *event.view))
             self._out[topics.DIAGNOSIS].publish(_diagnosis(event))
         else:
             verdict = Verdict(header=writers.header(event.stamp), attempt_id=event.attempt_id)
@@ -138,24 +144,55 @@ class MonitorNode:
 class ManagedNode(MonitorNode):
     """With `--frames=fresh`, for a real robot, it sheds old frames rather than fall behind."""
 
+    session: Managed
+
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
         super().__init__(endpoint)
-        recorded = given.more["frames"] == "recorded"
-        kind = InLockstep if given.lockstep else Replayed if recorded else Managed
-        session = self.session = kind(given.settings, given.profile, self._tell)
+        self._given = given
+        self._timeless: dict[tuple[str, ...], Message] = {}
+        """What a driver may send only once."""
+        self.session = self._open(given.settings)
         if given.lockstep:
             self._out[topics.VERDICT] = endpoint.publisher(topics.VERDICT)
 
         def on_state(message: Message) -> None:
-            session.shown = self._looked_at(topics.KEYFRAME, topics.BEV, topics.EXPLANATION)
-            session.on_state(ours.read_attempt_state(message), endpoint.clock)
+            self.session.shown = self._looked_at(topics.KEYFRAME, topics.BEV, topics.EXPLANATION)
+            self.session.on_state(ours.read_attempt_state(message), endpoint.clock)
 
         endpoint.subscribe(topics.ATTEMPT, on_state)
         self._hear_urdfs()
         for topic in COMMANDS:
             endpoint.subscribe(topic, partial(self._hear, topic))
         sensors = FreshSensors if given.more["frames"] == "fresh" else Sensors
-        sensors(endpoint, [*session.sensors, topics.CLOCK], self._hear)
+        sensors(endpoint, [*self.session.sensors, topics.CLOCK], self._hear)
+        endpoint.node.create_subscription(String, topics.CALIBRATION, self._on_calibration, kept(1))
+
+    def _open(self, settings: Settings) -> Managed:
+        recorded = self._given.more["frames"] == "recorded"
+        kind = InLockstep if self._given.lockstep else Replayed if recorded else Managed
+        return kind(settings, self._given.profile, self._tell)
+
+    def _hear(self, topic: str, message: Message) -> None:
+        if topic == topics.TF_STATIC or type(message).__name__ == "CameraInfo":
+            frames = [it.child_frame_id for it in getattr(message, "transforms", ())]
+            self._timeless[(topic, *frames)] = message
+        super()._hear(topic, message)
+
+    def _on_calibration(self, message: Message) -> None:
+        """It comes between goals. All starts afresh, so that nothing keeps to the old one."""
+        tree, fault = self._given.settings.tree, ""
+        alarms = {**tree["alarms"], "calibration": message.data}
+        try:
+            self.session = self._open(Settings({**tree, "alarms": alarms}))
+        except RoboretryError as error:
+            fault = one_line(error)
+            self._warn(f"the calibration stays as it was: {fault}")
+        else:
+            for topic, urdf in self._urdfs.items():
+                self.session.tools.describe(topic, urdf)
+            for (topic, *_), sent_once in self._timeless.items():
+                super()._hear(topic, sent_once)
+        self._endpoint.values = {"calibration": message.data, "calibration_fault": fault}
 
 
 class LoneNode(MonitorNode):
@@ -251,6 +288,16 @@ def _alarm(event: events.Alarmed) -> Message:
         threshold=float(alarm.threshold),
         calibrated=alarm.calibrated,
         description=alarm.description,
+    )
+
+
+def _view(attempt_id: str, camera: str, projection: Floats, tools: Mapping[str, Floats]) -> Message:
+    return FailureView(
+        attempt_id=attempt_id,
+        camera=camera,
+        projection=projection.ravel(),
+        arms=list(tools),
+        tools=[Point(x=float(x), y=float(y), z=float(z)) for x, y, z in tools.values()],
     )
 
 

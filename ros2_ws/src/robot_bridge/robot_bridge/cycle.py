@@ -42,6 +42,7 @@ class Cycle:
         elif self.phase is Phase.UNARMED:
             self.phase = Phase.HOMING
             self._homing = Homing(self._setup.profile, self._setup.safety.home, self._gate)
+            self._homing.step()
         elif self.phase is Phase.HOMING and self._homing and self._homing.step():
             self.phase = Phase.SCENE
         elif self._attempt:
@@ -66,6 +67,30 @@ class Cycle:
         if self.phase is Phase.IDLE and self._gate.state is State.DISARMED:
             raise Refused("no attempt is waiting to start yet")
         self._gate.arm()
+
+    @property
+    def loaded(self) -> list[str]:
+        """The arms whose grippers wait for `release`."""
+        return self._homing.loaded if self._homing and self.phase is Phase.HOMING else []
+
+    @property
+    def at_home(self) -> bool:
+        arrived = self.phase is Phase.HOMING and self._homing and self._homing.arrived
+        return bool(arrived) or self.phase is Phase.SCENE
+
+    def release(self, *, then_home: bool) -> None:
+        """Let go. Without `then_home` the arms stay, for whoever takes the load by hand."""
+        if not (self._homing and self.loaded and self._gate.watch()):
+            raise Refused("no gripper is waiting to let go")
+        self._homing.release()
+        if not then_home and not self._homing.arrived:
+            self._gate.disarm()
+
+    def disarm(self) -> None:
+        """No further attempt is to start on this arming."""
+        if self._attempt:
+            raise Refused("an attempt is under way; stop it instead")
+        self._gate.disarm()
 
     def confirm(self) -> None:
         """The scene is restored."""

@@ -66,6 +66,8 @@ class Gate:
         self.state, self.reason = State.DISARMED, ""
         self.sent = {name: joints.measured(name) for name in limiters}
         """Each arm's last command."""
+        self.gripped: dict[str, float] = {}
+        """The last opening that each gripper was sent."""
         self.paced = joints.clock
         """The time that motion has been sent up to."""
         self._paced_s, self._jumps, self._moving = self._monotonic(), joints.jumps, False
@@ -150,6 +152,7 @@ class Gate:
     def grip(self, name: str, opening: float) -> None:
         if self.watch() and name in self._drivers and 0 <= opening <= 1:
             self._drivers[name].grip(opening)
+            self.gripped[name] = opening
 
     def arrive(self) -> None:
         """The arms have been measured at their targets, and may be left there."""

@@ -9,6 +9,7 @@ import numpy as np
 from roboretry_core.messages.standard import NS
 from roboretry_core.profile import Profile
 from robot_bridge.config import HomeConfig
+from robot_bridge.drivers.wiring import wires
 from robot_bridge.gate import Gate
 
 _GRIP = NS // 2
@@ -16,6 +17,7 @@ _GRIP = NS // 2
 _SETTLE = NS // 4
 _PATIENCE = 3 * NS
 _PROGRESS_RAD = 0.01
+_NEARLY_OPEN = 0.05
 
 
 class Homing:
@@ -28,24 +30,40 @@ class Homing:
         self._nearest = dict.fromkeys(self._home, (math.inf, gate.joints.clock))
         """Each arm's least distance from home so far, and when it got there."""
         self._released = False
-        if config.release == "before":
-            self._release()
+        self.arrived = False
+        self.loaded: list[str] = []
+        """The arms that may hold something. While there are any, all waits for `release`."""
 
     def step(self) -> bool:
         """Whether every arm has been measured at home. In a dry run none would ever be."""
         gate, now = self._gate, self._gate.joints.clock
         if gate.dry_run:
             return True
-        if now < self._resume:
+        opens = not self._released and (self.arrived or self._config.release == "before")
+        if opens and not self.loaded:
+            self.loaded = [name for name in self._arms if self._may_hold(name)]
+            if not self.loaded:
+                self.release()
+        if opens or now < self._resume:
             gate.rest()
             return False
-        if not gate.due or not self._approach(now) or not gate.watch():
-            return False
-        if not self._released:
-            self._release()
-            return False
-        gate.arrive()
-        return True
+        if not self.arrived and gate.due and self._approach(now) and gate.watch():
+            self.arrived = True
+            gate.arrive()
+        return self.arrived and self._released
+
+    def release(self) -> None:
+        """Open every gripper as far as it is at home."""
+        self._released, self.loaded = True, []
+        self._resume = self._gate.joints.clock + _GRIP
+        for name, arm in self._arms.items():
+            self._gate.grip(name, arm.home_opening)
+
+    def _may_hold(self, name: str) -> bool:
+        """No sensor tells cloth from nothing, so any gripper may that is not known to be open."""
+        arm, gate = self._arms[name], self._gate
+        known = [it for it in (gate.gripped.get(name), gate.joints.opening(name)) if it is not None]
+        return "gripper" in wires(arm) and min(known, default=0) < arm.home_opening - _NEARLY_OPEN
 
     def _approach(self, now: int) -> bool:
         """Whether the arms have settled there."""
@@ -66,8 +84,3 @@ class Homing:
                     "workspace?"
                 )
         return now - self._away_at >= _SETTLE
-
-    def _release(self) -> None:
-        self._released, self._resume = True, self._gate.joints.clock + _GRIP
-        for name, arm in self._arms.items():
-            self._gate.grip(name, arm.home_opening)

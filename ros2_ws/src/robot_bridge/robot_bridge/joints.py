@@ -66,6 +66,11 @@ class Joints:
         """Radians, in the profile's order."""
         return np.array([sample.position for sample in self._of(arm)])
 
+    def opening(self, name: str) -> float | None:
+        """From 0 (closed) to 1 (open), if its gripper reports a position."""
+        arm = self._arms[name]
+        return arm.gripper.opening(self._samples[arm.sources[-1]].position) if arm.gripper else None
+
     def stamp(self, arm: str) -> int:
         return max(sample.stamp for sample in self._of(arm))
 

@@ -82,7 +82,7 @@ class RobotNode:
             self._gate.stop("the bridge was shut down")
             if self._endpoint.stopping:
                 self._cycle.step()
-            self._controls.work()
+            self._controls.work(last=self._endpoint.stopping)
         finally:
             time.sleep(_FAREWELL_S)
 
@@ -133,6 +133,8 @@ class RobotNode:
         else:
             verdict = Verdict(**common, outcome=event.outcome.value, reason=event.reason)
             verdict.steps = event.steps
+            if self._gate.state is State.STOPPED and not self._endpoint.stopping:
+                self._controls.stopped_attempt = verdict.attempt_id
             self._out[topics.VERDICT].publish(verdict)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kite_monitor.alarms import Alarm, Score
+from kite_monitor.live.failure_view import FailureView
 from kite_monitor.tracking.moment import NO_TASK, Standing
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Failure, FailureSlot, Outcome
@@ -39,6 +40,7 @@ class Diagnosed:
     failure: Failure | None = None
     slot: FailureSlot | None = None
     hints: tuple[str, ...] = ()
+    view: FailureView | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from kite_monitor.evidence import Evidence, EvidenceBuilder
 from kite_monitor.examiner import examine
 from kite_monitor.findings import Findings
 from kite_monitor.live.events import Diagnosed, Drawn, Event, Explained, Warned
+from kite_monitor.live.failure_view import failure_view
 from kite_monitor.live.lane import Lane, Tell
 from kite_monitor.monitor import Analysis
 from kite_monitor.vlm import Explanation, Vlm, VlmConfig, explain, open_vlm
@@ -162,8 +163,9 @@ class Reviewer:
     def _diagnosis(self, case: Case, episode: Episode, found: Findings | Analysis) -> Diagnosed:
         slot = make_slot(episode, found.failure, self._profile.horizon) if found.failure else None
         failure = _from_origin(case, found.failure)
+        view = failure_view(episode, found.failure.time_s) if found.failure else None
         return Diagnosed(
-            case.attempt_id, case.end, found.outcome, case.reason, failure, slot, found.hints
+            case.attempt_id, case.end, found.outcome, case.reason, failure, slot, found.hints, view
         )
 
 

@@ -6,8 +6,9 @@ other part of the bank refers to it, so the file stays one of format version 1.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from roboretry.bank import database, rows
@@ -40,16 +41,28 @@ def keyframe_at(episode: Episode, time_s: float, horizon: int, album: Album) -> 
 
 
 class FootageBank(Bank):
-    def work_list(self, task: str | None) -> list[dict[str, Any]]:
-        """Each record's id, and whether a person has described it, in the order of `records`."""
+    def work_list(self, task: str | None, by: str) -> list[dict[str, Any]]:
+        """Each record's id, and whether this person has described it, in the order of `records`."""
         listed = self._run(
             """SELECT id, EXISTS (
-                SELECT 1 FROM descriptions WHERE record = records.id AND source = ?2) AS done
+                SELECT 1 FROM descriptions WHERE record = records.id AND source = ?3 AND by = ?2
+            ) AS done
             FROM records WHERE ?1 IS NULL OR task = ?1 ORDER BY task, seed, attempt, episode, id""",
-            *rows.storable({"task": task}).values(),
+            *rows.storable({"task": task, "by": by}).values(),
             Source.PERSON.value,
         )
         return [{"id": row["id"], "done": bool(row["done"])} for row in listed]
+
+    def recordings(self) -> list[str]:
+        named = self._run("SELECT DISTINCT recording FROM records WHERE recording NOT NULL")
+        return [row["recording"] for row in named]
+
+    def relocate(self, moves: Mapping[str, Path]) -> None:
+        """Say where recordings are now, by where they were."""
+        with database.worded(self.path), database.transaction(self._db):
+            for old, new in moves.items():
+                paths = rows.storable({"new": str(new), "old": old}).values()
+                self._run("UPDATE records SET recording = ? WHERE recording = ?", *paths)
 
     def add_with_footage(
         self, episode: Episode, robot: Profile, task: str, seed: int, attempt: int

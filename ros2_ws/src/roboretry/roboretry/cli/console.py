@@ -48,18 +48,18 @@ def console(
     chosen = [] if port is None else [f"console.port={port}"]
     settings = Settings.load(config, [*(assignments or ()), *chosen])
     if bank is None:
-        raise typer.Exit(_live(settings, profile, terminal=terminal))
-    _annotate(bank, settings, profile, task, by)
+        raise typer.Exit(_live(settings, profile, terminal=terminal, any_port=port is None))
+    _annotate(bank, settings, profile, task, by, any_port=port is None)
 
 
-def _live(settings: Settings, profile: str | None, *, terminal: bool) -> int:
+def _live(settings: Settings, profile: str | None, *, terminal: bool, any_port: bool) -> int:
     from roboretry.interfaces import require_ros
     from roboretry.launching import supervisor
     from roboretry.launching.console import console_graph
     from roboretry.output import stderr
 
     require_ros()
-    with console_graph(settings, profile, terminal=terminal) as graph:
+    with console_graph(settings, profile, terminal=terminal, any_port=any_port) as graph:
         stderr.print(f"Following ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")
         stderr.print(
             "Ctrl-C here ends these prompts, and stops no robot." if terminal else _PRIVATE
@@ -68,7 +68,13 @@ def _live(settings: Settings, profile: str | None, *, terminal: bool) -> int:
 
 
 def _annotate(
-    bank: Path, settings: Settings, profile: str | None, task: str | None, by: str
+    bank: Path,
+    settings: Settings,
+    profile: str | None,
+    task: str | None,
+    by: str,
+    *,
+    any_port: bool,
 ) -> None:
     with needs_extra("console"):
         from roboretry.console.annotating import annotation_app
@@ -82,7 +88,7 @@ def _annotate(
     robot = load_profile(profile) if profile else None
     opener = partial(Annotator, bank, settings, profile=robot, task=task, by=by)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with annotation_app(opener) as app, serving(app, port) as url:
+    with annotation_app(opener) as app, serving(app, port, or_any=any_port) as url:
         stderr.print(_PRIVATE)
         print(url, flush=True)
         signal.pause()

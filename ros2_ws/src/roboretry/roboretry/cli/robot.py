@@ -1,6 +1,8 @@
 """`roboretry robot`."""
 
 import signal
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +36,7 @@ def robot(
         int, typer.Option(metavar="N", help="The policy's noise, and the rehearsal's scene.")
     ] = 0,
     rehearse: Annotated[
-        bool, _flag("--rehearse", "Drive simulated arms, on a ROS domain of their own.")
+        bool, _flag("--rehearse", "Practise on simulated arms. No real one is reached.")
     ] = False,
     speed: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Of a rehearsal. Under 1 is slow motion.")
@@ -42,6 +44,16 @@ def robot(
     unattended: Annotated[
         bool, _flag("--unattended", "Arm a rehearsal without asking, and ask nothing later.")
     ] = False,
+    trials: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="End after so many. Default: you decide, or 1 with --json."
+        ),
+    ] = None,
+    page: Annotated[
+        bool | None,
+        typer.Option("--page/--no-page", help="Open the console's page. Default: in a rehearsal."),
+    ] = None,
     keep_up: Annotated[
         bool, _flag("--keep-up", "Send no goal, and wait for yours until Ctrl-C.")
     ] = False,
@@ -58,7 +70,7 @@ def robot(
     from roboretry.launching.robot import Job, bridge_of, robot_graph
     from roboretry.output import stderr
     from roboretry_core.config import Settings, validate
-    from roboretry_core.errors import InputError
+    from roboretry_core.errors import InputError, install_line, needs_extra
     from roboretry_core.profile import load_profile, require_drivable
     from roboretry_policy.loading import with_policy
     from robot_bridge.drivers.wiring import vendor_packages
@@ -69,6 +81,12 @@ def robot(
     settings = with_policy(Settings.load(config, assignments or ()), policy)
     require_drivable(arms := load_profile(profile))
     scene = {"task": task, "seed": seed, "speed": 1.0 if speed is None else speed}
+    if page is None and (page := rehearse and not unattended) and not find_spec("fastapi"):
+        stderr.print(f"For the page, run: {install_line('console')}")
+        page = False
+    elif page:
+        with needs_extra("console"):
+            import_module("fastapi")
     job = Job(
         instruction=instruction,
         task=task,
@@ -83,13 +101,16 @@ def robot(
         bank=bank,
         as_json=json,
         config=config,
+        trials=trials,
+        page=page,
+        exported_domain=True,
     )
     require_ros(*vendor_packages(arms))
     # Ctrl-Z would suspend this process alone, and leave moving arms with no Ctrl-C.
     signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
 
     def run(graph: Graph) -> int:
-        if not unattended:
+        if not (unattended or page):
             domain = f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}"
             stderr.print(f"For the page: {domain} roboretry console --profile {profile}")
         return supervisor.run(graph, mover=bridge_of(graph))

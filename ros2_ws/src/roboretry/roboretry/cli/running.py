@@ -19,6 +19,7 @@ def run_and_exit(
 ) -> NoReturn:
     """`run` gives the exit status."""
     from roboretry.output import stderr
+    from roboretry.report.folder import REPORT
     from roboretry_policy.remote.connection import ServerFault
 
     try:
@@ -29,6 +30,6 @@ def run_and_exit(
             nothing = dict.fromkeys(("bag", "report", "policy"))
             print_json({"outcome": "error", "error": str(fault), **nothing, "attempts": []})
         raise
-    if status > 128 and graph.recorded:
+    if status > 128 and graph.out and graph.recorded and not (graph.out / REPORT).exists():
         stderr.print(f"Stopped. For a report of what ran: roboretry analyze {graph.out}")
     raise typer.Exit(status)

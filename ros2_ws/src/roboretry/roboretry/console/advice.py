@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roboretry.console.reading import read_correction
+from roboretry.console.rewording import with_move
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Correction, Failure, FailureSlot
 from roboretry_core.profile import Profile
@@ -32,20 +33,35 @@ class Account:
     failure: Failure | None
     slot: FailureSlot | None
 
-    def reworded(self, advice: str, description: str, instruction: str, robot: Profile) -> Account:
+    def reworded(
+        self,
+        advice: str,
+        description: str,
+        instruction: str,
+        robot: Profile,
+        move: Correction | None = None,
+    ) -> Account:
         """Itself if nothing changes. An empty text stands for the one that it has.
 
         New advice replaces the measured correction, and a description that could contradict it.
+        `move` gives an arm, a translation and a turn, in place of those in the words.
         """
         was = self.failure or self.slot or _blank_slot(robot)
         advice = typed(advice, "advice") or was.advice
         description = typed(description, "description") or was.description
         kept = one_line(description) == one_line(was.description)
         correction = was.correction
+        if move:
+            advice = typed(with_move(advice, move, robot.arms), "advice")
         if one_line(advice) != one_line(was.advice):
             correction = read_correction(
                 advice, robot.base_frame, instruction, robot.arms, was.correction
             )
+            if move:  # It stands even beside words that are not understood.
+                words = with_move("", move, robot.arms)
+                alone = read_correction(words, robot.base_frame, arms=robot.arms) or Correction()
+                told = correction or Correction()
+                correction = replace(alone, arm=move.arm, target=told.target, subgoal=told.subgoal)
             if kept and not _still_holds(description, was.correction, correction):
                 description = ""
         elif kept:

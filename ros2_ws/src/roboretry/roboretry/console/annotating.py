@@ -26,6 +26,12 @@ class _Annotation(_Words):
     time_s: float
     category: Category
     description: str
+    by: str | None = None
+
+
+class _Place(BaseModel):
+    record: str
+    path: str
 
 
 @contextmanager
@@ -46,12 +52,12 @@ def _routes(annotator: Annotator, thread: ThreadPoolExecutor) -> FastAPI:
         return await asyncio.wrap_future(thread.submit(method, *arguments))
 
     @app.get("/records")
-    async def records() -> Response:
-        return JSONResponse(await ask(annotator.work_list))
+    async def records(by: str | None = None) -> Response:
+        return JSONResponse(await ask(annotator.work_list, by))
 
     @app.get("/record")
-    async def one_record(record: str) -> Response:
-        return JSONResponse(await ask(annotator.record, record))
+    async def one_record(record: str, by: str | None = None) -> Response:
+        return JSONResponse(await ask(annotator.record, record, by))
 
     @app.get("/picture")
     async def picture(record: str, moment: int, camera: str) -> Response:
@@ -64,7 +70,12 @@ def _routes(annotator: Annotator, thread: ThreadPoolExecutor) -> FastAPI:
 
     @app.post("/save")
     async def save(given: _Annotation) -> Response:
-        parts = given.time_s, given.category, given.description, given.advice
+        parts = given.time_s, given.category, given.description, given.advice, given.by
         return JSONResponse({"has_slot": await ask(annotator.save, given.record, *parts)})
+
+    @app.post("/relocate")
+    async def relocate(given: _Place) -> Response:
+        await ask(annotator.relocate, given.record, given.path)
+        return JSONResponse({})
 
     return app

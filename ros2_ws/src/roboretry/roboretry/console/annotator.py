@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from roboretry.bank import Bank, Description, Record, Source
 from roboretry.bank.footage import FootageBank
 from roboretry.console.advice import typed
 from roboretry.console.reading import read_correction, spell
-from roboretry.console.record_frames import RecordFrames, open_frames
+from roboretry.console.record_frames import RecordFrames, find_moved, open_frames
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Category, Correction, Failure
@@ -30,7 +31,7 @@ class Annotator:
         task: str | None = None,
         by: str = "",
     ) -> None:
-        """`profile` is the robot of the recordings, and `by` goes into each description."""
+        """`profile` is the robot of the recordings, and `by` signs unless a call names another."""
         with Bank(path, create=False) as bank:
             if task is not None and task not in bank.tasks():
                 raise unknown("task in this bank", task, bank.tasks())
@@ -43,22 +44,25 @@ class Annotator:
         self._held.close()
         self._bank.close()
 
-    def work_list(self) -> dict[str, Any]:
-        path = one_line(self._bank.path.resolve())
-        return {"bank": path, "records": self._bank.work_list(self._task)}
+    def work_list(self, by: str | None = None) -> dict[str, Any]:
+        path, by = one_line(self._bank.path.resolve()), self._signature(by)
+        return {"bank": path, "by": by, "records": self._bank.work_list(self._task, by)}
 
-    def record(self, record_id: str) -> dict[str, Any]:
-        """All that the page shows of it but the pixels, as JSON."""
+    def record(self, record_id: str, by: str | None = None) -> dict[str, Any]:
+        """All that the page shows of it but the pixels, as JSON. Other people are `others` too."""
         record, frames = self._load(record_id)
-        own = record.description(Source.PERSON)
-        others = (record.description(it) for it in Source if it is not Source.PERSON)
+        newest = {
+            (it.source, it.by * (it.source is Source.PERSON)): it for it in record.descriptions
+        }
+        own = newest.pop((Source.PERSON, self._signature(by)), None)
         return {
             **record.facts(),
             "times": list(frames.times),
             "cameras": list(frames.cameras),
             "note": one_line(frames.note),
+            "missing": frames.missing,
             "own": own and own.as_json(),
-            "others": [it.as_json() for it in others if it],
+            "others": [it.as_json() for it in newest.values()],
         }
 
     def picture(self, record_id: str, moment: int, camera: str) -> bytes:
@@ -75,7 +79,13 @@ class Annotator:
         return spell(_correction(*self._load(record_id), typed(advice, "advice")), advice)
 
     def save(
-        self, record_id: str, time_s: float, category: Category, description: str, advice: str
+        self,
+        record_id: str,
+        time_s: float,
+        category: Category,
+        description: str,
+        advice: str,
+        by: str | None = None,
     ) -> bool:
         """Whether the description makes a slot. `time_s` must be one of the record's `times`."""
         record, frames = self._load(record_id)
@@ -88,9 +98,21 @@ class Annotator:
         failure = Failure(
             time_s, category, description, advice, _correction(record, frames, advice)
         )
-        said = Description(Source.PERSON, failure, keyframe, self._by)
+        said = Description(Source.PERSON, failure, keyframe, self._signature(by))
         self._bank.describe(record, said, png)
         return said.has_slot
+
+    def relocate(self, record_id: str, path: str) -> None:
+        """`path` is its recording, or a folder above that."""
+        record = self._bank.record(record_id)
+        if not record.recording or not (path := path.strip().strip("'\"")):
+            raise InputError("give the path of this record's recording")
+        hint = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's can raise)
+        find_moved(self._bank, record, hint, self._settings, self._profile)
+        self._open = None
+
+    def _signature(self, by: str | None) -> str:
+        return self._by if by is None else typed(by, "name")
 
     def _load(self, record_id: str) -> tuple[Record, RecordFrames]:
         record = self._bank.record(record_id)

@@ -12,6 +12,7 @@ class ConsoleConfig(Section):
     edit_advice: bool | None
     advice_s: PositiveFloat
     stale_s: float = Field(ge=1)
+    false_alarm_rate: float = Field(ge=1e-4, le=0.5)
     port: int = Field(ge=0, le=65535)
 
 

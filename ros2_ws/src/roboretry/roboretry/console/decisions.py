@@ -7,23 +7,19 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from roboretry.console.board import Board
+from roboretry.console.prompts import prompt
 from roboretry_core import topics
+from roboretry_core.failure import Correction
 
-SERVICES = {
-    "stop": topics.STOP,
-    "arm": topics.ARM,
-    "clear": topics.CLEAR_STOP,
-    "confirm": topics.CONFIRM_RESET,
-    "mark": topics.MARK_ATTEMPT,
-    "advice": topics.EDIT_ADVICE,
-}
-"""By action."""
 USE_HARDWARE_STOP = "If the arms are moving, use the hardware emergency stop."
 
 
 class Reply(NamedTuple):
     accepted: bool
     reason: str
+    advice: str = ""
+    correction: Correction | None = None
+    """With the advice, what the policy would get."""
 
 
 class Decisions:
@@ -34,15 +30,14 @@ class Decisions:
         self.board, self._call = board, call
 
     def stop(self) -> Future[Reply]:
-        return self._call(SERVICES["stop"])
+        return self._call(topics.STOP)
 
-    def answer(self, action: str, ticket: str, **fields: object) -> Future[Reply]:
-        """`ticket` is the offer that the person saw. If that has passed, nothing is sent."""
-        if self.board.offers().get(action) != ticket:
-            return refusal("that question is no longer open, so nothing was sent")
-        if action in ("mark", "advice"):
-            return self._call(SERVICES[action], attempt_id=ticket, **fields)
-        return self._call(SERVICES[action])
+    def answer(self, name: str, ticket: str, **typed: object) -> Future[Reply]:
+        """`ticket` is that of the choice that the person saw. If it passed, nothing is sent."""
+        for choice in prompt(self.board).choices:
+            if (choice.name, choice.ticket) == (name, ticket):
+                return self._call(choice.service, **choice.fields, **typed)
+        return refusal("that question is no longer open, so nothing was sent")
 
 
 def refusal(reason: str) -> Future[Reply]:

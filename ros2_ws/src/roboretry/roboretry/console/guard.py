@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import html
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 65_536
+_PAGE = (
+    '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
+    "<title>roboretry console</title><h1>roboretry console</h1><p>{}</p></html>"
+)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -24,6 +29,14 @@ HEADERS = {
 }
 
 
+def refusal(request: Headers, status: int, reason: str) -> Response:
+    """A page for a person who opened the address, and `{reason}` for our scripts."""
+    if "text/html" not in request.get("accept", ""):
+        return JSONResponse({"reason": reason}, status)
+    sentence = html.escape(f"{reason[:1].upper()}{reason[1:]}.")
+    return HTMLResponse(_PAGE.format(sentence), status)
+
+
 class Guard:
     """The token is the first part of every path. A cookie would go to this host's other ports."""
 
@@ -35,12 +48,13 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def hardened(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                for name, value in HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
         if refused := self._refusal(scope):
             status, reason = refused
-            await JSONResponse({"reason": reason}, status)(scope, receive, hardened)
+            await refusal(Headers(scope=scope), status, reason)(scope, receive, hardened)
         else:
             await self._app({**scope, "root_path": self._root}, receive, hardened)
 
@@ -54,7 +68,10 @@ class Guard:
             return 403, "the console takes no request from another site"
         given = "/".join(scope["path"].split("/")[:2]).encode(errors="replace")
         if not secrets.compare_digest(given, self._root.encode()):
-            return 403, "the token is missing or old; open the address that the console printed"
+            return 403, (
+                "this address is not the running console's, which gets a new one at each start; "
+                "open the one that it printed, where any unsaved text is waiting"
+            )
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return 413, f"a request must state its length, of {MAX_BODY_BYTES} bytes at most"
         return None

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from roboretry_core.recordings import Selection, find_recordings, open_recording
 from roboretry_core.sensing import Episode, closest
 
 _SAME_S = 0.002
+_MOST_TRIED = 50
 
 
 @dataclass(frozen=True)
@@ -34,29 +36,78 @@ class RecordFrames:
     """The keyframe at a time's index, and what gives the PNGs of its images."""
     note: str = ""
     """Why there are so few frames."""
+    missing: bool = False
+    """Whether its recording may be found somewhere else."""
 
 
 def open_frames(
     bank: FootageBank, record: Record, settings: Settings, given: Profile | None, held: ExitStack
 ) -> RecordFrames:
     """The bank's own footage, else the recording's, else the keyframes. `held` keeps it open."""
-    known = given or (load_profile(record.robot) if record.robot in shipped_profiles() else None)
+    known = _robot(record, given)
     profile = known or Profile(name="")
     if footage := bank.footage(record.id):
         return _stored(bank, footage, profile)
     why = "it names no recording"
     if record.recording:
-        try:
-            return _recorded(record, settings, known, held)
-        except InputError as error:
-            why = str(error)
+        was = Path(record.recording)
+        # A folder that held both the bank and the recording may have moved as a whole.
+        places = [was] if os.path.lexists(was) else _alike_under(bank.path.resolve().parent, was)
+        why = f"its recording has moved or was deleted. It was {was}"
+        for place in places:
+            try:
+                return _recorded(record, place, settings, known, held)
+            except InputError as error:
+                why = str(error) if place == was else why
     keyframes = sorted(
         {it.time_s: it for it in record.keyframes}.values(), key=lambda it: it.time_s
     )
     if not keyframes and record.initial_image:
         keyframes = [Keyframe(0.0, 0, {"main": record.initial_image})]
     frames = _stored(bank, keyframes or [Keyframe(0.0, None, {})], profile)
-    return replace(frames, note=f"Only the bank's keyframes can be shown: {why}")
+    note = f"Only the bank's keyframes can be shown: {why}"
+    return replace(frames, note=note, missing=bool(record.recording))
+
+
+def find_moved(
+    bank: FootageBank, record: Record, hint: Path, settings: Settings, given: Profile | None
+) -> None:
+    """Look at and below `hint`, and tell the bank. Recordings that moved along are found too."""
+    if not os.path.lexists(hint):
+        raise InputError(f"there is nothing at {hint}")
+    was, hint = Path(record.recording or ""), hint.resolve()
+
+    def places() -> Iterator[Path]:
+        yield from _alike_under(hint, was)
+        below = sorted(
+            (it.path for it in find_recordings(hint)), key=lambda it: it.name != was.name
+        )
+        yield from below[:_MOST_TRIED]
+
+    for place in places():
+        with ExitStack() as opened, suppress(InputError):
+            _recorded(record, place, settings, _robot(record, given), opened)
+            break
+    else:
+        raise InputError(f"no recording that was tried at {hint} holds this attempt")
+    moves, old, new = {str(was): place}, was, place
+    while old.name and old.name == new.name:
+        old, new = old.parent, new.parent
+    for other in map(Path, bank.recordings()):
+        lost = other.is_relative_to(old) and not os.path.lexists(other)
+        if lost and os.path.lexists(now := new / other.relative_to(old)):
+            moves[str(other)] = now
+    bank.relocate(moves)
+
+
+def _robot(record: Record, given: Profile | None) -> Profile | None:
+    return given or (load_profile(record.robot) if record.robot in shipped_profiles() else None)
+
+
+def _alike_under(folder: Path, was: Path) -> list[Path]:
+    """What lies there under the end of the old path, the longest match first."""
+    places = (folder.joinpath(*was.parts[start:]) for start in range(1, len(was.parts)))
+    return [it for it in places if os.path.lexists(it)]
 
 
 def _stored(bank: FootageBank, keyframes: Sequence[Keyframe], profile: Profile) -> RecordFrames:
@@ -71,18 +122,18 @@ def _stored(bank: FootageBank, keyframes: Sequence[Keyframe], profile: Profile) 
 
 
 def _recorded(
-    record: Record, settings: Settings, known: Profile | None, held: ExitStack
+    record: Record, place: Path, settings: Settings, known: Profile | None, held: ExitStack
 ) -> RecordFrames:
     for selection in _selections(record, known):
         with ExitStack() as opened:
-            for source in find_recordings(Path(record.recording or "")):
+            for source in find_recordings(place):
                 recording = opened.enter_context(open_recording(source, settings, selection))
                 for attempt in recording.attempts():
                     if _is_of(record, attempt.episode, attempt.start_s):
                         frames = _played(attempt.episode, recording.profile or Profile(name=""))
                         held.enter_context(opened.pop_all())
                         return frames
-    raise InputError(f"{record.recording} does not hold this attempt, or needs its --profile")
+    raise InputError(f"{place} does not hold this attempt, or needs its --profile")
 
 
 def _selections(record: Record, known: Profile | None) -> Iterator[Selection]:

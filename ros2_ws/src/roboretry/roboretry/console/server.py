@@ -15,7 +15,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from roboretry.console.guard import Guard
+from roboretry.console.guard import Guard, refusal
 from roboretry_core.arrays import Image
 from roboretry_core.errors import InputError, RoboretryError, unknown
 from roboretry_core.text import BRIEF, one_line
@@ -50,9 +50,13 @@ def page_app(page: str) -> FastAPI:
         return Response(files[page][0], media_type=files[page][1])
 
     @app.exception_handler(RoboretryError)
-    async def refused(_: Request, error: RoboretryError) -> Response:
+    async def refused(request: Request, error: RoboretryError) -> Response:
         status = 400 if isinstance(error, InputError) else 500
-        return JSONResponse({"reason": one_line(error, BRIEF)}, status)
+        return refusal(request.headers, status, one_line(error, BRIEF))
+
+    @app.exception_handler(404)
+    async def absent(request: Request, _: Exception) -> Response:
+        return refusal(request.headers, 404, "the console has no such page")
 
     @app.exception_handler(RequestValidationError)
     async def misshapen(_: Request, error: RequestValidationError) -> Response:
@@ -72,13 +76,18 @@ def jpeg(rgb: Image) -> bytes:
 
 
 @contextmanager
-def serving(app: FastAPI, port: int) -> Iterator[str]:
-    """Runs it on a thread of its own. Gives the page's address, which holds a fresh token."""
+def serving(app: FastAPI, port: int, *, or_any: bool = False) -> Iterator[str]:
+    """Runs it on a thread of its own. Gives the page's address, which holds a fresh token.
+
+    With `or_any`, a port that is taken, as by a second console, gives way to a free one.
+    """
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        why = os.strerror(error.errno or 0)
-        raise InputError(f"cannot listen on port {port}: {why}; choose one with --port") from error
+        if not or_any:
+            why = f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
+            raise InputError(f"{why}; choose one with --port") from error
+        listener = socket.create_server(("127.0.0.1", 0))
     with listener:
         guard = Guard(app, listener.getsockname()[1])
         config = uvicorn.Config(

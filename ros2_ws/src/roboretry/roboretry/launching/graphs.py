@@ -36,7 +36,6 @@ from roboretry_core.ros.config import LAUNCHER, TOPIC_NAME, RosConfig, VerdictCo
 from roboretry_core.text import one_line
 
 MAX_SEED = 2**32 - 1
-CONSOLE_NODE = "roboretry", "operator", "roboretry.console.node"
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,8 @@ class Process:
     arguments: tuple[str, ...]
     listens: bool = False
     """Whether it may read the terminal, to ask the operator."""
+    once: bool = False
+    """Whether it is never started again, as whatever commands real arms."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Graph:
     """How long the others get to notice that a node has died, before the launcher stops them."""
     out: Path | None = None
     restarts: bool = False
-    """Whether a node that a signal killed is started again. Never with real arms."""
+    """Whether a node that a signal killed is started again, unless it runs only `once`."""
 
     @property
     def recorded(self) -> bool:
@@ -70,7 +71,10 @@ class Graph:
     @property
     def ends_itself(self) -> bool:
         """Once an attempt is recorded, the client reports any fault and needs no deadline."""
-        return self.client is not None and self.recorded
+        return self.client is not None and self.recorded and not self.restarts
+
+    def restarts_node(self, node: Process) -> bool:
+        return self.restarts and node in self.nodes and not node.once
 
 
 @contextmanager
@@ -121,7 +125,7 @@ def sim_graph(
             Process("roboretry_policy", "policy", "roboretry_policy.node", common),
             monitor_process(common),
             Process("roboretry", "manager", "roboretry.manager.node", (*common, where)),
-            *([terminal_process(common)] if asks else []),
+            *([console_process(common, "prompts")] if asks else []),
         )
         scene = f"--task={task}", f"--seed={seed}", f"--bank={bank.resolve() if bank else ''}"
         goal = (*common, where, *scene, output_format(as_json))
@@ -177,9 +181,12 @@ def monitor_process(arguments: tuple[str, ...]) -> Process:
     return Process("kite_monitor", "monitor", "kite_monitor.node", arguments)
 
 
-def terminal_process(arguments: Sequence[str]) -> Process:
-    """The prompts. No other process of its graph may read the terminal."""
-    return Process(*CONSOLE_NODE, tuple(arguments), listens=True)
+def console_process(arguments: Sequence[str], show: str, profile: Profile | None = None) -> Process:
+    """`show` is as its `main` says. No other process of its graph may read the terminal."""
+    cameras = ",".join(it.topic for it in profile.cameras.values()) if profile else ""
+    arguments = (*arguments, f"--show={show}", f"--cameras={cameras}")
+    node = "roboretry", "operator", "roboretry.console.node"
+    return Process(*node, arguments, listens=show != "page", once=True)
 
 
 def handed(settings: Settings, profile: Profile, folder: str) -> tuple[str, str]:

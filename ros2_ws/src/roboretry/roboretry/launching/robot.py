@@ -5,6 +5,7 @@ Every input is checked here, so that a mistake is told before any process starts
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -20,17 +21,17 @@ from roboretry.launching.graphs import (
     Graph,
     Process,
     beside_robot,
+    console_process,
     grace,
     handed,
     isolated,
     monitor_process,
     output_format,
     shared_config,
-    terminal_process,
     users_domain,
 )
 from roboretry.launching.robot_policy import NEEDS_POLICY, starting_point
-from roboretry.launching.robot_settings import changed, refuse_rehearsed, rehearsed
+from roboretry.launching.robot_settings import changed, out_of_reach, refuse_rehearsed, rehearsed
 from roboretry.output import output_folder, stderr
 from roboretry.retry.loop import RetryConfig
 from roboretry.retry.policy_check import meet_policy
@@ -65,6 +66,11 @@ class Job:
     as_json: bool = False
     config: Path | None = None
     """The user's file among the settings."""
+    trials: int | None = None
+    """By default one for a program, and for a person as many as they start."""
+    page: bool = False
+    exported_domain: bool = False
+    """Whether a rehearsal takes the shell's ROS_DOMAIN_ID, if only consoles are there."""
 
 
 @contextmanager
@@ -80,7 +86,7 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
     if not (instruction := one_line(job.instruction) or usual) and not job.keep_up:
         raise InputError("the policy needs an instruction, such as: pick up the red cup")
     settings = _for_real_arms(_as_asked(settings, job))
-    config = shared_config(settings, profile)
+    config = shared_config(settings, profile, instruction)
     if not (is_remote(settings) or job.rehearsal or is_held(users_domain(settings))):
         raise InputError(NEEDS_POLICY)
     if not any(arm.urdf and arm.urdf.topic for arm in profile.arms.values()):
@@ -96,6 +102,10 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
                 raise InputError(f"{folder / name} already exists; choose another folder")
         _tell_limits(settings, profile)
         doing = "A dry run" if job.dry_run else "A rehearsal" if job.rehearsal else "Real arms"
+        if job.rehearsal and (exported := _exported(job)) == domain:
+            homed = out_of_reach(homed)
+        elif job.rehearsal and exported is not None:
+            stderr.print(f"Domain {exported} is in use, perhaps by a robot, so it is left alone.")
         stderr.print(notice)
         stderr.print(f"{doing}, with ROS_DOMAIN_ID={domain}")
         # The folder's files may be passed to a later run. So they hold neither what a rehearsal
@@ -109,29 +119,35 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
             f"--arms={'real' if is_remote(settings) else 'simulated'}",
             f"--notice={notice}",
         )
+        operator = "--arms=real", f"--operator={'none' if job.unattended else 'present'}"
+        managing = (*common, where, *operator)
         nodes = [
-            Process("robot_bridge", "robot", BRIDGE, (*common, *bridge)),
+            Process("robot_bridge", "robot", BRIDGE, (*common, *bridge), once=True),
             Process("roboretry_policy", "policy", "roboretry_policy.node", common),
             monitor_process((*common, "--frames=fresh")),
-            Process(
-                "roboretry", "manager", "roboretry.manager.node", (*common, where, "--arms=real")
-            ),
+            Process("roboretry", "manager", "roboretry.manager.node", managing),
         ]
         if job.rehearsal:
             scene = (*common, *job.rehearsal.arguments)
-            nodes.insert(0, Process("sim_bridge", "rehearsal", "sim_bridge.rehearsal.node", scene))
+            nodes.insert(
+                0, Process("sim_bridge", "rehearsal", "sim_bridge.rehearsal.node", scene, once=True)
+            )
         if not job.unattended:
-            nodes.append(terminal_process(common))
+            nodes.append(console_process(common, "both" if job.page else "prompts", profile))
+        trials = job.trials or int(job.as_json or job.unattended)
         goal = (
-            *(*common, where, output_format(job.as_json)),
+            *(*managing, output_format(job.as_json), f"--trials={trials}"),
             *(f"--task={task}", f"--seed={job.seed}", f"--instruction={instruction}"),
             f"--bank={job.bank.resolve() if job.bank else ''}",
-            f"--operator={'none' if job.unattended else 'present'}",
         )
         client = Process("roboretry", "run_task", "roboretry.manager.run_task", goal)
-        environment = isolated(domain) if job.rehearsal else beside_robot(settings)
         yield Graph(
-            tuple(nodes), None if job.keep_up else client, environment, grace(config), folder
+            tuple(nodes),
+            None if job.keep_up else client,
+            isolated(domain) if job.rehearsal else beside_robot(settings),
+            grace(config),
+            folder,
+            restarts=trials != 1 and not (job.keep_up or job.unattended),
         )
 
 
@@ -151,6 +167,8 @@ def _check(job: Job) -> None:
             job.unattended and (job.keep_up or job.dry_run),
             "a dry run, and a run that is kept up, need an operator",
         ),
+        (job.unattended and job.page, "with no operator there is no page"),
+        (job.keep_up and job.trials, "a run that is kept up has as many trials as you send goals"),
         (job.bank and job.dry_run, "nothing moves in a dry run, so it has no failures for a bank"),
         (
             job.keep_up and (job.bank or job.as_json or job.instruction),
@@ -185,7 +203,14 @@ def _for_real_arms(settings: Settings) -> Settings:
 
 def _domain(settings: Settings, job: Job) -> AbstractContextManager[int]:
     """The robot's. A rehearsal always takes an empty one, since the user's may have real arms."""
-    return own_domain(None) if job.rehearsal else nullcontext(users_domain(settings))
+    if job.rehearsal:
+        return own_domain(None, first=_exported(job))
+    return nullcontext(users_domain(settings))
+
+
+def _exported(job: Job) -> int | None:
+    wanted = job.exported_domain and os.environ.get("ROS_DOMAIN_ID", "").strip()
+    return users_domain(Settings.load()) if wanted else None
 
 
 def _tell_limits(settings: Settings, profile: Profile) -> None:

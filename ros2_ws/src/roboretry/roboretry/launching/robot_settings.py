@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from roboretry_core.config import Settings, read_yaml
 from roboretry_core.errors import InputError, needs_extra
@@ -40,7 +41,8 @@ def rehearsed(
 ) -> tuple[Settings, str, str]:
     """The settings, the task's name and its instruction.
 
-    The rehearsal's services restore the scene and judge it, and slow motion stretches deadlines.
+    Slow motion stretches deadlines. With no operator, the rehearsal's services restore the scene
+    and judge it.
     """
     with needs_extra("sim"):
         from sim_bridge.rehearsal.casting import cast
@@ -51,14 +53,31 @@ def rehearsed(
     safety, robot = settings.section("safety", SafetyConfig), settings.section("robot", RobotConfig)
     slowed = {key: getattr(safety, key) / chosen.speed for key in ("joints_s", "pulse_s")}
     settings = changed(settings, "safety", **slowed)
-    scene = {**robot.scene.model_dump(), "service": robot.scene.service or RESTORE_SCENE}
-    settings = changed(settings, "robot", scene=scene)
     if robot.budget_s == Settings.load().tree["robot"]["budget_s"]:
         settings = changed(settings, "robot", budget_s=_MORE_TIME * parts.task.time_limit_s)
-    if settings.tree["verdict"]["source"] == "simulator":
-        settings = changed(settings, "verdict", source="service", service=CHECK_SUCCESS)
-    if unattended and settings.tree["verdict"]["source"] == "operator":
+    return _unattended(settings) if unattended else settings, parts.task.name, briefing.instruction
+
+
+def _unattended(settings: Settings) -> Settings:
+    scene, source = settings.tree["robot"]["scene"], settings.tree["verdict"]["source"]
+    if source == "operator":
         raise InputError("verdict.source=operator needs an operator")
-    if unattended:
-        settings = changed(settings, "console", edit_advice=False)
-    return settings, parts.task.name, briefing.instruction
+    if source == "simulator":
+        settings = changed(settings, "verdict", source="service", service=CHECK_SUCCESS)
+    settings = changed(settings, "console", edit_advice=False)
+    return changed(settings, "robot", scene={**scene, "service": scene["service"] or RESTORE_SCENE})
+
+
+def out_of_reach(profile: Profile) -> Profile:
+    """With its drivers under other names, so that no real one can hear a rehearsal's commands."""
+
+    def moved(part: Any) -> Any:
+        names = {key: f"/rehearsal{it}" for key, it in part if key in ("namespace", "controller")}
+        hand = getattr(part, "gripper", None)
+        return part.model_copy(update=names | ({"gripper": moved(hand)} if hand else {}))
+
+    arms = {
+        name: arm.model_copy(update={"driver": moved(arm.driver)})
+        for name, arm in profile.arms.items()
+    }
+    return profile.model_copy(update={"arms": arms})

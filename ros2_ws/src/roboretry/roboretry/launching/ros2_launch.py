@@ -6,6 +6,7 @@ import atexit
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,8 @@ def describe(
         held = ExitStack()
         atexit.register(held.close)
         graph = held.enter_context(define(Settings.load(file, shlex.split(values["set"])), values))
+        if moves_arms:  # `launch` would start a node again however it had ended, and without end.
+            graph = replace(graph, nodes=tuple(replace(it, once=True) for it in graph.nodes))
         actions = [LogInfo(msg=f"ROS_DOMAIN_ID={graph.environment['ROS_DOMAIN_ID']}")]
         actions += [_action(node, graph) for node in graph.nodes]
         return actions + ([_action(graph.client, graph)] if graph.client else [])
@@ -91,7 +94,7 @@ def _action(process: Process, graph: Graph) -> Any:
             if process is graph.client or not graph.ends_itself:
                 raise RoboretryError(f"{process.executable} exited with status {event.returncode}")
 
-        if context.is_shutdown or (graph.restarts and event.returncode < 0):
+        if context.is_shutdown or (graph.restarts_node(process) and event.returncode < 0):
             return None
         if process is not graph.client:
             return TimerAction(period=graph.grace_s, actions=[OpaqueFunction(function=fail)])
@@ -105,5 +108,5 @@ def _action(process: Process, graph: Graph) -> Any:
         output="screen",
         sigterm_timeout="20",
         on_exit=on_exit,
-        respawn=graph.restarts,
+        respawn=graph.restarts_node(process),
     )

@@ -57,23 +57,29 @@ def run(graph: Graph, mover: Process | None = None) -> int:
     """The client's exit status, or 128 plus the signal that stopped the run. No child is left.
 
     `mover` commands real arms. It is the first to be told to stop, and never outlasts the process
-    that reads the operator's stop key.
+    that reads the operator's stop key. With one, the client has any time to write its report, until
+    a further signal comes.
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
     children: dict[Process, Child] = {}
     deaths: dict[Process, list[float]] = defaultdict(list)
+
+    def restarted(node: Process) -> bool:
+        """If it was killed, or if it crashed where an operator decides what follows."""
+        status = children[node].poll() or 0
+        return graph.restarts_node(node) and (status < 0 or (mover is not None and status == 1))
+
     try:
         for process in (*graph.nodes, graph.client):
             if process:
                 children[process] = start(process, graph.environment)
         deadline = math.inf
         while not signals:
-            for node in graph.nodes if graph.restarts else ():
-                if (ended := children[node].poll() or 0) < 0:
-                    _note_death(node, ended, deaths[node])
-                    children[node] = start(node, graph.environment)
+            for node in filter(restarted, graph.nodes):
+                _note_death(node, children[node].returncode, deaths[node])
+                children[node] = start(node, graph.environment)
             dead = [it for it in graph.nodes if children[it].poll() is not None]
             if graph.client and (status := children[graph.client].poll()) is not None:
                 if status < 0:
@@ -83,8 +89,8 @@ def run(graph: Graph, mover: Process | None = None) -> int:
                 raise RoboretryError(_obituary(deaf, children[deaf].returncode))
             if len(dead) == len(children) and children[dead[0]].returncode > 0:
                 return children[dead[0]].returncode  # It has said why, and was the last.
-            if graph.restarts:  # One that was killed just now is restarted in the next round.
-                dead = [it for it in dead if children[it].returncode >= 0]
+            # One that was killed just now is restarted in the next round.
+            dead = [it for it in dead if not restarted(it)]
             if dead and not graph.ends_itself:
                 deadline = min(deadline, time.monotonic() + graph.grace_s)
                 if time.monotonic() > deadline:
@@ -93,10 +99,25 @@ def run(graph: Graph, mover: Process | None = None) -> int:
         return 128 + signals[0]
     finally:
         if mover in children:
-            children[mover].terminate()
+            _wind_down(graph, children, mover, signals)
         stop(list(reversed(children.values())))
         if graph.out:
             mend(graph.out, lambda text: output.stderr.print(f"warning: {text}"))
+
+
+def _wind_down(
+    graph: Graph, children: Mapping[Process, Child], mover: Process, signals: list[int]
+) -> None:
+    """The console is left running, so that it can show how the run ended."""
+    told, client = len(signals), children.get(graph.client) if graph.client else None
+    for first in filter(None, (children[mover], client)):
+        first.terminate()
+    ending = [it for it in graph.nodes if it in children and not it.listens]
+    stop([children[it] for it in reversed(ending)])
+    while client and client.poll() is None:
+        if signal.SIGINT in signals[told:]:
+            os.killpg(client.pid, signal.SIGKILL)
+        time.sleep(0.05)
 
 
 def _note_death(node: Process, status: int, deaths: list[float]) -> None:

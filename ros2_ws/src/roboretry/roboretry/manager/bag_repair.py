@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import itertools
 import re
 import shutil
 from collections.abc import Callable
@@ -38,6 +39,11 @@ def bags_of(run: Path) -> list[Path]:
     """In the order of their goals."""
     found = [it for it in run.glob("bag*") if re.fullmatch(r"bag(-\d+)?", it.name)]
     return sorted(found, key=lambda it: (len(it.name), it.name))
+
+
+def next_bag(run: Path) -> Path:
+    names = ("bag" if count == 1 else f"bag-{count}" for count in itertools.count(1))
+    return next(run / name for name in names if not (run / name).exists())
 
 
 def mend(run: Path, warn: Callable[[str], object]) -> list[AttemptState]:

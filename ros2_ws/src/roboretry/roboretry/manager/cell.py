@@ -1,8 +1,9 @@
-"""The retry loop's `Cell`, played by the other three nodes."""
+"""The retry loop's `Cell`, played by the other three nodes, on a simulator or on real arms."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import uuid
 from collections import Counter
@@ -11,15 +12,19 @@ from dataclasses import replace
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from roboretry_msgs.msg import Clearance, Slots
+from roboretry_msgs.msg import Clearance, RunState, Slots
 from roboretry_msgs.srv import Reset
 
 from roboretry.console.advice import Account
 from roboretry.manager.connections import HEARD, Wiring
+from roboretry.manager.goals import CANCELLED, Cancelled
 from roboretry.manager.questions import advice_message
+from roboretry.manager.real_arms import RealArms
 from roboretry.manager.recorder import Recorder
+from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.retry.loop import Attempt
 from roboretry_core import topics
+from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
@@ -27,22 +32,30 @@ from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
 from roboretry_core.ros.verdicts import Answer, Judge
 
-CANCELLED = "cancelled"
-
-
-class _Cancelled(Exception):
-    pass
+_SCORED = topics.SCORES, topics.TASK
+"""What the monitor says of each instant."""
 
 
 class RosCell:
     """One goal. Feed it with `hear`. It spins the node when it waits, and records as it goes."""
 
     def __init__(
-        self, wiring: Wiring, goal: Message, recorder: Recorder, cancelled: Callable[[], bool]
+        self,
+        wiring: Wiring,
+        goal: Message,
+        recorder: Recorder,
+        sensors: RobotSensors | None,
+        *,
+        cancelled: Callable[[], bool],
+        on_stopped: Callable[[], None],
     ) -> None:
+        """`sensors` are those of real arms. `on_stopped` tells of an attempt that runs again."""
         self._wiring, self._config, self._goal = wiring, wiring.config, goal
         self._recorder, self._cancelled = recorder, cancelled
-        self._run_id = uuid.uuid4().hex
+        self._on_stopped = on_stopped
+        self.arms = RealArms(wiring, sensors, self._wait_for) if sensors else None
+        self.budget: int = goal.budget or wiring.retry.budget
+        self._run_id, self._serials = uuid.uuid4().hex, itertools.count()
         self._sources: dict[FailureSlot, str] = {}
         self._latest: dict[str, Message] = {}
         self._counts: Counter[str] = Counter()
@@ -52,16 +65,19 @@ class RosCell:
         """The last instant that the bridge was let past."""
         self._hold: str | None = None
         """Why the bridge was told to hold."""
-        self.state = self._fresh_state(0, 0)
+        self.state = self._fresh_state("", 0, 0)
 
     def hear(self, topic: str, message: Message) -> None:
         """Take a sensor's message, scores or one of `HEARD`. Any of another attempt is dropped."""
-        if topic in HEARD or topic == topics.SCORES:
+        if topic in HEARD or topic in _SCORED:
             if not self._owns(topic, message):
                 return
-            self._latest[topic] = message
+            if topic == topics.ALARM and self._excused(message):
+                self._wiring.warn(f"{message.signal} does not count: the arms wait for the policy")
+            else:
+                self._latest[topic] = message
             # In real time, scores go on while the attempt is stuck, so they are no progress.
-            self._counts[topic] += topic != topics.SCORES or self._wiring.lockstep
+            self._counts[topic] += topic not in _SCORED or self._wiring.lockstep
         else:
             if not self._now or (stamp := ours.stamp_of(message)) < self.state.start_ns:
                 return
@@ -69,26 +85,52 @@ class RosCell:
         self._recorder.write(topic, message)
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
-        self.state = self._fresh_state(index, len(slots))
-        self._latest.clear()
-        self._counts.clear()
-        self._hold = None
+        """One that a stop cuts short is an error. It runs again if a person can clear the stop."""
+        if self.arms and not self._goal.instruction.strip():
+            raise InputError("a goal for real arms needs an instruction")
+        while True:
+            try:
+                return self._attempt_once(index, slots)
+            except RoboretryError:
+                again = self._wiring.attended and not (self._recorder.fault or self._cancelled())
+                stopped = again and self.arms and self.arms.was_stopped(self.state.attempt_id)
+                self._wiring.peers.doubt()  # A node's death may be the cause.
+                if not stopped:
+                    raise
+            self._on_stopped()
+
+    def ask_plan(self, words: str, arm: str, path: Floats) -> bool:
+        """Whether the operator consents. `path` [n, 3] is the tool's, in metres in the base frame.
+
+        Real arms would set off with nobody there, so for them no answer is an error.
+        """
+        operator = self._wiring.operator
+        if not self._wiring.attended:
+            return False
+
+        def over() -> bool:
+            return topics.VERDICT in self._latest
+
+        operator.ask_plan(self.state.attempt_id, words, arm, path)
         try:
-            self._wiring.peers.wait_ready(self._check)
-            self._start(slots)
-            return self._await_verdict()
-        except _Cancelled:
-            return self._end(Outcome.UNKNOWN, CANCELLED)
-        except InputError:
-            raise
-        except RoboretryError as error:
-            self._end(Outcome.ERROR, str(error))
-            raise
+            self._wait(lambda: operator.answered() or over(), "the operator's consent", math.inf)
+            if self.arms and operator.asking and not over():
+                raise RoboretryError("nobody answered about assist's plan")
+        finally:
+            operator.close_plan()
+        return operator.consented and not over()
+
+    def finish(self, outcome: str, reason: str) -> None:
+        """The goal has ended so."""
+        if self.arms:
+            self.arms.disarm()
+        self._announce(RunState.ENDED, outcome=outcome, reason=reason)
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
+        self._announce(RunState.DIAGNOSING)
         try:
             diagnosis = self._await_diagnosis()
-        except _Cancelled:
+        except Cancelled:
             return None, None
         except RoboretryError as error:
             self._end(Outcome.ERROR, str(error))
@@ -104,16 +146,55 @@ class RosCell:
         if not operator.edits_advice:
             return failed.slot
         operator.ask_advice(asked)
-        with contextlib.suppress(_Cancelled, RoboretryError):  # The next attempt meets it again.
-            self._wait(operator.advised, "the operator's advice", math.inf)
+        with contextlib.suppress(Cancelled, RoboretryError):  # The next attempt meets it again.
+            self._wait(operator.answered, "the operator's advice", math.inf)
         operator.withdraw()
         if (account := operator.account) is not asked and account.slot:
             self._sources[account.slot] = self.state.attempt_id
             self._send(topics.ADVICE, advice_message(self.state, account))
         return account.slot
 
+    def _attempt_once(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
+        self.state = self._fresh_state(f"{self._run_id}-{next(self._serials)}", index, len(slots))
+        self._latest.clear()
+        self._counts.clear()
+        self._hold = None
+        try:
+            self._announce(RunState.STARTING)
+            self._wiring.peers.wait_ready(self._check)
+            self._start(slots)
+            return self._await_verdict()
+        except Cancelled:
+            return self._end(Outcome.UNKNOWN, CANCELLED)
+        except InputError:
+            raise
+        except RoboretryError as error:
+            self._end(Outcome.ERROR, str(error))
+            raise
+        finally:
+            if self.arms:
+                self.arms.close()
+                if self.state.outcome is not Outcome.FAILURE or index + 1 >= self.budget:
+                    self.arms.disarm()
+
+    def _announce(self, activity: str, **ending: str) -> None:
+        state = self.state
+        self._wiring.announce(
+            run_id=state.run_id,
+            instruction=state.instruction,
+            activity=activity,
+            attempt_id=state.attempt_id,
+            index=state.index,
+            budget=self.budget,
+            **ending,
+        )
+
+    def _excused(self, alarm: Message) -> bool:
+        acted = self._latest.get(topics.EXECUTED_ACTION)
+        return self.arms is not None and self.arms.excuses(alarm, self.state.start_ns, acted)
+
     def _owns(self, topic: str, message: Message) -> bool:
-        if topic == topics.SCORES:
+        if topic in _SCORED:
             return all(it.hardware_id == self.state.attempt_id for it in message.status)
         return bool(message.attempt_id == self.state.attempt_id)
 
@@ -125,9 +206,9 @@ class RosCell:
             raise RoboretryError(diagnosis.reason)
         return diagnosis
 
-    def _fresh_state(self, index: int, slot_count: int) -> ours.AttemptState:
+    def _fresh_state(self, attempt_id: str, index: int, slot_count: int) -> ours.AttemptState:
         return ours.AttemptState(
-            attempt_id=f"{self._run_id}-{index}",
+            attempt_id=attempt_id,
             run_id=self._run_id,
             index=index,
             task=self._goal.task,
@@ -147,14 +228,22 @@ class RosCell:
         self._check()  # No arm moves in an attempt that cannot be recorded.
         self._send(topics.ATTEMPT, writers.attempt_state(state))
         self._wiring.operator.begin(state)
+        self._announce(RunState.RUNNING)
 
     def _reset(self) -> None:
-        self._call_reset(self._config.reply_s)
-        for early in self._wiring.ticks.begin(self.state.start_ns):
-            self.hear(*early)
+        if self.arms:
+            self.arms.prepare()
+            self._call_reset(math.inf)  # A person may take any time.
+            self._now, changed = self.arms.open(self._recorder, self._now)
+            self.state = replace(self.state, start_ns=self._now, scene_changed=changed)
+        else:
+            self._call_reset(self._config.reply_s)
+            for early in self._wiring.ticks.begin(self.state.start_ns):
+                self.hear(*early)
 
     def _call_reset(self, limit_s: float) -> None:
         state, client = self.state, self._wiring.reset
+        self._announce(RunState.RESETTING)
         self._wait(client.service_is_ready, f"the service {topics.RESET}")
         call = client.call_async(
             Reset.Request(attempt_id=state.attempt_id, task=state.task, seed=state.seed)
@@ -187,12 +276,15 @@ class RosCell:
         if self._wiring.lockstep:  # Nothing moves, so the outcome can wait for its whole record.
             self._wiring.peers.wait(unrecorded, self._config.silence_s)
         self.state = replace(self.state, end_ns=ours.stamp_of(verdict), steps=verdict.steps)
+        self._announce(RunState.JUDGING)
+        if self.arms:
+            self.arms.record_until(ours.stamp_of(verdict))
         outcome = self._end(*self._judge(verdict))
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
-        if outcome is Outcome.UNKNOWN and self._wiring.verdict_source == "vlm":
+        if outcome is Outcome.UNKNOWN and self._wiring.verdict_source in ("vlm", "task"):
             diagnosis = self._await_diagnosis()
             outcome = self._end(Outcome(diagnosis.outcome), diagnosis.reason)
-        with contextlib.suppress(_Cancelled):  # Too late to change the verdict.
+        with contextlib.suppress(Cancelled):  # Too late to change the verdict.
             self._check()
         return outcome
 
@@ -214,16 +306,24 @@ class RosCell:
 
     def _late(self, end: int) -> str:
         """The sensors that have not been heard up to this stamp."""
+        if self.arms:
+            return self.arms.sensors.silent(end)
         return ", ".join(it for it in self._wiring.sensors if self._stamps.get(it, 0) < end)
 
     def _decided(self) -> Answer | None:
         """A verdict that came while the attempt ran."""
-        return self._wiring.operator.marked
+        task = self._latest.get(topics.TASK)
+        if task and not self._wiring.retry.full_length and task.status[0].message == "done":
+            return Answer(Outcome.SUCCESS, "by the task model")
+        return self._wiring.operator.marked or (self.arms.checked if self.arms else None)
 
     def _steer(self) -> None:
         """Hold on a verdict or an alarm that counts. Otherwise let a lockstep bridge step."""
         if self._hold is not None:
             return
+        if self.arms:
+            self._now = max(self._now, self.arms.sensors.now)
+            self.arms.check()
         alarm, watched = self._latest.get(topics.ALARM), self._watched()
         word = Clearance(attempt_id=self.state.attempt_id)
         if decided := self._decided():
@@ -248,7 +348,9 @@ class RosCell:
             return 0
         fired = {it.name for it in scores.status if it.level == DiagnosticStatus.ERROR}
         alarm = self._latest.get(topics.ALARM)
-        return 0 if fired and not (alarm and alarm.signal in fired) else ours.stamp_of(scores)
+        if fired and not (alarm and alarm.signal in fired):
+            return 0
+        return min(ours.stamp_of(self._latest[it]) for it in _SCORED if it in self._latest)
 
     def _awaited(self) -> str:
         if self._counts[topics.CHUNK_REQUEST] > self._counts[topics.ACTION_CHUNK]:
@@ -267,10 +369,11 @@ class RosCell:
             return decided
         if source == "simulator":
             return Answer(Outcome(verdict.outcome), verdict.reason)
-        if verdict.reason == self._hold:
+        # A robot's bridge itself decides only that a target was out of reach.
+        if verdict.reason == self._hold or (self.arms and verdict.outcome == verdict.FAILURE):
             return Answer(Outcome.FAILURE, verdict.reason)
         if judge is None:
-            return Answer(Outcome.UNKNOWN, "" if source == "vlm" else "verdict.source is none")
+            return Answer(Outcome.UNKNOWN, "verdict.source is none" if source == "none" else "")
         return self._ask(judge)
 
     def _ask(self, judge: Judge) -> Answer:
@@ -294,6 +397,8 @@ class RosCell:
         self._wiring.operator.withdraw()
         if self._recorder.fault:
             outcome, reason = Outcome.ERROR, self._recorder.fault
+        if self.arms and self._now and self.arms.sensors.until:
+            self._now = max(self._now, self.arms.sensors.now)
         if self.state.end_ns is None:
             end, steps = max(self._now, self.state.start_ns), self._counts[topics.EXECUTED_ACTION]
             self.state = replace(self.state, end_ns=end, steps=steps)
@@ -306,7 +411,8 @@ class RosCell:
         if self._wiring.lockstep:
             self._recorder.write(topic, message)
         self._wiring.publishers[topic].publish(message)
-        if not self._wiring.lockstep:
+        # Real arms that never got through their first reset leave no bag.
+        if not self._wiring.lockstep and (self._now or not self.arms):
             self._recorder.write(topic, message)
 
     def _wait(self, done: Callable[[], bool], awaited: str, limit_s: float | None = None) -> None:
@@ -323,4 +429,4 @@ class RosCell:
         if self._recorder.fault:
             raise RoboretryError(self._recorder.fault)
         if self._cancelled():
-            raise _Cancelled
+            raise Cancelled

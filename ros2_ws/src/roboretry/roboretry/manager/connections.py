@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from roboretry_msgs.msg import RunState
 from roboretry_msgs.srv import Reset
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from kite_monitor.alarms import AlarmsConfig
@@ -10,10 +12,12 @@ from kite_monitor.config import AUTO
 from roboretry.manager.deadline import diagnosis_s
 from roboretry.manager.questions import Operator
 from roboretry.retry.loop import RetryConfig
+from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core import topics
 from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.standard import Message
 from roboretry_core.messages.ticks import Ticks
-from roboretry_core.ros.endpoint import Arguments, Endpoint
+from roboretry_core.ros.endpoint import Arguments, Endpoint, kept
 from roboretry_core.ros.peers import Peers
 
 _SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE, topics.ADVICE)
@@ -23,7 +27,11 @@ HEARD = tuple(topic for topic in topics.TYPES if topic not in _SENT)
 
 class Wiring:
     def __init__(self, endpoint: Endpoint, given: Arguments) -> None:
-        self.config, self.warn = given.ros, endpoint.warn
+        self.config, self.warn, self.spin = given.ros, endpoint.warn, endpoint.spin
+        self._endpoint, self.profile = endpoint, given.profile
+        self.settings = given.settings
+        """Its calibration can change between goals."""
+        self.attended = given.more["operator"] == "present"
         streams = roles(given.profile).keys() - {topics.EXECUTED_ACTION, topics.TF_STATIC}
         self.sensors = sorted({topics.CLOCK, *streams})
         """What a simulator publishes at each step."""
@@ -40,4 +48,16 @@ class Wiring:
         self.peers = Peers(endpoint, given.ros, ("bridge", "policy", "monitor"))
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
         self.expect = endpoint.node.create_client(Trigger, topics.EXPECT_RESET)
+        self.disarm = endpoint.node.create_client(Trigger, topics.DISARM)
         self.publishers = {it: endpoint.publisher(it) for it in _SENT}
+        self._runs = endpoint.node.create_publisher(RunState, topics.RUN, kept(1))
+        endpoint.node.create_subscription(String, topics.CALIBRATION, self._on_calibration, kept(1))
+
+    def announce(self, **fields: object) -> None:
+        """Tell the consoles what the goal has come to, in the fields of `RunState`."""
+        arms = list(self.profile.arms)
+        self._runs.publish(RunState(sender=self._endpoint.life, arms=arms, **fields))
+
+    def _on_calibration(self, message: Message) -> None:
+        self.settings = with_calibration(self.settings, message.data)
+        self._endpoint.values["calibration"] = message.data

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import sys
 from contextlib import suppress
 from functools import partial
@@ -15,18 +14,19 @@ from rclpy.task import Future
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult
 
-from roboretry.manager.bag_repair import mend
-from roboretry.manager.cell import CANCELLED, RosCell
+from roboretry.manager.bag_repair import mend, next_bag
+from roboretry.manager.cell import RosCell
 from roboretry.manager.connections import HEARD, Wiring
+from roboretry.manager.goals import CANCELLED
 from roboretry.manager.recorder import BackgroundRecorder, Recorder
-from roboretry.manager.robot_cell import RobotCell
 from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.report.results import attempt_line
 from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import validate
 from roboretry_core.errors import InputError, unknown
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import Failure, Outcome
+from roboretry_core.messages.ours import AttemptState
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept, process
@@ -45,8 +45,9 @@ class ManagerNode:
         self._pending: tuple[Any, Any] | None = None
         for topic in HEARD:
             endpoint.subscribe(topic, partial(self._hear, topic))
-        scores = partial(self._hear, topics.SCORES)
-        endpoint.node.create_subscription(DiagnosticArray, topics.SCORES, scores, kept())
+        for topic in [topics.SCORES] + [topics.TASK] * (given.verdict.source == "task"):
+            hear = partial(self._hear, topic)
+            endpoint.node.create_subscription(DiagnosticArray, topic, hear, kept())
         if (arms := given.more["arms"]) not in (kinds := ("simulated", "real")):
             raise unknown("--arms value", arms, kinds)
         self._sensors = RobotSensors(endpoint, given) if arms == "real" else None
@@ -76,34 +77,27 @@ class ManagerNode:
         def cancelled() -> bool:
             return bool(self._endpoint.stopping or handle.is_cancel_requested)
 
-        goal, result = handle.request, RunTask.Result()
-        if self._sensors:
-            recorder: Recorder = BackgroundRecorder(self._next_bag(), self._endpoint.warn)
-            cell: RosCell = RobotCell(self._wiring, goal, recorder, cancelled, self._sensors)
-        else:
-            recorder = Recorder(self._next_bag())
-            cell = RosCell(self._wiring, goal, recorder, cancelled)
-        self._cell = cell
+        def tell(outcome: Outcome, failure: Failure | None = None) -> None:
+            finished = _attempt_result(cell.state, outcome, failure)
+            handle.publish_feedback(RunTask.Feedback(attempt=finished))
+            result.attempts.append(finished)
+            result.outcome, result.reason = finished.outcome, finished.reason
+
+        goal, result, bag = handle.request, RunTask.Result(), next_bag(self._out)
+        recorder = BackgroundRecorder(bag, self._endpoint.warn) if self._sensors else Recorder(bag)
+        cell = self._cell = RosCell(
+            self._wiring,
+            goal,
+            recorder,
+            self._sensors,
+            cancelled=cancelled,
+            on_stopped=partial(tell, Outcome.ERROR),
+        )
         try:
-            usual = self._wiring.retry
-            asked = {**usual.model_dump(), "budget": goal.budget or usual.budget}
+            asked = {**self._wiring.retry.model_dump(), "budget": cell.budget}
             budget = validate(RetryConfig, asked, "goal").budget
             for attempt in retry(cell, budget, review=cell.review):
-                finished = AttemptResult(
-                    attempt_id=cell.state.attempt_id,
-                    index=attempt.index,
-                    outcome=attempt.outcome.value,
-                    reason=cell.state.reason,
-                    slot_count=len(attempt.slots),
-                    failure=writers.failure(attempt.failure),
-                )
-                line = attempt_line(attempt.index + 1, attempt.outcome, attempt.failure)
-                line += f" ({one_line(finished.reason)})" if finished.reason else ""
-                with suppress(OSError):  # The log may be on the disk that is full.
-                    print(line, file=sys.stderr)
-                handle.publish_feedback(RunTask.Feedback(attempt=finished))
-                result.attempts.append(finished)
-                result.outcome, result.reason = finished.outcome, finished.reason
+                tell(attempt.outcome, attempt.failure)
                 if cancelled():
                     result.reason = result.reason or CANCELLED
                     break
@@ -115,11 +109,8 @@ class ManagerNode:
         if recorder.fault:
             result.outcome, result.reason = Outcome.ERROR.value, recorder.fault
         result.bag = str(recorder.path) if recorder.path.exists() else ""
+        cell.finish(result.outcome, result.reason)
         return result
-
-    def _next_bag(self) -> Path:
-        names = ("bag" if count == 1 else f"bag-{count}" for count in itertools.count(1))
-        return next(self._out / name for name in names if not (self._out / name).exists())
 
     def _on_goal(self, _: Message) -> Any:
         accepted, self._busy = not self._busy, True
@@ -147,10 +138,27 @@ class ManagerNode:
             self._cell.hear(topic, message)
 
 
+def _attempt_result(state: AttemptState, outcome: Outcome, failure: Failure | None) -> Message:
+    """The terminal is told of it too."""
+    line = attempt_line(state.index + 1, outcome, failure)
+    with suppress(OSError):  # The log may be on the disk that is full.
+        print(f"{line} ({one_line(state.reason)})" if state.reason else line, file=sys.stderr)
+    return AttemptResult(
+        attempt_id=state.attempt_id,
+        index=state.index,
+        outcome=outcome.value,
+        reason=state.reason,
+        slot_count=state.slot_count,
+        failure=writers.failure(failure),
+    )
+
+
 def main() -> None:
     with process("manager") as endpoint:
         endpoint.hung_s = 2.0  # A manager that hangs would act on no alarm.
-        endpoint.serve(ManagerNode(endpoint, Arguments("out", arms="simulated")).work)
+        endpoint.serve(
+            ManagerNode(endpoint, Arguments("out", arms="simulated", operator="present")).work
+        )
 
 
 if __name__ == "__main__":

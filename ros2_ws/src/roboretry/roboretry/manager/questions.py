@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import time
 
-from roboretry_msgs.msg import Diagnosis, Question
-from roboretry_msgs.srv import EditAdvice, MarkAttempt
+from geometry_msgs.msg import Point
+from roboretry_msgs.msg import Diagnosis, Plan, Question
+from roboretry_msgs.srv import AnswerPlan, CorrectAdvice, EditAdvice, MarkAttempt
 
 from roboretry.console.advice import Account
 from roboretry.console.config import ConsoleConfig
 from roboretry.console.reading import spell
 from roboretry_core import topics
+from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
-from roboretry_core.messages.ours import AttemptState
+from roboretry_core.messages.ours import AttemptState, read_correction
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept
@@ -33,6 +35,7 @@ class Operator:
         self._verdict_s = given.verdict.operator_s
         self._marks = given.verdict.source == "operator"
         self._questions = endpoint.node.create_publisher(Question, topics.QUESTION, kept(1))
+        self._paths = endpoint.node.create_publisher(Plan, topics.PLAN, kept(1))
         self._open = Question()
         self._attempt_id = self._instruction = ""
         self._account, self._deadline = Account(None, None), 0.0
@@ -40,6 +43,9 @@ class Operator:
         """When the advice was last answered, on the monotonic clock."""
         self.marked: Answer | None = None
         """The operator's word on the current attempt, which ends it if it still runs."""
+        self.consented = False
+        """To the last plan."""
+        self._plans, self._displaced = 0, Question.NONE
         self.judge: Judge | None = (
             _Announced(endpoint, given, self)
             if self._marks
@@ -47,6 +53,8 @@ class Operator:
         )
         endpoint.node.create_service(MarkAttempt, topics.MARK_ATTEMPT, self._on_mark)
         endpoint.node.create_service(EditAdvice, topics.EDIT_ADVICE, self._on_edit)
+        endpoint.node.create_service(CorrectAdvice, topics.CORRECT_ADVICE, self._on_correct)
+        endpoint.node.create_service(AnswerPlan, topics.ANSWER_PLAN, self._on_plan)
 
     @property
     def edits_advice(self) -> bool:
@@ -68,14 +76,33 @@ class Operator:
         self._ask(Question.VERDICT, self._verdict_s)
 
     def ask_advice(self, account: Account) -> None:
-        """Then spin until `advised`, and `withdraw`."""
+        """Then spin until `answered`, and `withdraw`."""
         self._account, self._deadline = account, self._endpoint.clock + self._config.advice_s
         said = account.failure or account.slot
         words = {"description": said.description, "advice": said.advice} if said else {}
         self._ask(Question.ADVICE, self._config.advice_s, **words)
 
-    def advised(self) -> bool:
-        return not self._open.kind or self._endpoint.clock > self._deadline
+    def ask_plan(self, attempt_id: str, words: str, arm: str, path: Floats) -> None:
+        """Then spin until `answered`, and `close_plan`."""
+        self._attempt_id, self._displaced, self.consented = attempt_id, self._open.kind, False
+        self._plans, self._deadline = self._plans + 1, self._endpoint.clock + self._config.advice_s
+        points = [Point(x=float(x), y=float(y), z=float(z)) for x, y, z in path]
+        self._ask(Question.PLAN, self._config.advice_s, description=words)
+        plan = Plan(header=self._open.header, attempt_id=attempt_id, number=self._plans, arm=arm)
+        plan.path = points
+        self._paths.publish(plan)
+
+    def close_plan(self) -> None:
+        """An attempt that runs on can be marked again."""
+        self._ask(Question.MARK if self._displaced == Question.MARK else Question.NONE)
+
+    @property
+    def asking(self) -> bool:
+        return bool(self._open.kind)
+
+    def answered(self) -> bool:
+        """Or its time has run out."""
+        return not self.asking or self._endpoint.clock > self._deadline
 
     @property
     def account(self) -> Account:
@@ -105,18 +132,38 @@ class Operator:
             self.withdraw()
         return response
 
+    def _on_plan(self, request: Message, response: Message) -> Message:
+        if self._is_open(request, Question.PLAN) and request.number == self._plans:
+            self.consented, response.accepted = request.consent, True
+            self.withdraw()
+        else:
+            response.reason = "that plan is not waiting for an answer"
+        return response
+
     def _on_edit(self, request: Message, response: Message) -> Message:
+        words = {it: getattr(request, it) for it in request.get_fields_and_field_types()}
+        reply = self._on_correct(CorrectAdvice.Request(**words), CorrectAdvice.Response())
+        response.accepted, response.reason = reply.accepted, reply.reason
+        return response
+
+    def _on_correct(self, request: Message, response: Message) -> Message:
         if not self._is_open(request, Question.ADVICE):
             response.reason = "that attempt is not waiting for advice"
             return response
         try:
             account = self._account.reworded(
-                request.advice, request.description, self._instruction, self._profile
+                request.advice,
+                request.description,
+                self._instruction,
+                self._profile,
+                read_correction(request.move),
             )
         except InputError as error:
             response.reason = str(error)
             return response
         response.accepted, response.reason = True, _effect(self._account, account)
+        if said := account.slot:
+            response.advice, response.correction = said.advice, writers.correction(said.correction)
         if not request.preview:
             self._account, self.answered_s = account, time.monotonic()
             self.withdraw()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 
-from roboretry_msgs.msg import SafetyState
+from roboretry_msgs.msg import BridgeState, SafetyState
 from sensor_msgs.msg import Image
 
 from roboretry.manager.opening import overlay
@@ -50,6 +50,9 @@ class RobotSensors:
         self._overlays = node.create_publisher(Image, topics.RESET_OVERLAY, kept(1))
         node.create_timer(_OVERLAY_S, self._show)
         node.create_subscription(SafetyState, topics.SAFETY, self._on_safety, kept(1))
+        self.stopped_attempt = ""
+        """The last one that a stop cut short."""
+        node.create_subscription(BridgeState, topics.BRIDGE, self._on_bridge, kept(1))
         FreshSensors(endpoint, self._roles, self._hear)
 
     def record(self, recorder: Recorder, start: int) -> None:
@@ -68,17 +71,20 @@ class RobotSensors:
             or (role in (*_PICTURES, "joints") and self._latest.get(topic, (-1,))[0] < since)
         )
 
-    def view(self, since: int = 0) -> arrays.Image | None:
-        """The main camera's newest frame, if it is no older and can be read."""
+    def view(self, since: int = 0) -> tuple[int, arrays.Image] | None:
+        """The main camera's newest frame and its stamp, if it is no older and can be read."""
         stamp, message = self._latest.get(self.main_topic, (-1, None))
         try:
-            return images.rgb(message) if stamp >= since else None
+            return (stamp, images.rgb(message)) if stamp >= since else None
         except BadMessage:
             return None
 
     def _on_safety(self, message: Message) -> None:
         self._timeless[topics.SAFETY,] = message
         self._write(topics.SAFETY, message, self.now)
+
+    def _on_bridge(self, message: Message) -> None:
+        self.stopped_attempt = message.stopped_attempt
 
     def _hear(self, topic: str, message: Message) -> None:
         role, stamp = self._roles[topic], stamp_of(message)
@@ -105,6 +111,6 @@ class RobotSensors:
             self._recorder.write(topic, message, stamp)
 
     def _show(self) -> None:
-        if self.opening is not None and (view := self.view()) is not None:
-            blended = overlay(self.opening, view)
+        if self.opening is not None and (seen := self.view()):
+            blended = overlay(self.opening, seen[1])
             self._overlays.publish(writers.image(writers.header(self.now), blended, "rgb8"))

@@ -15,11 +15,18 @@ _AGAIN_S = 0.2
 
 
 class Unattended:
-    """It arms the simulated arms for each attempt, and clears no stop."""
+    """It gives the simulated arms every consent that an attempt needs, and clears no stop."""
 
     def __init__(self, endpoint: Endpoint, config: RosConfig) -> None:
         self._endpoint, self._limit_s = endpoint, config.silence_s
-        self._arm = endpoint.node.create_client(Trigger, topics.ARM)
+        answers = {
+            SafetyState.ARM: topics.ARM,
+            SafetyState.RELEASE: topics.RELEASE_AND_HOME,
+            SafetyState.SCENE: topics.CONFIRM_RESET,
+        }
+        self._answers = {
+            awaited: endpoint.node.create_client(Trigger, name) for awaited, name in answers.items()
+        }
         self._state, self._since = SafetyState(), 0.0
         self._refusal = "no answer"
         endpoint.node.create_subscription(SafetyState, topics.SAFETY, self._on_state, kept(1))
@@ -35,12 +42,12 @@ class Unattended:
         state = self._state
         if state.state == state.STOPPED and state.attempt_id:
             raise RoboretryError(state.reason)
-        if state.awaiting != state.ARM:
+        if (client := self._answers.get(state.awaiting)) is None:
             return
         if self._endpoint.clock - self._since > self._limit_s:
             raise RoboretryError(f"the arms could not be armed: {self._refusal}")
-        if self._arm.service_is_ready():
-            self._arm.call_async(Trigger.Request()).add_done_callback(self._on_answer)
+        if client.service_is_ready():
+            client.call_async(Trigger.Request()).add_done_callback(self._on_answer)
 
     def _on_answer(self, call: Message) -> None:
         self._refusal = call.result().message

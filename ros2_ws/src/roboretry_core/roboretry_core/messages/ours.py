@@ -88,7 +88,7 @@ def read_failure(optional: Any) -> Failure | None:
         Category(message.category),
         message.description,
         message.advice,
-        _correction(message.correction),
+        read_correction(message.correction),
     )
 
 
@@ -100,7 +100,7 @@ def read_slot(message: Any) -> FailureSlot:
         states=np.array(message.states, float).reshape(message.horizon, -1),
         actions=np.array(message.actions, float).reshape(message.horizon, -1),
         valid_steps=int(message.valid_steps),
-        correction=_correction(message.correction),
+        correction=read_correction(message.correction),
     )
 
 
@@ -121,7 +121,8 @@ def _widths(message: Any, profile: Profile | None) -> list[int]:
     return [widths[arm] for arm in message.arms]
 
 
-def _correction(optional: Any) -> Correction | None:
+def read_correction(optional: Any) -> Correction | None:
+    """From a `Correction[<=1]` field."""
     if not len(optional):
         return None
     message = optional[0]

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -97,8 +97,10 @@ class Endpoint:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._status = DiagnosticStatus.WARN, "starting"
-        self._life = uuid.uuid4().hex
+        self.life = uuid.uuid4().hex
         """The heartbeat's `hardware_id`, by which peers tell a restart."""
+        self.values: dict[str, str] = {}
+        """What the heartbeat says beside that, such as the calibration in use."""
         self._beats = self.node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, kept(1))
         self._pulses = self.node.create_publisher(Empty, topics.PULSE + name, NEWEST)
         self._closed = threading.Event()
@@ -176,7 +178,8 @@ class Endpoint:
     def _beat(self) -> None:
         level, text = self._status
         status = DiagnosticStatus(level=level, name=STATUS_PREFIX + self.name, message=text)
-        status.hardware_id = self._life
+        status.hardware_id = self.life
+        status.values = [KeyValue(key=key, value=it) for key, it in dict(self.values).items()]
         beat = DiagnosticArray(status=[status, *self.details])
         beat.header.stamp = self.node.get_clock().now().to_msg()
         self._beats.publish(beat)
@@ -212,6 +215,9 @@ class Arguments:
             parser.add_argument(f"--{name}", default=default)
         parsed = parser.parse_args(remove_ros_args(sys.argv)[1:])
         self.more: dict[str, str] = {name: getattr(parsed, name) for name in (*more, *optional)}
+        self.files = [f"--profile={parsed.profile}"]
+        """The options that give a command the same profile and settings."""
+        self.files += [f"--config={parsed.config}"] * bool(parsed.config)
         self.lockstep: bool = parsed.lockstep
         self.settings = Settings.load(parsed.config)
         self.ros = self.settings.section("ros", RosConfig)

@@ -23,6 +23,7 @@ class Peers:
         self._endpoint, self._config, self._names = endpoint, config, names
         self._heard: dict[str, tuple[float, Message]] = {}
         self._lives: dict[str, str] = {}
+        self._doubted: set[str] = set()
         endpoint.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._hear, kept())
 
     def starting(self) -> list[str]:
@@ -30,8 +31,20 @@ class Peers:
         return [
             name
             for name in self._names
-            if name not in self._heard or self._heard[name][1].level != DiagnosticStatus.OK
+            if name in self._doubted
+            or name not in self._heard
+            or self._heard[name][1].level != DiagnosticStatus.OK
         ]
+
+    def doubt(self) -> None:
+        """After a fault. No node counts as ready until it has been heard again."""
+        self._doubted = set(self._heard)
+        self._heard = {name: (self._endpoint.clock, it) for name, (_, it) in self._heard.items()}
+
+    def value(self, name: str, key: str) -> str | None:
+        """One of the `Endpoint.values` in a node's last heartbeat."""
+        values = self._heard[name][1].values if name in self._heard else ()
+        return next((str(it.value) for it in values if it.key == key), None)
 
     def wait_ready(self, check: Callable[[], None] = lambda: None) -> None:
         def missing() -> str:
@@ -67,3 +80,4 @@ class Peers:
             for name in self._names:
                 if status.name == STATUS_PREFIX + name:
                     self._heard[name] = self._endpoint.clock, status
+                    self._doubted.discard(name)

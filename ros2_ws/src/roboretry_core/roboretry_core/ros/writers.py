@@ -84,7 +84,7 @@ def failure(found: Failure | None) -> list[Message]:
         category=found.category.value,
         description=found.description,
         advice=found.advice,
-        correction=_correction(found.correction),
+        correction=correction(found.correction),
     )
     return [message]
 
@@ -97,7 +97,7 @@ def slot(made: FailureSlot, attempt_id: str) -> Message:
         images=[image(Header(), rgb, "rgb8") for rgb in made.images.values()],
         description=made.description,
         advice=made.advice,
-        correction=_correction(made.correction),
+        correction=correction(made.correction),
         horizon=len(made.actions),
         valid_steps=made.valid_steps,
         states=floats(made.states),
@@ -105,7 +105,8 @@ def slot(made: FailureSlot, attempt_id: str) -> Message:
     )
 
 
-def _correction(change: Correction | None) -> list[Message]:
+def correction(change: Correction | None) -> list[Message]:
+    """For a `Correction[<=1]` field."""
     if change is None:
         return []
     message = msg.Correction(

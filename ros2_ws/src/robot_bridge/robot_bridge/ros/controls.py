@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from roboretry_msgs.msg import SafetyState
+from roboretry_msgs.msg import BridgeState, SafetyState
 from std_srvs.srv import Trigger
 
 from roboretry_core import topics
@@ -29,7 +29,10 @@ class OperatorControls:
         self._endpoint, self._config, self._gate, self._cycle = endpoint, config, gate, cycle
         node = endpoint.node
         self._states = node.create_publisher(SafetyState, topics.SAFETY, kept(1))
+        self._doings = node.create_publisher(BridgeState, topics.BRIDGE, kept(1))
         self._shown: dict[str, object] = {}
+        self._shown_beside: dict[str, object] = {}
+        self.stopped_attempt = ""
         self._restorer: Any = None
         if config.service and not gate.dry_run:
             self._restorer = node.create_client(Trigger, config.service)
@@ -37,6 +40,9 @@ class OperatorControls:
         self._deadline: float | None = None
         acts: dict[str, Callable[[], None]] = {
             topics.ARM: cycle.arm,
+            topics.DISARM: cycle.disarm,
+            topics.RELEASE: partial(cycle.release, then_home=False),
+            topics.RELEASE_AND_HOME: partial(cycle.release, then_home=True),
             topics.STOP: partial(gate.stop, "stopped by the operator"),
             topics.CLEAR_STOP: gate.clear,
             topics.EXPECT_RESET: cycle.expect,
@@ -45,13 +51,15 @@ class OperatorControls:
         for name, act in acts.items():
             node.create_service(Trigger, name, partial(self._on_call, act))
 
-    def work(self) -> None:
-        if self._restorer:
+    def work(self, *, last: bool = False) -> None:
+        if self._restorer and not last:
             self._restore()
         gate, cycle = self._gate, self._cycle
         awaiting = SafetyState.NOTHING
         if cycle.phase is Phase.UNARMED and gate.state is State.DISARMED:
             awaiting = SafetyState.ARM
+        elif cycle.loaded and gate.state is State.ARMED:
+            awaiting = SafetyState.RELEASE
         elif cycle.phase is Phase.SCENE and not self._restorer:
             awaiting = SafetyState.SCENE
         fields = {
@@ -61,9 +69,26 @@ class OperatorControls:
             "dry_run": gate.dry_run,
             "awaiting": awaiting,
         }
-        if fields != self._shown:
-            self._shown = fields
-            self._states.publish(SafetyState(header=writers.header(gate.joints.clock), **fields))
+        beside = {
+            "activity": BridgeState.OFF if last else self._activity(),
+            "loaded": list(cycle.loaded),
+            "stopped_attempt": self.stopped_attempt,
+        }
+        if (fields, beside) != (self._shown, self._shown_beside):
+            safety = SafetyState(header=writers.header(gate.joints.clock), **fields)
+            if fields != self._shown:
+                self._states.publish(safety)
+            self._doings.publish(BridgeState(sender=self._endpoint.life, safety=safety, **beside))
+            self._shown, self._shown_beside = fields, beside
+
+    def _activity(self) -> str:
+        cycle = self._cycle
+        if cycle.at_home:
+            return str(BridgeState.AT_HOME)
+        if cycle.loaded or cycle.phase is Phase.UNARMED:
+            return str(BridgeState.WAITING)
+        named = {Phase.IDLE: BridgeState.IDLE, Phase.HOMING: BridgeState.HOMING}
+        return str(named.get(cycle.phase, BridgeState.RUNNING))
 
     def _on_call(self, act: Callable[[], None], _: Message, response: Message) -> Message:
         try:

@@ -1,26 +1,45 @@
 // The annotation page. Every change goes into the browser's storage, and stays until it is saved.
-import { $, address, ask, fromTemplate, latest, load, pause, spaced, write } from "./common.js";
+// Looking through the frames changes nothing: the frame is chosen by a step of its own.
+import { $, address, ask, fromTemplate, latest, load, pause, spaced, store, stored, write } from "./common.js";
 
+const FIELDS = ["time_s", "category", "description", "advice"];
 const scrubber = $("#scrubber"), radios = [...document.getElementsByName("category")];
-let bank = "", list = [], record = null, lastId = null, moving = Promise.resolve(), playing = false;
+let bank = "", by = null, list = [], record = null, lastId = null;
+let chosen = null, looked = false, playing = false; // The chosen frame's time, and whether any other was seen.
+let turns = Promise.resolve(), waiting = 0, saving = false;
 
-const draftKey = (id) => JSON.stringify([bank, id]);
-const complain = (error) => write($("#fault"), `${error.message}. What you typed is kept.`);
+const draftKey = () => [bank, record.id, ...(by ? [by] : [])];
+const moment = () => Number(scrubber.value);
+const seconds = (time_s) => `${time_s.toFixed(2)} s`;
 const entered = () => ({
-  time_s: record.times[scrubber.value],
+  time_s: chosen,
   category: radios.find((it) => it.checked)?.value,
   description: $("#description").value,
   advice: $("#advice").value,
 });
 
+function nearest(time_s) {
+  const gaps = record.times.map((it) => Math.abs(it - time_s));
+  return gaps.indexOf(Math.min(...gaps));
+}
+
+// Saving and loading take turns. Meanwhile nothing can be edited, since the record on show is on its way out.
+function inTurn(job) {
+  [playing, $("#work").inert] = [false, true];
+  waiting += 1;
+  return (turns = turns.then(async () => {
+    const focus = await job().catch((error) => write($("#fault"), `${error.message}. What you typed is kept.`));
+    if (--waiting) return;
+    [saving, $("#work").inert] = [false, false];
+    if (record) (focus ?? scrubber).focus({ preventScroll: !focus });
+  }));
+}
+
 const showFrame = latest(async () => {
   if (!record) return;
-  const { id, cameras, times } = record, moment = Number(scrubber.value);
-  write($("#clock"), `${times[moment].toFixed(2)} s`);
-  write($("#frame"), `frame ${moment + 1} of ${times.length}`);
-  const images = $("#pictures").querySelectorAll("img");
-  const shown = await Promise.all(cameras.map((camera, place) => load(images[place], address("picture", { record: id, moment, camera }))));
-  if (shown.includes(false)) complain(new Error("a frame could not be loaded"));
+  const { id, cameras } = record, images = $("#pictures").querySelectorAll("img");
+  const shown = await Promise.all(cameras.map((camera, place) => load(images[place], address("picture", { record: id, moment: moment(), camera }))));
+  if (shown.includes(false) && record?.id === id) write($("#fault"), "A frame could not be loaded.");
 });
 
 const showReading = latest(async () => {
@@ -33,30 +52,50 @@ const showReading = latest(async () => {
 });
 
 function showStatus() {
-  const draft = record && localStorage.getItem(draftKey(record.id));
+  const draft = record && stored(draftKey());
   $("#status").hidden = !draft && !record?.own;
   $("#status").className = `pill ${draft ? "wary" : "success"}`;
   write($("#status"), draft ? "not saved" : "described");
+  if (!record) return;
+  const { times, own } = record;
+  write($("#clock"), seconds(times[moment()]));
+  write($("#frame"), `frame ${moment() + 1} of ${times.length}`);
+  write($("#chosen span"), chosen !== null && `Chosen: ${seconds(chosen)}`);
+  write($("#stored"), own && `Saved: ${seconds(own.time_s)}`);
+  $("#choose").disabled = chosen === times[moment()];
+  $("#chosen").hidden = chosen === null;
+  $("#stored").hidden = !own;
+  $("#discard").hidden = !draft;
+  for (const [mark, time_s] of [[$("#saved-mark"), own?.time_s ?? null], [$("#chosen-mark"), chosen]]) {
+    mark.hidden = time_s === null;
+    mark.style.left = `${(100 * nearest(time_s)) / Math.max(times.length - 1, 1)}%`;
+  }
 }
 
 function changed() {
-  const now = entered();
-  if (now.description || now.advice || now.category) localStorage.setItem(draftKey(record.id), JSON.stringify(now));
-  else localStorage.removeItem(draftKey(record.id));
+  const now = entered(), text = (it) => String(it ?? "");
+  store(draftKey(), FIELDS.some((name) => text(now[name]) !== text(record.own?.[name])) ? now : null);
+  write($("#unsaved"), "");
   showStatus();
 }
 
-function seek(moment) {
-  scrubber.value = moment;
+function choose() {
+  [chosen, playing] = [record.times[moment()], false];
   changed();
+}
+
+function seek(to) {
+  [scrubber.value, looked] = [to, true];
+  write($("#unsaved"), "");
+  showStatus();
   return showFrame();
 }
 
 async function play() {
   if (!(playing = !playing)) return;
   if (scrubber.value === scrubber.max) seek(0);
-  for (const { times } = record; playing && Number(scrubber.value) < times.length - 1; ) {
-    const at = Number(scrubber.value);
+  for (const { times } = record; playing && moment() < times.length - 1; ) {
+    const at = moment();
     await pause(Math.min(1000 * (times[at + 1] - times[at]), 500));
     if (playing) await seek(at + 1);
   }
@@ -64,19 +103,19 @@ async function play() {
 }
 
 function present(found) {
-  [record, playing] = [found, false];
+  [record, looked] = [found, false];
   $("#work").hidden = !record;
   $("#idle").hidden = Boolean(record);
-  showStatus();
-  write($("#instruction"), record ? record.instruction || record.task || "No instruction was recorded" : "Nothing to describe");
+  for (const old of ["#fault", "#unsaved", "#unfound"]) write($(old), "");
   write($("#facts"), bank);
-  if (!record) return;
-  lastId = record.id;
+  if (!record) return showStatus();
   const { task, seed, episode, attempt, times, cameras, others } = record;
   const place = `Failure ${list.findIndex((it) => it.id === record.id) + 1}`;
   const facts = [place, task, seed === null ? episode : `seed ${seed}`, attempt !== null && `attempt ${attempt + 1}`];
   write($("#facts"), facts.filter(Boolean).join(" · "));
+  write($("#instruction"), record.instruction || task || "No instruction was recorded");
   write($("#note"), record.note);
+  $("#finder").hidden = !record.missing;
   $("#pictures").replaceChildren(...cameras.map((camera) => {
     const tile = fromTemplate("#tile");
     write($("figcaption", tile), camera);
@@ -92,92 +131,102 @@ function present(found) {
     write($(".advice", entry), said.advice);
     return entry;
   }));
-  const start = JSON.parse(localStorage.getItem(draftKey(record.id))) ?? record.own ?? {};
-  const gaps = times.map((it) => Math.abs(it - (start.time_s ?? 0)));
+  const start = stored(draftKey()) ?? record.own ?? {};
   scrubber.max = times.length - 1;
-  scrubber.value = gaps.indexOf(Math.min(...gaps));
+  scrubber.value = nearest(start.time_s ?? 0);
+  chosen = times.includes(start.time_s) ? start.time_s : null;
   $("#description").value = start.description ?? "";
   $("#advice").value = start.advice ?? "";
   for (const radio of radios) radio.checked = radio.value === start.category;
-  scrubber.focus();
+  scrollTo(0, 0);
+  showStatus();
   showFrame();
   showReading();
 }
 
-// `choose` gives a record's id from the current one's place in the list, or nothing. Moves take
-// turns, so that no key is lost to one that is under way.
-const go = (choose) => (moving = moving.then(() => move(choose)));
-
-async function move(choose) {
+// `pick` gives a record's id from the current one's place in the list, or nothing.
+async function move(pick) {
+  const given = await ask(address("records", by === null ? {} : { by }));
+  ({ bank, by, records: list } = given);
+  if (document.activeElement !== $("#by")) $("#by").value = by;
+  const done = list.filter((it) => it.done).length;
+  write($("#count"), `${done} of ${list.length} described`);
+  Object.assign($("#progress"), { max: list.length || 1, value: done });
+  const id = pick(list.findIndex((it) => it.id === lastId));
+  lastId = id ?? lastId; // Also if it is damaged, so that the next step passes it.
   try {
-    ({ bank, records: list } = await ask("records"));
-    const done = list.filter((it) => it.done).length;
-    write($("#count"), `${done} of ${list.length} described`);
-    Object.assign($("#progress"), { max: list.length || 1, value: done });
-    const id = choose(list.findIndex((it) => it.id === lastId));
-    if (id) write($("#instruction"), "Loading");
-    const found = id ? await ask(address("record", { record: id })).catch((error) => {
-      lastId = id; // So that the next step passes a damaged record.
-      present(null);
-      $("#idle").hidden = true;
-      throw error;
-    }) : null;
-    write($("#fault"), "");
-    present(found);
+    present(id ? await ask(address("record", { record: id, by })) : null);
   } catch (error) {
-    complain(error);
+    present(null);
+    $("#idle").hidden = true;
+    throw error;
   }
 }
 
 const undescribed = (at) => [...list.slice(at + 1), ...list.slice(0, at + 1)].find((it) => !it.done)?.id;
-const step = (by) => go((at) => list.at((at + (record || by > 0 ? by : 0)) % list.length)?.id);
+const step = (way) => inTurn(() => move((at) => list.at((at + (way < 0 && !$("#idle").hidden ? 0 : way)) % list.length)?.id));
 
-async function save() {
-  playing = false;
-  changed();
-  const { id } = record, given = entered();
-  const missing = [["description", "#description"], ["advice", "#advice"], ["category", "[name=category]"]]
-    .find(([name]) => !given[name]?.trim());
-  if (missing) {
-    $(missing[1]).focus();
-    return complain(new Error(`the ${missing[0]} is missing`));
-  }
-  try {
-    const { has_slot } = await ask("save", { record: id, ...given });
-    write($("#saved"), has_slot ? "The last one was saved." : "The last one was saved with no slot, since its actions are not known.");
-  } catch (error) {
-    return complain(error);
-  }
-  const draft = localStorage.getItem(draftKey(id));
-  if (draft && draft !== JSON.stringify(given)) return; // More was typed meanwhile.
-  localStorage.removeItem(draftKey(id));
-  if (record?.id === id) await go(undescribed);
+function refuse(why, field) {
+  write($("#unsaved"), `Not saved: ${why}.`);
+  return field;
 }
 
-function onEnter(target) {
-  if (target === scrubber || target === document.body) $("#description").focus();
+function save() {
+  const given = entered(), key = draftKey(), { id, times } = record;
+  const missing = [["description", "#description"], ["advice", "#advice"], ["category", "[name=category]"]]
+    .find(([name]) => !given[name]?.trim());
+  if (chosen === null) return refuse("no frame is chosen. Find it, and press M", scrubber).focus();
+  if (chosen !== times[moment()]) return refuse("the frame on show is not the chosen one. M chooses it, and G goes back", scrubber).focus();
+  if (missing) return refuse(`the ${missing[0]} is missing`, $(missing[1])).focus();
+  saving = true;
+  inTurn(async () => {
+    const reply = await ask("save", { record: id, by, ...given }).catch((error) => error);
+    if (reply instanceof Error) return refuse(`${reply.message}. What you typed is kept`, $("#advice"));
+    write($("#saved"), reply.has_slot ? "The last one was saved." : "The last one was saved with no slot, since its actions are not known.");
+    store(key, null);
+    record.own = given;
+    showStatus();
+    await move(undescribed);
+  });
+}
+
+function find() {
+  const asked = { record: record.id, path: $("#moved").value };
+  inTurn(async () => {
+    const reply = await ask("relocate", asked).catch((error) => error);
+    if (!(reply instanceof Error)) return move(() => asked.record);
+    write($("#unfound"), `${reply.message}.`);
+    return $("#moved");
+  });
+}
+
+function onEnter(target, framing) {
+  if (framing) (looked && choose(), $("#description").focus());
   else if (target.id === "description") $("#advice").focus();
   else if (target.id === "advice") (radios.find((it) => it.checked) ?? radios[0]).focus();
+  else if (target.id === "moved") find();
   else if (radios.includes(target)) save();
   else return false;
-  playing = false;
   return true;
 }
 
 // Gives whether the key was one of ours.
-function onKey({ key, target, shiftKey, altKey, ctrlKey, metaKey, isComposing }) {
-  const typing = target.tagName === "TEXTAREA", framing = target === scrubber || target === document.body;
+function onKey({ key, target, repeat, shiftKey, altKey, ctrlKey, metaKey, isComposing }) {
+  const typing = target.matches("textarea, [type=text]"), framing = target === scrubber || target === document.body;
   const radio = /^\d$/.test(key) && radios[key - 1], frames = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  if (isComposing || altKey) return false;
-  if (key === "Enter" && record) return ctrlKey || metaKey ? (save(), true) : onEnter(target);
-  if (ctrlKey || metaKey) return false;
+  const editable = record && !waiting;
+  if (isComposing || altKey || target.id === "by") return false;
+  if (key === "Enter" && editable) return repeat || (ctrlKey || metaKey ? (save(), true) : onEnter(target, framing));
+  if (ctrlKey || metaKey || saving) return false;
   if (key === "Escape") scrubber.focus();
   else if (typing) return false;
   else if (/^[np]$/i.test(key)) step(/n/i.test(key) ? 1 : -1);
-  else if (!record) return false;
+  else if (!editable) return false;
   else if (/^o$/i.test(key)) $("#others").open = !$("#others").open;
+  else if (/^m$/i.test(key)) choose();
+  else if (/^g$/i.test(key)) chosen === null || seek(nearest(chosen));
   else if (key === " " && framing) play();
-  else if (frames && framing) (playing = false), seek(Number(scrubber.value) + frames * (shiftKey ? 10 : 1));
+  else if (frames && framing) (playing = false), seek(moment() + frames * (shiftKey ? 10 : 1));
   else if (radio) (radio.checked = true), framing || radio.focus(), changed();
   else return false;
   return true;
@@ -186,12 +235,26 @@ function onKey({ key, target, shiftKey, altKey, ctrlKey, metaKey, isComposing })
 addEventListener("keydown", (event) => onKey(event) && event.preventDefault());
 scrubber.addEventListener("input", () => seek(scrubber.value));
 $("#form").addEventListener("input", changed);
+$("#form").addEventListener("focusin", () => looked && chosen === null && choose());
 $("#advice").addEventListener("input", showReading);
-$("#save").addEventListener("click", save);
-$("#previous").addEventListener("click", () => step(-1));
-$("#next").addEventListener("click", () => step(1));
+$("#by").addEventListener("change", () => {
+  sessionStorage.setItem(location.pathname, (by = $("#by").value.trim()));
+  lastId = null;
+  inTurn(() => move(undescribed));
+});
+for (const [id, act] of Object.entries({
+  save,
+  find,
+  choose: () => (choose(), scrubber.focus()),
+  chosen: () => seek(nearest(chosen)),
+  stored: () => seek(nearest(record.own.time_s)),
+  discard: () => (store(draftKey(), null), present(record), scrubber.focus()),
+  previous: () => step(-1),
+  next: () => step(1),
+})) $(`#${id}`).addEventListener("click", act);
 
+by = sessionStorage.getItem(location.pathname);
 for (;; await pause(1000)) {
-  await moving;
-  if (!record) await go(undescribed);
+  await turns;
+  if (!record) await inTurn(() => move(undescribed));
 }

@@ -14,6 +14,27 @@ export function fromTemplate(id) {
   return $(id).content.firstElementChild.cloneNode(true);
 }
 
+// Keeps one element for each key, in the keys' order, and gives them.
+export function reconcile(parent, keys, template) {
+  const known = (parent.known ??= new Map());
+  for (const [key, element] of known) {
+    if (!keys.includes(key)) known.delete(key), element.remove();
+  }
+  return keys.map((key, place) => {
+    if (!known.has(key)) known.set(key, fromTemplate(template));
+    if (parent.children[place] !== known.get(key)) parent.insertBefore(known.get(key), parent.children[place]);
+    return known.get(key);
+  });
+}
+
+// Typed text, in the browser's storage, which outlives a reload. Storing null removes it.
+export const stored = (key) => JSON.parse(localStorage.getItem(JSON.stringify(key)));
+
+export function store(key, value) {
+  if (value === null) localStorage.removeItem(JSON.stringify(key));
+  else localStorage.setItem(JSON.stringify(key), JSON.stringify(value));
+}
+
 // A GET, or with a body a POST. Throws an Error whose message is for people.
 export async function ask(path, body, { limitMs = 600000, priority = "auto" } = {}) {
   const post = body && {

@@ -1,24 +1,12 @@
-// The parts of the live page that only show: pictures, scores and attempts.
-import { $, address, fromTemplate, latest, load, spaced, write } from "./common.js";
+// The parts of the live page that only show: pictures, scores and trials.
+import { $, address, latest, load, reconcile, spaced, write } from "./common.js";
 
-const tiles = new Map(), entries = new Map(), keyframes = [];
-
-// Keeps one element for each key, in the keys' order, and gives them.
-function reconcile(parent, known, keys, template) {
-  for (const [key, element] of known) {
-    if (!keys.includes(key)) known.delete(key), element.remove();
-  }
-  return keys.map((key, place) => {
-    if (!known.has(key)) known.set(key, fromTemplate(template));
-    if (parent.children[place] !== known.get(key)) parent.insertBefore(known.get(key), parent.children[place]);
-    return known.get(key);
-  });
-}
+const keyframes = [];
 
 // One picture at a time, whatever the number of cameras.
 const fetchPictures = latest(async () => {
   for (const [image, name] of keyframes.splice(0)) image.hidden = !(await load(image, address("picture", { name })));
-  for (const [name, tile] of [...tiles]) {
+  for (const [name, tile] of [...$("#pictures").known]) {
     const { serial, takenAt } = tile.newest;
     if (document.hidden || !serial || serial === tile.serial) continue;
     tile.serial = serial;
@@ -28,27 +16,25 @@ const fetchPictures = latest(async () => {
 });
 
 // A tile's age is that of the picture on show, so it grows whichever link has failed.
-export function showPictures({ pictures, stale_s }, heardAt) {
-  $("#blind").hidden = pictures.length > 0;
-  reconcile($("#pictures"), tiles, pictures.map((it) => it.topic), "#tile").forEach((tile, place) => {
+export function showPictures({ pictures, stale_s, heard }, heardAt, ended) {
+  $("#blind").hidden = pictures.length > 0 || !heard;
+  reconcile($("#pictures"), pictures.map((it) => it.topic), "#tile").forEach((tile, place) => {
     const { topic, overlay, serial, age_s } = pictures[place];
     tile.newest = { serial, takenAt: heardAt - 1000 * age_s };
     const age = (performance.now() - tile.takenAt) / 1000, stale = tile.broken || !(age <= stale_s);
-    const why = Number.isNaN(age) ? "No picture yet" : `Stale: ${Math.floor(age)} s old`;
+    const why = Number.isNaN(age) ? "No picture yet" : `${ended ? "Not live" : "Stale"}: ${Math.floor(age)} s old`;
     write($("figcaption", tile), overlay ? "Now, blended with the first attempt's scene" : topic);
-    write($(".age", tile), stale && (tile.broken ? "The picture cannot be shown" : why));
+    write($(".age", tile), stale && (tile.broken && !ended ? "The picture cannot be shown" : why));
     tile.classList.toggle("stale", stale);
     tile.classList.toggle("overlay", overlay);
   });
   fetchPictures();
 }
 
-const plots = new Map();
-
 export function showScores(all) {
   const signals = all.filter((it) => it.scores.some((score) => score !== null));
   $("#signals").hidden = !signals.length;
-  reconcile($("#scores"), plots, signals.map((it) => it.name), "#score").forEach((plot, place) => {
+  reconcile($("#scores"), signals.map((it) => it.name), "#score").forEach((plot, place) => {
     const { name, scores, threshold, alarm } = signals[place];
     const known = [0, ...scores, threshold].filter((it) => it !== null);
     const low = Math.min(...known), span = Math.max(...known) - low || 1;
@@ -63,10 +49,26 @@ export function showScores(all) {
   });
 }
 
-export function showAttempts(oldestFirst) {
-  const attempts = oldestFirst.toReversed();
-  $("#history").hidden = !attempts.length;
-  reconcile($("#attempts"), entries, attempts.map((it) => it.id), "#attempt").forEach((entry, place) => {
+export function showRuns({ runs: oldestFirst, tally, calibration }) {
+  const runs = oldestFirst.toReversed();
+  $("#history").hidden = !runs.length;
+  write($("#tally"), tally);
+  write($("#calibration"), calibration);
+  reconcile($("#runs"), runs.map((it) => it.id), "#run").forEach((section, place) => {
+    const { id, title, instruction, outcome, note, report, attempts } = runs[place];
+    write($("b", section), title);
+    write($(".pill", section), outcome);
+    $(".pill", section).className = `pill ${outcome}`;
+    $("a", section).hidden = !report;
+    $("a", section).href = `reports/${encodeURIComponent(id)}/report.html`;
+    write($(".instruction", section), instruction);
+    write($(".note", section), note);
+    showAttempts($(".attempts", section), attempts.toReversed());
+  });
+}
+
+function showAttempts(parent, attempts) {
+  reconcile(parent, attempts.map((it) => it.id), "#attempt").forEach((entry, place) => {
     const { id, number, outcome, slots, scene_changed, reason, alarm, failure, edited, keyframe } = attempts[place];
     const said = edited ?? failure;
     const facts = [
@@ -75,8 +77,8 @@ export function showAttempts(oldestFirst) {
       scene_changed && "the scene differed",
     ];
     write($("b", entry), `Attempt ${number}`);
-    write($(".pill", entry), outcome);
-    $(".pill", entry).className = `pill ${outcome}`;
+    write($(".outcome", entry), outcome);
+    $(".outcome", entry).className = `outcome soft ${outcome}`;
     write($(".facts", entry), facts.filter(Boolean).join(" · "));
     write($(".reason", entry), reason);
     write($(".alarm", entry), alarm && `Alarm from ${alarm}`);

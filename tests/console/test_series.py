@@ -1,0 +1,181 @@
+"""An operator's day, on one rehearsal with every real node, at the page and at the terminal."""
+
+import re
+
+from playwright.sync_api import expect
+
+from console.pages import assert_nothing_is_cut, button, live_page, top
+from console.rig import PATIENT, at_terminal, until
+from roboretry.launching.domain import own_domain
+from roboretry_core import topics
+from roboretry_core.messages import ours
+from roboretry_core.profile import load_profile
+from roboretry_policy.remote.messages import Description
+from roboretry_policy.remote.server import serving
+from robot.cell import LOOSE, Cell
+from support.graph import read_bag
+
+SETTINGS = "retry.budget=2", "console.false_alarm_rate=0.25", "console.port=0", "robot.budget_s=600"
+WAVE = "wave both hands"
+
+
+def click(page, *names):
+    for name in names:
+        button(page, name).click()
+
+
+def run_attempt(page):
+    """From arms that are armed, until the policy has moved them and half closed their grippers."""
+    click(page, "Put the objects back", "Confirm reset")
+    expect(page.locator("#now")).to_contain_text("is running")
+    expect(page.locator("#scores polyline").first).to_have_attribute(
+        "points", re.compile(r"(\S+ ){24}")
+    )
+
+
+def start_trial(page, number):
+    click(page, f"Start trial {number}", "Arm", "Let go and go home")
+    run_attempt(page)
+
+
+def a_stopped_attempt_runs_again_and_a_failed_trial_ends_disarmed(page):
+    expect(page.locator("#instruction")).to_contain_text("baton")
+    click(page, "Arm")
+    run_attempt(page)
+    page.keyboard.press("Escape")
+    expect(page.locator("#now")).to_have_text("Stopped: by the operator.")
+    click(page, "Clear stop", "Arm")
+    expect(page.locator("#now")).to_have_text(
+        "The left and right grippers may be holding something."
+    )
+    assert_nothing_is_cut(page)
+    click(page, "Let go and hold still", "Arm")
+    expect(page.locator("#now")).to_have_text("The arms are moving home.")
+    expect(page.locator("#place")).to_have_text("Trial 1, attempt 1 of 2")
+    expect(page.locator("#signals")).to_be_hidden()
+    expect(button(page, "Confirm reset")).to_be_visible()
+    expect(page.locator("figure.overlay:not(.stale) img")).to_be_visible()
+    assert_nothing_is_cut(page)
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert top(page, "#decisions") < top(page, "figure.overlay") < top(page, "#history")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    run_attempt(page)
+
+    click(page, "Failure")
+    expect(page.locator("#reading")).to_contain_text("The policy gets")
+    page.locator("#arm").select_option("right")
+    click(page, "No move")
+    page.locator("#size").select_option("50")
+    click(page, "Up")
+    expect(page.locator("#advice")).to_have_value(re.compile("With the right arm, aim 5.0 cm up"))
+    expect(page.locator("#legend")).to_contain_text("on the picture of the failure")
+    points = page.locator("#drawing polyline.way").get_attribute("points").split()
+    (x, y), (to_x, to_y) = (map(float, it.split(",")) for it in points[:2])
+    assert x < 50  # The camera faces the robot.
+    assert y - to_y > 2 * abs(x - to_x)
+    assert_nothing_is_cut(page)
+    click(page, "Retry with this", "Let go and go home")
+    run_attempt(page)
+    click(page, "Failure")
+    expect(page.locator("#now")).to_have_text("Trial 1 failed after 2 attempts.")
+    expect(page.locator("#state")).to_have_text("disarmed")
+    expect(page.locator("#lost")).to_be_hidden()
+
+
+def three_successes_with_a_new_instruction(page, person):
+    page.locator("#wanted").fill(WAVE)
+    page.reload()
+    click(page, "Start trial 2")
+    expect(button(page, "Arm")).to_be_visible()
+    expect(page.locator("#instruction")).to_have_text(WAVE)
+    click(page, "Arm", "Let go and go home")
+    run_attempt(page)
+    click(page, "Success")
+    for number in (3, 4):
+        person.sees(f"Trial {number - 1} succeeded at attempt 1.")
+        for shown, key in (
+            (f"t: Start trial {number}", "t"),
+            ("a: Arm", "a"),
+            ("g: Let go and go home", "g"),
+        ):
+            person.sees(shown)
+            person.types(f"{key}\n")
+        run_attempt(page)
+        person.types("y\n")
+    tally = (
+        "4 trials: 3 succeeded (3 at the first attempt), 1 failed. With this instruction, 3 of 3"
+    )
+    expect(page.locator("#tally")).to_contain_text(tally)
+    person.sees(tally)
+    person.sees("k: Calibrate from 3 successes")
+
+
+def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
+    start_trial(page, 5)
+    expect(page.locator("#step")).to_be_hidden()
+    robot.children()["roboretry.manager.node"].kill()
+    expect(page.locator("#now")).to_contain_text("Trial 5 ended in an error: the manager node")
+    expect(page.locator("#runs .outcome").first).to_have_text("error")
+    click(page, "Calibrate from 3 successes")
+    expect(page.locator("#calibration")).to_contain_text("Calibrated from 3 successes")
+    assert_nothing_is_cut(page)
+    click(page, "Start trial 6")
+
+    def armed():
+        """Not while the dead manager is still listed on the domain."""
+        click(page, "Arm")
+        expect(page.locator("#reply:not(:empty), [data-name=release]")).to_be_visible()
+        return button(page, "Let go and go home").is_visible() or page.wait_for_timeout(1000)
+
+    until(armed)
+    click(page, "Let go and go home")
+    run_attempt(page)
+    expect(page.locator("#step")).to_have_text(re.compile(r"Step \d of|looks done"))
+
+
+def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
+    profile, cell = load_profile("ros2_control"), Cell("ros2_control")
+    profile.model_copy(update={"cameras": {"front": profile.cameras["front"]}}).save(
+        mine := tmp_path / "mine.yaml"
+    )
+    said = Description(slots=2, warm=True, silent_fallback=False).metadata()
+    with own_domain(None) as domain:
+        exported = {"ROS_DOMAIN_ID": str(domain), "BROWSER": "true"}
+    options = f"--profile={mine}", "--rehearse", "--out=run", *LOOSE, PATIENT
+    options += tuple(f"--set={it}" for it in SETTINGS)
+    with (
+        live_page(beside := page.context.new_page(), tmp_path, domain),
+        serving(cell.infer, said) as url,
+    ):
+        expect(beside.locator("#now")).to_contain_text("No robot has been heard")
+        address = beside.url
+        beside.close()
+        with at_terminal(tmp_path, "robot", *options, f"--policy={url}", **exported) as person:
+            person.sees("The page, whose address is private: ")
+            page.goto(person.sees("\n").strip())
+            assert person.command.domain == domain
+            a_stopped_attempt_runs_again_and_a_failed_trial_ends_disarmed(page)
+            three_successes_with_a_new_instruction(page, person)
+            a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, person.command)
+            person.command.ctrl_c()
+            assert person.command.wait() == 130
+        expect(page.locator("#now")).to_contain_text("The run has ended")
+        expect(page.locator("#lost")).to_be_hidden()
+        page.goto(address)
+        expect(page.locator("#state")).to_have_text("off")
+        expect(page.locator("#lost")).to_be_hidden()
+        expect(page.locator("#runs .run")).to_have_count(6)
+        with page.expect_popup() as opened:
+            page.get_by_role("link", name="Report", exact=True).first.click()
+        expect(opened.value.locator("body")).to_contain_text(re.compile(WAVE, re.IGNORECASE))
+
+    attempts = ours.read_attempts(read_bag(tmp_path / "run/bag")[topics.ATTEMPT])
+    assert [(it.index, it.outcome.value, it.scene_changed) for it in attempts] == [
+        (0, "error", False),
+        (0, "failure", False),
+        (1, "failure", False),
+    ]
+    (slot,) = ours.read_slots(read_bag(tmp_path / "run/bag")[topics.SLOTS][-1])
+    assert (slot.correction.arm, slot.correction.translation_m) == ("right", (0, 0, 0.05))
+    for folder in ("", *(f"report-{number}" for number in range(2, 7))):
+        assert (tmp_path / "run" / folder / "report.html").is_file()
