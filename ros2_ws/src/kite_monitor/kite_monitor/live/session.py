@@ -96,7 +96,7 @@ class Session:
 
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
         """A message of one of `sensors`, of `COMMANDS`, or of /clock."""
-        stamps = self._stamps if topic not in self._timeless else None
+        stamps = None if topic in self._timeless or topic == topics.CLOCK else self._stamps
         if stamps and stamps.mend(topic, message, received):
             self._clock_jumped()
         if topic in self.sensors:

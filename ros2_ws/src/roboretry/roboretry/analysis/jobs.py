@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -147,7 +148,8 @@ def work(request: Request, job: Job) -> None:
 
 def _of_policy(source: Source) -> list[str]:
     """What a run was told of its policy server, such as that it takes no slots."""
-    said = (read_record(source.path) or {}).get("warnings")
+    run = source.path.parent if re.fullmatch(r"bag(-\d+)?", source.path.name) else source.path
+    said = (read_record(run) or {}).get("warnings")
     return [one_line(it) for it in said] if isinstance(said, list) else []
 
 
