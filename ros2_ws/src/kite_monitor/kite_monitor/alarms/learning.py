@@ -19,7 +19,7 @@ from kite_monitor.alarms.signals.base import Reading, Signal
 from kite_monitor.alarms.trace import Trace
 from kite_monitor.alarms.watcher import Watcher
 from kite_monitor.task import Lesson, Sample, learn_task
-from kite_monitor.task.following import UNDONE
+from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.learning import FEWEST
 from kite_monitor.tracking import Chunk, Moment, profile_for
 from kite_monitor.tracking.moment import Standing

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.linalg
 from pydantic import model_validator
 
-from kite_monitor.task.body import LEAST, LEAST_SHARE, Column
+from kite_monitor.task.body import CLOSED, LEAST, LEAST_SHARE, Column
 from kite_monitor.task.pictures import Encoder
 from kite_monitor.task.stored import Array, RoughArray
 from roboretry_core.arrays import Floats, Ints
@@ -18,15 +18,17 @@ from roboretry_core.config import Section
 _TAILS = 6
 """Student's degrees of freedom. Heavy tails keep one odd reading from outvoting the rest."""
 _COMPONENTS, _DIRECTIONS = 24, 6
-"""A picture is cut to its principal components, and those to the ones that tell stages apart."""
+"""A picture is cut to its principal components. Those, or the state, are cut to the directions
+that tell stages apart, which leaves out the light, or where an idle arm was parked."""
 _POOLED = 0.3
 """A stage has few examples, so this share of its spread is that of all stages."""
-_STATE_RIDGE, _PICTURE_RIDGE = 0.02, 0.2
+_STATE_NOISE, _PICTURE_NOISE, _RIDGE = 0.02, 0.05, 0.2
+"""Variances that are added, so that nothing which happened not to vary counts without limit."""
 _PICTURE_WEIGHT = 0.4
 """A picture stands for five moments, and counts as two."""
 _KIN = 0.15
 """A column is never scaled up by more than this against the liveliest of its kind."""
-_MAX_ROWS = 2000
+_IGNORED, _MAX_ROWS = 1000.0, 2000
 
 
 class Labelled(NamedTuple):
@@ -52,6 +54,8 @@ class Channel(Section):
     name: str
     encoder: Encoder | None = None
     """None for the state."""
+    units: Array
+    """[width] of the state: how much each column varies. Empty for a camera."""
     basis: Array
     """[width, directions]."""
     centres: Array
@@ -69,46 +73,44 @@ class Channel(Section):
         shapes = [it.shape for it in (self.centres, self.whiteners, self.usual, self.scatter)]
         if shapes != [(count, directions), (count, directions, directions), *[(count, width)] * 2]:
             raise ValueError("its arrays do not fit each other")
+        if self.units.shape != (0 if self.encoder else width,) or (self.units <= 0).any():
+            raise ValueError("needs a unit above zero for each column of the state")
         if (self.scatter <= 0).any() or (np.einsum("kii->ki", self.whiteners) <= 0).any():
             raise ValueError("a spread is not above zero")
         return self
 
     @classmethod
-    def of_state(cls, name: str, rows: Labelled, count: int, scale: Floats) -> Channel:
-        return cls._fit(name, None, rows, count, np.diag(1 / scale), _STATE_RIDGE)
-
-    @classmethod
-    def of_camera(cls, name: str, encoder: Encoder, rows: Labelled, count: int) -> Channel:
-        components = principal_components(rows.vectors)
-        reduced, shares = rows.vectors @ components, rows.shares(count)
-        centres = shares @ reduced
-        away = reduced - centres[rows.stages]
-        within = (away.T * shares.mean(0)) @ away
-        within += (0.05 * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
-        directions = scipy.linalg.eigh(np.cov(centres.T), within)[1][:, -_DIRECTIONS:]
-        return cls._fit(name, encoder, rows, count, components @ directions, _PICTURE_RIDGE)
-
-    @classmethod
-    def _fit(
+    def fit(
         cls,
         name: str,
         encoder: Encoder | None,
         rows: Labelled,
         count: int,
-        basis: Floats,
-        ridge: float,
+        columns: Sequence[Column],
     ) -> Channel:
-        shares, points = rows.shares(count), rows.vectors @ basis
+        """`columns` are the state's."""
+        shares = rows.shares(count)
+        units = np.zeros(0) if encoder else state_scale(rows.vectors, columns)
+        basis = principal_components(rows.vectors) if encoder else np.diag(1 / units)
+        reduced = rows.vectors @ basis
+        away = reduced - (shares @ reduced)[rows.stages]
+        within = (away.T * shares.mean(0)) @ away
+        noise = _PICTURE_NOISE * np.trace(within) / len(within) + 1e-9 if encoder else _STATE_NOISE
+        between, within = np.cov((shares @ reduced).T), within + noise * np.eye(len(within))
+        basis = basis @ scipy.linalg.eigh(between, within)[1][:, -_DIRECTIONS:]
+
+        points = rows.vectors @ basis
         centres, usual = shares @ points, shares @ rows.vectors
         own = np.array(
             [((points - c).T * s) @ (points - c) for c, s in zip(centres, shares, strict=True)]
         )
-        spreads = (1 - _POOLED) * own + _POOLED * own.mean(0) + ridge * np.eye(basis.shape[1])
+        spreads = (1 - _POOLED) * own + _POOLED * own.mean(0) + _RIDGE * np.eye(basis.shape[1])
         variances = np.maximum(shares @ rows.vectors**2 - usual**2, 0)
         variances += _POOLED * variances.mean(0) + 0.1 * variances.mean() + 1e-6
         return cls(
             name=name,
             encoder=encoder,
+            units=units,
             basis=basis,
             centres=centres,
             whiteners=np.linalg.cholesky(np.linalg.inv(spreads)),
@@ -126,8 +128,7 @@ class Channel(Section):
         directions = self.basis.shape[1]
         volume = np.log(np.einsum("kii->ki", self.whiteners)).sum(1)
         costs = (_TAILS + directions) / 2 * np.log1p(self.distances(vectors) / _TAILS) - volume
-        weight = _PICTURE_WEIGHT if self.encoder else np.sqrt(_DIRECTIONS / directions)
-        return np.asarray(weight * costs)
+        return np.asarray(costs * (_PICTURE_WEIGHT if self.encoder else 1))
 
     def oddness(self, vector: Floats) -> Floats:
         """[stages], a logarithm. Of a picture it weighs all, and not only what tells stages."""
@@ -152,4 +153,5 @@ def state_scale(states: Floats, columns: Sequence[Column]) -> Floats:
     spread, kinds = states.astype(float).std(0), np.array([it.kind for it in columns])
     kin = np.array([_KIN * spread[kinds == it].max() for it in kinds])
     least = np.array([LEAST.get(it, LEAST_SHARE) for it in kinds])
-    return np.asarray(np.maximum.reduce([spread, kin, least]))
+    # A hand with fingers reads as closed and open by turns. Its opening tells the same, smoothly.
+    return np.where(kinds == CLOSED, _IGNORED, np.maximum.reduce([spread, kin, least]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kite_monitor.task.following import UNDONE
+from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.model import Follower, TaskModel
 from kite_monitor.task.sample import Sample
 from kite_monitor.task.setback import Setback, find_setback
@@ -41,7 +41,10 @@ class Course:
         """None if a sensor that the model needs was never heard."""
         if any(it.name not in sample.channels for it in model.channels):
             return None
-        path = best_path(costs_of(model.channels, sample))
+        costs = costs_of(model.channels, sample)
+        count = costs.shape[1]
+        furthest = round(max(it.progress for it in standings) * (count - 1))
+        path = best_path(costs[:, : furthest + 2])
         setback = find_setback(model, sample, path, standings)
         channel = model.channels[0]
         rows, moments = sample.channels[channel.name], np.array([setback.moment, len(path) - 1])

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import PositiveFloat
 
-from kite_monitor.task.body import OPENING, Column
+from kite_monitor.task.body import Column
 from kite_monitor.task.channel import Channel
+from kite_monitor.task.ending import DONE, ODDNESS, ODDS, STAGE, UNDONE, Ending
 from kite_monitor.task.sample import Sample
 from kite_monitor.task.stages import moves
 from kite_monitor.task.stored import Array
@@ -18,19 +21,19 @@ from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Section
 
-DONE, UNDONE = 3.5, 5.0
-"""Shortfalls, in standard deviations: under the first a task is done, and over the second not."""
-_NEARLY = 2.0
+_NEARLY = 3.5
 _HOLD = 3
 """Moments for which it must look done."""
-_TELLING = 3.0
-"""A measure counts towards done if the ends lie this many deviations from some earlier stage."""
 _EARLY = 0.6
-_LEAST_STAGES, _LEAST_UNITS, _LEAST_ODDS, _LEAST_ODDNESS = 0.5, 0.1, 0.5, 0.2
-"""The least deviation of each kind of measure, so that ends that happen to agree ask no more."""
-_WILD, _FEW = 3.0, 0.1
-_MARGIN_S, _FAR = 1.5, 10.0
-"""Time that is added for an attempt that is this far from done, whatever its stage."""
+_AHEAD = 1 / 3
+"""The share of a task that may be skipped at once. Its end often looks like its start."""
+_OF_SCENE = 0.7
+"""The share of a first picture's oddness that is put down to the scene, and so discounted."""
+_LEAST_SCATTER = 0.12
+_SLOW = 0.9
+_ONE_LENGTH, _TIME_UP = 0.02, 0.4
+"""If most successes' lengths agree this well, an attempt that is plainly not done by then is taken
+to need this share of the time again."""
 
 
 class Place(NamedTuple):
@@ -38,7 +41,8 @@ class Place(NamedTuple):
 
     stage: int
     measures: Floats
-    """The stage, then for each channel its oddness as an end, and its state or its odds of one."""
+    """The stage; how far off the stages that it came least near have stayed; each channel's oddness
+    as an end; and the state's columns, or a camera's odds of an end."""
     oddness: Floats
     """Of each channel, at this stage."""
 
@@ -48,7 +52,9 @@ class Placer:
 
     def __init__(self, channels: Sequence[Channel]) -> None:
         self._channels, count = channels, len(channels[0].centres)
-        self._total = moves(count)[0]
+        self._total, self._furthest = moves(count)[0], 0
+        self._nearest = np.full(count, np.inf)
+        self._scenes: dict[int, float] = {}
         self._costs, self._oddness = np.zeros((2, len(channels), count))
         self._measures = [np.zeros(1 if it.encoder else len(it.basis)) for it in channels]
 
@@ -57,12 +63,18 @@ class Placer:
         for at, channel in enumerate(self._channels):
             if (vector := vectors.get(channel.name)) is not None:
                 costs = self._costs[at] = channel.costs(vector[None])[0]
-                self._oddness[at] = channel.oddness(vector)
+                oddness = channel.oddness(vector)
+                scene = self._scenes.setdefault(at, oddness[0]) if channel.encoder else 0.0
+                self._oddness[at] = oddness - _OF_SCENE * scene
                 odds = costs[: int(_EARLY * count)].min() - costs[-2:].min()
-                self._measures[at] = np.array([odds]) if channel.encoder else vector @ channel.basis
+                self._measures[at] = np.array([odds]) if channel.encoder else vector / channel.units
         total = (self._total[:, None] + moves(count)).min(0) + self._costs.sum(0)
+        total[self._furthest + math.ceil(_AHEAD * count) + 1 :] = np.inf
         self._total, stage = total - total.min(), int(total.argmin())
-        measures = np.concatenate([[stage], self._oddness[:, -1], *self._measures])
+        self._furthest = max(self._furthest, stage)
+        self._nearest = np.minimum(self._nearest, self._oddness[0])
+        skipped = np.sort(self._nearest)[-math.ceil(count / 4) :].mean()
+        measures = np.concatenate([[stage, skipped], self._oddness[:, -1], *self._measures])
         return Place(stage, measures, self._oddness[:, stage].copy())
 
 
@@ -82,14 +94,13 @@ def _vectors(sample: Sample) -> Iterator[dict[str, Floats]]:
 class Norms(Section):
     """What is usual for successes that the channels were not fitted to."""
 
-    ends: Array
-    """[measures]."""
-    weights: Array
-    """[2, measures]: what counts against each for being lower, and higher: 0, or 1 / deviation."""
+    ending: Ending
     oddness: Array
     """[2, stages, channels]: its mean and its deviation."""
     left_s: Array
-    """[stages]: how long successes still took."""
+    """[stages]: how long before the slower successes were done they had left each for good."""
+    length_s: PositiveFloat | None = None
+    """The time that most successes were given, if there was one."""
 
     @classmethod
     def fit(
@@ -99,53 +110,38 @@ class Norms(Section):
         successes: Sequence[Sequence[Place]],
     ) -> Norms:
         count = len(channels[0].centres)
+        measures = [np.array([it.measures for it in each]) for each in successes]
         stages = np.array([it.stage for each in successes for it in each])
-        measures = np.array([it.measures for each in successes for it in each])
-        oddness = np.array([it.oddness for each in successes for it in each])
         near = [np.abs(stages - k) == np.abs(stages - k).min() for k in range(count)]
-        least = [_LEAST_STAGES, *[_LEAST_ODDNESS] * len(channels)]
-        for channel in channels:
-            least += [_LEAST_ODDS] if channel.encoder else [_LEAST_UNITS] * len(channel.basis)
+        by_stage = np.array([np.median(np.vstack(measures)[it], 0) for it in near])
+        ending = Ending.fit(measures, by_stage, kinds_of_measures(channels, columns))
 
-        last = np.array([each[-1].measures for each in successes])
-        ends, spread = _trimmed(last, np.array(least))
-        gaps = (ends - np.array([np.median(measures[it], 0) for it in near])) / spread
-        gap = np.take_along_axis(gaps, np.abs(gaps).argmax(0)[None], 0)[0]
-        way = np.sign(gap) * (np.abs(gap) > _TELLING)
-        way[0], way[1 : 1 + len(channels)] = 1, -1
-        # A gripper can be wrong either way: shut on nothing, or still open.
-        exact = [False] * (1 + len(channels))
-        for channel in channels:
-            exact += [False] if channel.encoder else [it.kind == OPENING for it in columns]
-        weights = (np.array([way > 0, way < 0]) | (np.array(exact) & (way != 0))) / spread
+        oddness = np.array([it.oddness for each in successes for it in each])
         usual = np.array([oddness[it].mean(0) for it in near])
         scatter = np.array([oddness[it].std(0) for it in near])
-        scatter = np.sqrt((scatter**2 + (scatter**2).mean(0)) / 2) + _LEAST_ODDNESS / 2
-        norms = cls(ends=ends, weights=weights, oddness=np.array([usual, scatter]), left_s=ends[:0])
-        return norms.model_copy(update={"left_s": norms._times_left(successes, count)})
+        scatter = np.sqrt((scatter**2 + (scatter**2).mean(0)) / 2) + _LEAST_SCATTER
 
-    def shortfall(self, measures: Floats) -> Floats:
-        """By how many deviations the worst of these [..., measures] falls short of an end."""
-        below = self.ends - measures
-        return np.asarray(np.maximum(below * self.weights[0], -below * self.weights[1]).max(-1))
-
-    def _times_left(self, successes: Sequence[Sequence[Place]], count: int) -> Floats:
-        """From the last time that a success was at each stage or before it."""
         times = []
-        for places in successes:
-            short = self.shortfall(np.array([it.measures for it in places]))
-            end = int(np.argmax(short <= max(DONE, short.min())))
-            stages = np.array([it.stage for it in places[: end + 1]])
-            times.append([end - np.flatnonzero(stages <= k).max(initial=0) for k in range(count)])
-        return np.asarray((np.median(times, 0) / RATE_HZ).astype(np.float32), float)
+        for each in measures:
+            short = ending.shortfall(each)
+            passed = each[: np.argmax(short <= max(DONE, short.min())) + 1, 0]
+            times.append([np.flatnonzero(passed <= k).max(initial=0) for k in range(count)])
+        left_by = np.quantile(times, _SLOW, axis=0) / RATE_HZ
+        lengths = np.array([len(it) - 1 for it in successes]) / RATE_HZ
+        alike = lengths[np.abs(lengths - np.median(lengths)) < _ONE_LENGTH * lengths]
+        return cls(
+            ending=ending,
+            oddness=np.array([usual, scatter]),
+            left_s=left_by[-1] - left_by,
+            length_s=alike.min() if len(alike) > len(lengths) / 2 else None,
+        )
 
 
-def _trimmed(values: Floats, least: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and deviation, without its few wildest values: one would blunt it."""
-    away = np.abs(values - np.median(values, 0))
-    bound = _WILD * np.maximum(1.48 * np.median(away, 0), least)
-    kept = away <= np.maximum(bound, np.quantile(away, 1 - _FEW, axis=0))
-    return values.mean(0, where=kept), np.maximum(values.std(0, ddof=1, where=kept), least)
+def kinds_of_measures(channels: Sequence[Channel], columns: Sequence[Column]) -> list[str]:
+    kinds = [STAGE, *[ODDNESS] * (1 + len(channels))]
+    for channel in channels:
+        kinds += [ODDS] if channel.encoder else [it.kind for it in columns]
+    return kinds
 
 
 class Gauge:
@@ -154,20 +150,24 @@ class Gauge:
     def __init__(self, norms: Norms, tells_done: bool = True) -> None:
         self._norms, self._tells_done = norms, tells_done
         self._lately = deque([np.inf], maxlen=_HOLD)
-        self._least = np.inf
+        self._least, self._index = np.inf, 0
 
     def read(self, place: Place) -> Standing:
         norms = self._norms
-        self._lately.append(float(norms.shortfall(place.measures)))
+        self._lately.append(float(norms.ending.shortfall(place.measures)))
         if self._tells_done:
             self._least = min(self._least, max(self._lately))
         usual, scatter = norms.oddness[:, place.stage]
-        margin_s = _MARGIN_S * min(self._lately[-1] / _FAR, 1)
+        left_s = float(norms.left_s[place.stage])
+        if norms.length_s and self._index / RATE_HZ >= norms.length_s:
+            short = min(self._least, self._lately[-1])
+            left_s += _TIME_UP * norms.length_s * float(np.clip(short / UNDONE - 1, 0, 1))
+        self._index += 1
         return Standing(
             progress=place.stage / (len(norms.left_s) - 1),
             done=self._least < DONE,
             unfinished=float(np.clip((self._least - _NEARLY) / (UNDONE - _NEARLY), 0, 1)),
             shortfall=self._lately[-1],
-            left_s=float(norms.left_s[place.stage]) + max(margin_s, 0.0),
+            left_s=left_s,
             oddness=float(((place.oddness - usual) / scatter).max()),
         )

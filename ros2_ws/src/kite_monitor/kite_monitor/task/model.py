@@ -50,10 +50,10 @@ class TaskModel(Section):
     def _fits(self) -> TaskModel:
         count, norms = self.steps[-1].last_stage + 1, self.norms
         staged = (self.closed, self.holding, norms.left_s, *(it.centres for it in self.channels))
-        width = 1 + sum(2 if it.encoder else 1 + len(it.basis) for it in self.channels)
+        width = 2 + sum(2 if it.encoder else 1 + len(it.basis) for it in self.channels)
         if (
             {it.shape[:1] for it in staged} != {(count,)}
-            or (norms.ends.shape, norms.weights.shape) != ((width,), (2, width))
+            or (norms.ending.ends.shape, norms.ending.weights.shape) != ((width,), (2, width))
             or norms.oddness.shape != (2, count, len(self.channels))
         ):
             raise ValueError("its parts do not fit each other")

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from kite_monitor.task.body import AXES, JOINT, OPENING, POSITION
 from kite_monitor.task.channel import Channel, Labelled, principal_components, state_scale
 from kite_monitor.task.pictures import PLAIN, Encoder
 from kite_monitor.task.sample import STATE, Sample
@@ -24,6 +25,8 @@ LEAP = 60.0
 _JITTER = 0.15
 """The share of a usual top speed that is put down to noise."""
 _ARRIVED = 0.97
+_RECENT = 30
+"""A place is new unless one of so many readings before was there, as when an arm hunts."""
 
 
 @cache
@@ -67,11 +70,7 @@ def fit_channels(
         rows = Labelled.of(
             [it.vectors for it, _ in pairs], [path[it.moments] for it, path in pairs]
         )
-        if encoder is None:
-            scale = state_scale(rows.vectors, samples[0].columns)
-            channels.append(Channel.of_state(name, rows, count, scale))
-        else:
-            channels.append(Channel.of_camera(name, encoder, rows, count))
+        channels.append(Channel.fit(name, encoder, rows, count, samples[0].columns))
     return channels
 
 
@@ -83,28 +82,32 @@ def align(samples: Sequence[Sample]) -> list[Ints]:
     count = int(np.clip(moving // (2 if STATE in encoders else LOOK_EVERY), _FEWEST, _MOST))
     ways = [np.cumsum(it + 1e-9) / np.sum(it + 1e-9) for it in strides]
     paths = [np.minimum((it * count).astype(int), count - 1) for it in ways]
-    for _ in range(_ROUNDS):
-        channels = fit_channels(samples, paths, encoders)
-        paths = [best_path(costs_of(channels, it), finished=True) for it in samples]
-        paths = [
-            np.where(way > _ARRIVED, count - 1, it) for way, it in zip(ways, paths, strict=True)
-        ]
+    # Each half is laid along the other. A success that had a say would keep its own mistakes.
+    for half in (0, 1) * _ROUNDS:
+        channels = fit_channels(samples[1 - half :: 2], paths[1 - half :: 2], encoders)
+        for at in range(half, len(samples), 2):
+            path = best_path(costs_of(channels, samples[at]), finished=True)
+            paths[at] = np.where(ways[at] > _ARRIVED, count - 1, path)
     return paths
 
 
 def _strides(samples: Sequence[Sample]) -> list[Floats]:
-    """How far each success moves at each moment: by its state, or else by its first camera."""
+    """How much new ground each success covers at each moment: by its state, or its first camera."""
     name = STATE if STATE in samples[0].channels else next(iter(samples[0].channels))
     pooled = np.vstack([it.channels[name].vectors for it in samples])
     if name == STATE:
-        basis: Floats = np.diag(1 / state_scale(pooled, samples[0].columns))
+        columns = samples[0].columns
+        smooth = np.array([it.kind in (POSITION, AXES, JOINT, OPENING) for it in columns])
+        basis: Floats = np.diag(smooth / state_scale(pooled, columns))
     else:
         basis = principal_components(pooled)
     speeds = []
     for sample in samples:
         rows = sample.channels[name]
         points = rows.vectors @ basis
-        steps = np.linalg.norm(np.diff(points, axis=0, append=points[-1:]), axis=1)
-        speeds.append(steps[rows.latest(np.arange(sample.length) - 1)])
+        steps = np.zeros(len(points))
+        for at in range(1, len(points)):
+            steps[at] = np.linalg.norm(points[max(at - _RECENT, 0) : at] - points[at], axis=1).min()
+        speeds.append(steps[rows.latest(np.arange(sample.length))])
     top = float(np.quantile(np.concatenate(speeds), 0.9))
     return [np.clip(it - _JITTER * top, 0, 2 * top + 1e-6) for it in speeds]

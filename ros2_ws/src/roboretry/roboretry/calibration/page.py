@@ -9,7 +9,7 @@ import numpy as np
 
 from kite_monitor.alarms.learning import Learned, LearnedTask, Success
 from kite_monitor.alarms.signals import BUILT_IN
-from kite_monitor.task.following import UNDONE
+from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.pictures import from_jpeg
 from roboretry.report.templating import counted, render
 from roboretry_core.arrays import Image
