@@ -24,7 +24,7 @@ from kite_monitor.alarms.references import References
 from kite_monitor.alarms.trace import Curve, Trace
 from roboretry_core.errors import InputError
 
-_USUAL_QUANTILE = 0.9
+_USUAL_QUANTILE = 0.75
 _LEAST_LEVEL = -3.0
 """Keeps thresholds off zero when successes score nothing. Raising a level is always safe."""
 

@@ -92,8 +92,9 @@ class Course:
         last = self.standings[-1]
         if self.done:
             return Outcome.SUCCESS if last.shortfall < _CLIPPED else Outcome.UNKNOWN
+        far = min(it.shortfall for it in self.standings) > UNDONE
         sound = self.model.checks.tells_done and not any(it.lacks for it in self.standings)
-        return Outcome.FAILURE if sound and last.unfinished == 1 else Outcome.UNKNOWN
+        return Outcome.FAILURE if sound and far else Outcome.UNKNOWN
 
     @property
     def wrong_s(self) -> float:

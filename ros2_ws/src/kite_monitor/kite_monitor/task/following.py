@@ -21,7 +21,8 @@ from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Section
 
-_NEARLY = 3.5
+_NEARLY, _FAR = 4.5, 8.0
+"""Shortfalls between which time counts in part, so that one unusual success spends little."""
 _HOLD = 3
 """Moments for which it must look done."""
 _EARLY = 0.6
@@ -30,10 +31,10 @@ _AHEAD = 1 / 3
 _OF_SCENE = 0.7
 """The share of a first picture's oddness that is put down to the scene, and so discounted."""
 _LEAST_SCATTER = 0.12
-_SLOW = 0.9
-_ONE_LENGTH, _TIME_UP = 0.02, 0.4
+_SLOW = 0.75
+_ONE_LENGTH = 0.02
 """If most successes' lengths agree this well, an attempt that is plainly not done by then is taken
-to need this share of the time again."""
+to need that time again."""
 
 
 class Place(NamedTuple):
@@ -161,12 +162,12 @@ class Gauge:
         left_s = float(norms.left_s[place.stage])
         if norms.length_s and self._index / RATE_HZ >= norms.length_s:
             short = min(self._least, self._lately[-1])
-            left_s += _TIME_UP * norms.length_s * float(np.clip(short / UNDONE - 1, 0, 1))
+            left_s += norms.length_s * float(np.clip((short - UNDONE) / (_FAR - UNDONE), 0, 1))
         self._index += 1
         return Standing(
             progress=place.stage / (len(norms.left_s) - 1),
             done=self._least < DONE,
-            unfinished=float(np.clip((self._least - _NEARLY) / (UNDONE - _NEARLY), 0, 1)),
+            unfinished=float(np.clip((self._least - _NEARLY) / (_FAR - _NEARLY), 0, 1)),
             shortfall=self._lately[-1],
             left_s=left_s,
             oddness=float(((place.oddness - usual) / scatter).max()),

@@ -141,10 +141,10 @@ def _standings(
 
 
 def _oddity(standings: Sequence[Standing]) -> Oddity:
-    oddness = np.array([it.oddness for it in standings])
+    oddness = np.array([it.oddness * (not it.done) for it in standings])
     by_second = np.convolve(oddness, np.ones(RATE_HZ) / RATE_HZ, "same")[: len(oddness)]
     progress = np.array([it.progress for it in standings])
-    back = np.maximum.accumulate(progress) - progress
+    back = (np.maximum.accumulate(progress) - progress) * [not it.done for it in standings]
     short = min(it.shortfall for it in standings)
     oddest, furthest = int(by_second.argmax()), int(back.argmax())
     return max(

@@ -11,6 +11,7 @@ from roboretry.cli.options import Json, print_json
 
 class Part(str, Enum):
     OFFLINE = "offline"
+    LEARNING = "learning"
     LIVE = "live"
     HOLDS = "holds"
 

@@ -63,11 +63,14 @@ def _over_dds(seconds: float, overload_s: float, core: int, others: list[int]) -
     with tempfile.TemporaryDirectory() as folder, own_domain(None) as domain:
         profile, log, out = (Path(folder, name) for name in ("bench.yaml", "log", "out"))
         profile.write_text(rig.PROFILE.model_dump_json(), encoding="utf-8")
+        rig.calibrate(calibration := Path(folder, "calibration.json"))
         arguments = f"--seconds={seconds}", f"--overload={overload_s}", f"--core={core}"
         load = Process("roboretry_lab", "load", "roboretry_lab.bench.load", arguments)
         children: list[supervisor.Child] = []
         with (
-            monitor_graph(settings, str(profile), rig.INSTRUCTION, None, marked=True) as graph,
+            monitor_graph(
+                settings, str(profile), rig.INSTRUCTION, calibration, marked=True
+            ) as graph,
             log.open("wb") as errors,
             out.open("wb") as results,
         ):

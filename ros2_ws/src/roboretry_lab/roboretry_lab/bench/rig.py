@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
+from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.alarms.learning import learn_calibration, observe
 from roboretry_core import topics
 from roboretry_core.arrays import Image
+from roboretry_core.config import Settings
 from roboretry_core.profile import Arm, Camera, Gripper, Profile
+from roboretry_core.sensing import ArmTrack, Episode, Frame, HeldFootage, Series
 
 CAMERA_HZ, JOINT_HZ, TF_HZ = 30, 200, 50
 INSTRUCTION = "pick up the cup"
@@ -59,3 +64,22 @@ def pictures(width: int, height: int, count: int = 16) -> list[Image]:
     tiles = np.random.default_rng(0).integers(0, 256, (height // 8, width // 8, 3), np.uint8)
     texture = tiles.repeat(8, axis=0).repeat(8, axis=1)
     return [np.roll(texture, 2 * shift, axis=1) for shift in range(count)]
+
+
+def calibrate(file: Path) -> None:
+    """Learn a task in which every camera tells progress, so that the monitor must look at all."""
+    config, times = Settings.load().section("alarms", AlarmsConfig), np.arange(41) / 10
+    views = HeldFootage([*map(Frame, times[::5].tolist(), pictures(64, 48))])
+    successes = []
+    for number in range(10):
+        angles = np.array([positions(it + number / 100, 1) for it in times])
+        joints = {name: Series(times, angles[:, at]) for at, name in enumerate(NAMES)}
+        arm = ArmTrack(Series(times, np.array([[*tool(it), 0, 0, 0, 1] for it in times])))
+        cameras = dict.fromkeys(PROFILE.cameras, views)
+        episode = Episode(INSTRUCTION, times[-1], cameras, {"arm": arm}, joints)
+        successes.append(observe(config, episode, PROFILE, str(number)))
+    calibration = learn_calibration(successes, 0.1, config).calibration
+    model = calibration.tasks[0].model
+    assert model is not None
+    assert len(model.channels) == 1 + len(PROFILE.cameras)
+    calibration.save(file)

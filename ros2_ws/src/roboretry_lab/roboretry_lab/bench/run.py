@@ -18,6 +18,7 @@ from roboretry_core.profile import load_profile
 from roboretry_lab.bench import clips
 from roboretry_lab.bench.holds import PROFILE, hold_checks, measure_holds
 from roboretry_lab.bench.inference import time_inference
+from roboretry_lab.bench.learning import learning_checks, measure_learning
 from roboretry_lab.bench.live import live_checks, measure_live
 from roboretry_lab.bench.scaling import Loop, measure_scaling
 from roboretry_lab.bench.scoring import Tally
@@ -29,10 +30,14 @@ MAX_INFERENCE_SHARE = 0.1
 
 
 def run_bench(paths: Sequence[Path], settings: Settings, only: str | None = None) -> dict[str, Any]:
-    """`only` is offline, live or holds. The result is JSON values, and None where not measured."""
+    """`only` names a part. The result is JSON values, and None where not measured."""
     if paths and only in ("live", "holds"):
         raise InputError(f"the {only} benchmark makes its own data, and takes no recordings")
     result: dict[str, Any] = dict.fromkeys(("scoring", "scaling", "inference", "live", "holds"))
+    if only == "learning":
+        if len(paths) != 1:
+            raise InputError("the learning benchmark takes one dataset of successes")
+        result["learning"] = measure_learning(paths[0], settings)
     live = only == "live" or not (only or paths)
     if only == "holds":
         require_ros(*vendor_packages(load_profile(PROFILE)))
@@ -84,6 +89,8 @@ def checks(result: dict[str, Any]) -> Iterator[tuple[str, bool]]:
     """Each figure in words, and whether it meets its target."""
     if result["scoring"]:
         yield from _offline_checks(result)
+    if result.get("learning"):
+        yield from learning_checks(result["learning"])
     if result["live"]:
         yield from live_checks(result["live"])
     if result.get("holds"):

@@ -17,7 +17,7 @@ class Overdue(Signal):
     name = "overdue"
     description = "Too much of the task is left to finish in the time that successes take."
     threshold = 1.0
-    spread = 0.15
+    spread = 0.25
     needs_calibration = needs_model = True
     _spent_s = 0.0
 
