@@ -106,7 +106,8 @@ class Channel(Section):
         )
         spreads = (1 - _POOLED) * own + _POOLED * own.mean(0) + _RIDGE * np.eye(basis.shape[1])
         variances = np.maximum(shares @ rows.vectors**2 - usual**2, 0)
-        variances += _POOLED * variances.mean(0) + 0.1 * variances.mean() + 1e-6
+        floor = 0.1 * variances.mean() + 1e-6 if encoder else _STATE_NOISE * units**2
+        variances += _POOLED * variances.mean(0) + floor
         return cls(
             name=name,
             encoder=encoder,
@@ -131,10 +132,15 @@ class Channel(Section):
         return np.asarray(costs * (_PICTURE_WEIGHT if self.encoder else 1))
 
     def oddness(self, vector: Floats) -> Floats:
-        """[stages], a logarithm. Of a picture it weighs all, and not only what tells stages."""
+        """[stages], a logarithm. It weighs every value, and not only those that tell stages."""
+        squares = ((vector - self.usual) / self.scatter) ** 2
         if self.encoder is None:
-            return np.asarray(np.log(self.distances(vector[None])[0] + 1))
-        return np.asarray(np.log((((vector - self.usual) / self.scatter) ** 2).mean(1) + 0.05))
+            return np.asarray(np.log(self.distances(vector[None])[0] + squares.max(1) + 1))
+        return np.asarray(np.log(squares.mean(1) + 0.05))
+
+    def spread_out(self, vectors: Floats) -> Floats:
+        """Points whose distances mean something: the state in its units, a picture reduced."""
+        return np.asarray(vectors @ self.basis if self.encoder else vectors / self.units)
 
 
 def principal_components(vectors: Floats) -> Floats:

@@ -48,7 +48,7 @@ class Course:
         setback = find_setback(model, sample, path, standings)
         channel = model.channels[0]
         rows, moments = sample.channels[channel.name], np.array([setback.moment, len(path) - 1])
-        away = rows.vectors[rows.latest(moments)] @ channel.basis - channel.centres[path[moments]]
+        away = channel.spread_out(rows.vectors[rows.latest(moments)] - channel.usual[path[moments]])
         reach = path[moments] / (len(model.closed) - 1)
         likeness = np.concatenate([2 * reach, np.tanh(away).ravel() / np.sqrt(away.shape[1])])
         return cls(model, path, standings, setback, likeness)

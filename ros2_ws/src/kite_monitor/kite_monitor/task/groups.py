@@ -23,7 +23,7 @@ def two_groups(lesson: Lesson, samples: Sequence[Sample]) -> list[int]:
         rows = sample.channels[channel.name]
         stages = np.linspace(0, len(channel.centres) - 1, _POINTS)
         moments = np.searchsorted(np.maximum.accumulate(path), stages)
-        ways.append((rows.vectors[rows.latest(moments)] @ channel.basis).ravel())
+        ways.append(channel.spread_out(rows.vectors[rows.latest(moments)]).ravel())
     distances = pdist(np.array(ways))
     groups = fcluster(linkage(distances, "ward"), 2, "maxclust")
     smaller = groups == (1 if np.mean(groups == 1) < 0.5 else 2)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kite_monitor.task.body import CLOSED, HOLDING
+from kite_monitor.task.body import CLOSED, HOLDING, OPENING
 from kite_monitor.task.model import TaskModel
 from kite_monitor.task.sample import STATE, Sample
 from kite_monitor.task.steps import MOSTLY
-from kite_monitor.tracking import RATE_HZ
+from kite_monitor.tracking import LOOK_EVERY, RATE_HZ
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats, Ints
 
@@ -20,8 +20,10 @@ _SOON = 2
 """Stages."""
 _BEFORE = 4
 """Moments by which the hand's reading trails its stroke."""
-_AS_FAR, _STILL = 0.1, 0.5
+_CREEPS, _AS_FAR, _STILL = 0.02, 0.1, 0.5
 """Shares of the way from the stage before to the stage after."""
+_PARTED = 0.2
+"""The share of its range by which a hand opens to let go. Fingers shift by less as they hold."""
 _STRAYS = 2.5
 """Standard deviations by which an attempt is odder from some moment on than it was before."""
 
@@ -53,16 +55,18 @@ def find_setback(
     model: TaskModel, sample: Sample, path: Ints, standings: Sequence[Standing]
 ) -> Setback:
     """The earliest that was not made good. What the hand did counts before what followed it."""
-    frontier, found = _frontier(model, sample, path), list(_by_hands(model, sample, path))
-    by_hand = min(found, default=None)
-    if by_hand and by_hand.moment <= frontier.moment + 2 * RATE_HZ:
-        return by_hand
+    first = _frontier(model, sample, path)
     strayed = _strayed(model, sample, path, standings)
-    return strayed if strayed and strayed.moment < frontier.moment - RATE_HZ else frontier
+    # An arm that stops or turns back soon looks odd too, but then that is the plainer account.
+    if strayed and strayed.moment < first.moment + _BEFORE - RATE_HZ * (strayed.way is Way.STRAYED):
+        first = strayed
+    by_hand = min(_by_hands(model, sample, path), default=None)
+    later = _BEFORE if first.way in (Way.TURNED_BACK, Way.WRONG_PLACE) else 2 * RATE_HZ
+    return by_hand if by_hand and by_hand.moment <= first.moment + later else first
 
 
 def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
-    """By arm, 1 or 0 at each moment."""
+    """By arm, its column of this kind at each moment."""
     if (rows := sample.channels.get(STATE)) is None:
         return {}
     states = rows.vectors[rows.latest(np.arange(sample.length))]
@@ -70,7 +74,7 @@ def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
 
 
 def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]:
-    holdings = _hands(sample, HOLDING)
+    holdings, openings = _hands(sample, HOLDING), _hands(sample, OPENING)
     for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
         holding, is_felt = holdings[arm], model.holding[:, at].max() > MOSTLY
         wanted = (model.holding if is_felt else model.closed)[:, at] > MOSTLY
@@ -83,7 +87,9 @@ def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]
         elif has.any() and not has[-1]:
             lost = int(np.flatnonzero(has)[-1]) + 1
             stage = path[max(lost - _BEFORE, 0)]
-            if wanted[min(stage + _SOON, len(wanted) - 1)] and path[:lost].max() <= stage + _SOON:
+            due = wanted[min(stage + _SOON, len(wanted) - 1)] and path[:lost].max() <= stage + _SOON
+            parted = openings[arm][lost:].max() - openings[arm][max(lost - _BEFORE, 0)] > _PARTED
+            if due and (closed[lost] or parted):
                 yield Setback(lost - 1, Way.DROPPED if closed[lost] else Way.LET_GO, arm)
 
 
@@ -95,11 +101,16 @@ def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
     leg = channel.centres[min(furthest + 1, last)] - channel.centres[max(furthest - 1, 0)]
     along = np.where(path >= furthest - 1, points @ leg / (leg @ leg + 1e-9), -np.inf)
     moment = int(np.argmax(along >= along.max() - _AS_FAR))
+    while (ahead := along[moment : moment + LOOK_EVERY + 1]).max() > along[moment] + _CREEPS:
+        moment += int(ahead.argmax())
     roams = np.linalg.norm(points[moment:] - points[moment], axis=1).max()
     if furthest == last:
         return Setback(moment, Way.UNLIKE_END)
     if roams < _STILL * np.linalg.norm(leg):
-        return Setback(moment, Way.STOPPED)
+        since = channel.spread_out(rows.vectors[rows.latest(np.arange(moment, sample.length))])
+        off = np.linalg.norm(since - np.median(since[len(since) // 2 :], 0), axis=1)
+        sways = off[len(off) // 2 :].max()
+        return Setback(moment + int(np.argmax(off <= 1.5 * sways)), Way.STOPPED)
     rest = path[moment:]
     keeps_back = rest[len(rest) // 2 :].max() <= furthest - _SOON
     return Setback(moment, Way.TURNED_BACK if keeps_back else Way.STUCK)

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeInt
 
-from kite_monitor.task.body import CLOSED, JOINT, POSITION
+from kite_monitor.task.body import CLOSED, JOINT, OPENING, POSITION, Column
 from kite_monitor.task.channel import Channel, Labelled
 from kite_monitor.task.sample import STATE, Sample
 from kite_monitor.task.stored import Jpeg
+from kite_monitor.tracking import RATE_HZ
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.config import Section
 
@@ -20,8 +21,8 @@ MOSTLY = 0.7
 """What this share of the successes does is taken to be part of the task."""
 _APART = 3
 """Stages between two steps' ends, unless a gripper ends both."""
-_TURNS_ROUND, _LONG_STAY, _NEW_VIEW = -0.2, 3.0, 1.5
-"""A cosine; a time against the median stage's; and a change against the median stage's."""
+_TURNS_ROUND, _STILL, _NEW_VIEW = -0.2, 0.05, 1.5
+"""A cosine; a share of the top speed; and a change against the median stage's."""
 _NAMES: Mapping[Kind, tuple[str, str]] = {
     "close": ("reach and close the {}gripper",) * 2,
     "open": ("open the {}gripper", "carry, and open the {}gripper"),
@@ -107,10 +108,18 @@ def _other_ends(
         for at in np.argsort(cosines):
             if cosines[at] < _TURNS_ROUND and long[at]:
                 yield int(at) + 2, "turn", arm
-    stays = np.median([np.bincount(it, minlength=len(first.centres)) for it in paths], 0)
-    for stage in np.argsort(-stays):
-        if stays[stage] > _LONG_STAY * max(np.median(stays), _APART):
-            yield int(stage), "rest", ""
+    stays = []
+    for sample, path in zip(samples, paths, strict=True):
+        rows = sample.channels[STATE]
+        speeds = np.abs(np.diff(first.spread_out(rows.vectors), axis=0)) @ _moving(columns)
+        still = speeds <= _STILL * np.quantile(speeds, 0.9)
+        stays.append(np.bincount(path[rows.moments[1:]], still, len(first.centres)))
+    for stage in np.flatnonzero(np.median(stays, 0) >= RATE_HZ):
+        yield int(stage), "rest", ""
+
+
+def _moving(columns: Sequence[Column]) -> Floats:
+    return np.array([it.kind in (POSITION, JOINT, OPENING) for it in columns], float)
 
 
 def _states(samples: Sequence[Sample], paths: Sequence[Ints]) -> Labelled:
