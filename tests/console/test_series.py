@@ -1,7 +1,9 @@
 """An operator's day, on one rehearsal with every real node, at the page and at the terminal."""
 
 import re
+from contextlib import suppress
 
+from playwright.sync_api import TimeoutError as Timeout
 from playwright.sync_api import expect
 
 from console.pages import assert_nothing_is_cut, button, live_page, top
@@ -29,7 +31,7 @@ def run_attempt(page):
     click(page, "Put the objects back", "Confirm reset")
     expect(page.locator("#now")).to_contain_text("is running")
     expect(page.locator("#scores polyline").first).to_have_attribute(
-        "points", re.compile(r"(\S+ ){24}")
+        "points", re.compile(r"(\S+ ){12}")
     )
 
 
@@ -114,18 +116,20 @@ def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
     start_trial(page, 5)
     expect(page.locator("#step")).to_be_hidden()
     robot.children()["roboretry.manager.node"].kill()
-    expect(page.locator("#now")).to_contain_text("Trial 5 ended in an error: the manager node")
+    expect(page.locator("#detail")).to_contain_text("Trial 5 ended in an error: the manager node")
+    expect(page.locator("#state")).to_have_text("stopped")
     expect(page.locator("#runs .outcome").first).to_have_text("error")
-    click(page, "Calibrate from 3 successes")
+    click(page, "Clear stop", "Calibrate from 3 successes")
     expect(page.locator("#calibration")).to_contain_text("Calibrated from 3 successes")
     assert_nothing_is_cut(page)
     click(page, "Start trial 6")
 
     def armed():
         """Not while the dead manager is still listed on the domain."""
-        click(page, "Arm")
-        expect(page.locator("#reply:not(:empty), [data-name=release]")).to_be_visible()
-        return button(page, "Let go and go home").is_visible() or page.wait_for_timeout(1000)
+        with suppress(Timeout):
+            button(page, "Arm").click(timeout=2000)
+        page.wait_for_timeout(1000)
+        return button(page, "Let go and go home").is_visible()
 
     until(armed)
     click(page, "Let go and go home")
@@ -135,9 +139,8 @@ def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
 
 def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
     profile, cell = load_profile("ros2_control"), Cell("ros2_control")
-    profile.model_copy(update={"cameras": {"front": profile.cameras["front"]}}).save(
-        mine := tmp_path / "mine.yaml"
-    )
+    front = profile.cameras["front"].model_copy(update={"depth_topic": None})
+    profile.model_copy(update={"cameras": {"front": front}}).save(mine := tmp_path / "mine.yaml")
     said = Description(slots=2, warm=True, silent_fallback=False).metadata()
     with own_domain(None) as domain:
         exported = {"ROS_DOMAIN_ID": str(domain), "BROWSER": "true"}

@@ -176,6 +176,7 @@ class Board:
         with self.lock:
             now, run, trials, question = self._clock(), self.run, self.trials, self.question
             number = trials.number if trials and trials.phase == "running" else 0
+            at_home = self.bridge is None or self.bridge.activity == "at_home"
             place = [f"Trial {number}"] * bool(number)
             place += [f"attempt {run.index + 1} of {run.budget}"] if run else []
             return {
@@ -198,7 +199,7 @@ class Board:
                         "age_s": it and now - it.heard_s,
                     }
                     for topic, it in self._pictures.items()
-                    if run or topic != topics.RESET_OVERLAY
+                    if topic != topics.RESET_OVERLAY or (run and at_home)
                 ],
                 "scores": _scores_json(self._scores) if self._scored() else [],
                 "explanation": self._explanation(),
@@ -261,7 +262,10 @@ class Board:
 
 
 def _gist(safety: Message | None) -> object:
-    return safety and (safety.attempt_id, safety.state, safety.awaiting, safety.reason)
+    """One stop stays the same occasion while attempts end and begin behind it."""
+    if safety is None or STATES[safety.state] == "stopped":
+        return safety and safety.reason
+    return safety.attempt_id, safety.state, safety.awaiting, safety.reason
 
 
 def _points(points: list[Message]) -> list[list[float]]:

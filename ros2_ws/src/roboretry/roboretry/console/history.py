@@ -130,8 +130,9 @@ def tally(trials: Sequence[Message], instruction: str) -> str:
     parts += [f"{counts['unknown']} without a verdict"] * bool(counts["unknown"])
     parts += [f"{counts['error']} ended in an error"] * bool(counts["error"])
     text = f"{len(ran)} trial{'s' * (len(ran) > 1)}: {', '.join(parts)}."
-    alike = [it.outcome for it in ran if it.instruction == instruction]
-    if 0 < len(alike) < len(ran):
+    judged = [it for it in ran if it.outcome in ("success", "failure")]
+    alike = [it.outcome for it in judged if it.instruction == instruction]
+    if 0 < len(alike) < len(judged):
         text += f" With this instruction, {alike.count('success')} of {len(alike)} succeeded."
     return text
 

@@ -54,6 +54,10 @@ class Prompt:
     report: str = ""
     """The id of the run whose report goes with it."""
 
+    @property
+    def asks(self) -> bool:
+        return any(it.tone != "aside" for it in self.choices)
+
 
 def prompt(board: Board) -> Prompt:
     """It lists only the choices that can be made now."""
@@ -82,15 +86,15 @@ def _asked(board: Board) -> Prompt:
         return Prompt("Nothing can be answered while the robot's bridge is lost.")
     asked = _question(board) or _reset(board) or _activity(board)
     if (safety := board.safety) and board.state == "stopped":
-        ticket = f"{safety.attempt_id}#{board.safety_serial}"
+        ticket, question = f"stop#{board.safety_serial}", board.question
         clear = Choice("clear", "Clear stop", "c", "primary", topics.CLEAR_STOP, ticket)
         stopped = f"Stopped: {one_line(safety.reason).rstrip('.').removeprefix('stopped ')}."
-        if board.question or (not board.run and board.trials):
+        if (question and question.kind in ("advice", "verdict")) or not board.run:
             detail = f"{asked.text} {asked.detail}".rstrip()
             choices = [clear, *(it for it in asked.choices if it.name != "start")]
             return Prompt(stopped, detail, "", choices, asked.lapse, asked.report)
-        again = "Once it is cleared, you can arm again. A stopped attempt is not counted."
-        return Prompt(stopped, again if board.run else "", choices=[clear])
+        again = "Clear the stop and arm again to carry on. An attempt that it cut short runs again."
+        return Prompt(stopped, again, choices=[clear])
     return asked
 
 

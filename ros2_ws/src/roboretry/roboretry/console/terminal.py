@@ -93,10 +93,10 @@ class Terminal:
             unsent = line and "advise" in self._choices and line != self._sent
             self._say(f"Not sent: {line}" if unsent else "")
         news = [it for it in lines if it not in self._shown]
-        offered = choices.keys() != self._choices.keys() or changed
+        offered = asked.asks and (changed or choices.keys() != self._choices.keys())
         self._choices, self._shown = choices, lines
-        if news or (offered and choices):
-            self._say("\n".join([*news, *[self._ways()] * bool(choices and offered)]))
+        if news or offered:
+            self._say("\n".join([*news, *[self._ways()] * offered]))
 
     def _read(self, keyboard: int) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -172,8 +172,9 @@ class Terminal:
             lines.append("Esc stops the arms at any time, and so does Space unless you are typing.")
         if board.safety and (losses := board.losses()):
             lines.append(f"LOST THE ROBOT: {'; '.join(losses)}. {USE_HARDWARE_STOP}")
-        if self._alone or asked.choices or asked.caution:
-            lines += [asked.text, asked.detail, board.step]
+        if self._alone or asked.asks or asked.caution:
+            lines += [asked.text, asked.detail]
+        lines.append(board.step)
         if question and question.kind == "advice":
             lines.append(question.description or "The monitor cannot say what went wrong.")
             lines.append(f"Advice for the retry: {question.advice or 'none.'}")

@@ -142,6 +142,7 @@ class Series:
                         self._say(line)
             else:
                 trial.no_report = done.fault
+                self._say(f"warning: trial {trial.number} has no report: {done.fault}")
         if self._unreported and not self._reporter:
             self._reporter = Command("analyze", *self._unreported[0][1])
         if self._learning and (done := self._learning[0].poll()):
