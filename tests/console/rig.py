@@ -157,6 +157,8 @@ class Rig:
         values = {"score": 0.25, "threshold": "inf"}
         status = writers.status("empty_grasp", DiagnosticStatus.OK, "", values, attempt_id)
         self.publisher(DiagnosticArray, topics.SCORES).publish(DiagnosticArray(status=[status]))
+        status.name, status.message = "task", "step 2 of 4 (the gripper closes)"
+        self.publisher(DiagnosticArray, topics.TASK).publish(DiagnosticArray(status=[status]))
 
     def _called(self, name, _, response):
         self.calls.append(name)

@@ -34,6 +34,7 @@ def rig(both, page):
 def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig):
     first = rig.begin(MARKUP)
     rig.scores(first)
+    expect(page.locator("#step")).to_have_text("Step 2 of 4 (the gripper closes).")
     failure = rig.ask_advice(description=MARKUP, advice=MARKUP).failure
     diagnosis = Diagnosis(attempt_id=first, failure=writers.failure(failure))
     rig.publisher(Diagnosis, topics.DIAGNOSIS).publish(diagnosis)
@@ -62,7 +63,7 @@ def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig
     rig.safety(SafetyState.DISARMED, "arm", LONG)
     expect(page.locator("#instruction")).to_have_text(LONG)
     expect(page.locator("#caution")).to_contain_text("Stand clear")
-    for old in ("#signals", "#account", "#reply", "#unstopped"):
+    for old in ("#signals", "#step", "#account", "#reply", "#unstopped"):
         expect(page.locator(old)).to_be_hidden()
     assert_nothing_is_cut(page)
 

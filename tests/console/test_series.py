@@ -114,7 +114,7 @@ def three_successes_with_a_new_instruction(page, person):
 
 def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
     start_trial(page, 5)
-    expect(page.locator("#step")).to_be_hidden()
+    expect(page.locator("#scores")).not_to_contain_text("novelty")  # It needs successes.
     robot.children()["roboretry.manager.node"].kill()
     expect(page.locator("#detail")).to_contain_text("Trial 5 ended in an error: the manager node")
     expect(page.locator("#state")).to_have_text("stopped")
@@ -134,7 +134,7 @@ def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
     until(armed)
     click(page, "Let go and go home")
     run_attempt(page)
-    expect(page.locator("#step")).to_have_text(re.compile(r"Step \d of|looks done"))
+    expect(page.locator("#scores")).to_contain_text("novelty")
 
 
 def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):

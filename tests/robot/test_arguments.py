@@ -16,7 +16,9 @@ from roboretry_core.profile import load_profile
 from roboretry_policy.loading import with_policy
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
+from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import Options
+from support.graph import probe
 
 KNOWN = "profile", "dry_run", "out", "policy"
 RESET_POSE = [0, -1.5, 1.5, 0, 0, 0]
@@ -51,11 +53,11 @@ def given(graph):
 
 
 @contextmanager
-def served_graph(folder, name, *assignments, config=None, rehearsal=None, **metadata):
+def served_graph(folder, name, *assignments, config=None, job=(), **metadata):
     said = Description(policy="towels", warm=True).metadata() | metadata
     with serving(lambda _: {}, said) as url:
         settings = with_policy(Settings.load(config, assignments), url)
-        job = Job(instruction="fold the towel", out=folder, config=config, rehearsal=rehearsal)
+        job = Job(instruction="fold the towel", out=folder, config=config, **dict(job))
         with robot_graph(settings, load_profile(name), job) as graph:
             yield graph
 
@@ -74,7 +76,9 @@ def test_the_embedded_policy_drives_only_a_rehearsal(tmp_path, capsys, dry_run):
 
 def test_a_rehearsals_config_gives_a_real_run_its_own_deadlines_and_prompts(tmp_path):
     slow = Options(speed=0.1)
-    with served_graph(tmp_path / "a", "realman", "retry.budget=7", rehearsal=slow) as graph:
+    with served_graph(
+        tmp_path / "a", "realman", "retry.budget=7", job={"rehearsal": slow}
+    ) as graph:
         assert Settings.load(graph.out / "config.yaml").tree["safety"]["joints_s"] == 0.15
         assert Settings.load(Path(given(graph)["config"])).tree["safety"]["joints_s"] > 1
     with served_graph(tmp_path / "b", "realman", config=tmp_path / "a" / "config.yaml"):
@@ -82,6 +86,21 @@ def test_a_rehearsals_config_gives_a_real_run_its_own_deadlines_and_prompts(tmp_
     assert (real["safety"], real["robot"]) == (usual["safety"], usual["robot"])
     assert (real["console"]["edit_advice"], real["verdict"]["source"]) == (True, "operator")
     assert real["retry"]["budget"] == 7
+
+
+@pytest.mark.parametrize("name", ["aloha2", "realman", "ros2_control"])
+def test_a_rehearsal_on_the_exported_domain_commands_no_real_driver(tmp_path, monkeypatch, name):
+    def names(profile):
+        return {it.name for arm in profile.arms.values() for it in wires(arm).values()}
+
+    with own_domain(None) as domain:
+        monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
+    rehearsal = {"rehearsal": Options(), "exported_domain": True}
+    with served_graph(tmp_path / "a", name, job=rehearsal) as graph:
+        assert graph.environment["ROS_DOMAIN_ID"] == str(domain)
+        assert not names(load_profile(given(graph)["profile"])) & names(load_profile(name))
+    with probe(domain), served_graph(tmp_path / "b", name, job=rehearsal) as graph:
+        assert graph.environment["ROS_DOMAIN_ID"] != str(domain)
 
 
 def test_the_config_that_an_earlier_releases_rehearsal_saved_is_refused_for_real_arms(tmp_path):

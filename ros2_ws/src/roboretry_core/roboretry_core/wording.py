@@ -27,7 +27,7 @@ def vector(values: Floats) -> Vector:
 def spell_offset(offset_m: Sequence[float], names: Sequence[tuple[str, str]] = MOVES) -> str:
     """A base-frame offset, such as "1.2 cm forward and 0.4 cm left"; empty if it is nothing."""
     parts = [
-        f"{abs(metres) * 100:.1f} cm {pair[metres < 0]}"
+        f"{abs(metres) * 100:.1f} cm {pair[bool(metres < 0)]}"
         for metres, pair in zip(offset_m, names, strict=True)
         if abs(metres) >= _SMALLEST_M
     ]
