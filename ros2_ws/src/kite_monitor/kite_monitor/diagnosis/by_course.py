@@ -33,7 +33,7 @@ _ACCOUNTS = {
     ),
     Way.STOPPED: (
         Category.NO_ACTION,
-        "the robot stopped, and did not go on",
+        "the robot stopped short of where successes go",
         "Carry on with this step.",
     ),
     Way.TURNED_BACK: (

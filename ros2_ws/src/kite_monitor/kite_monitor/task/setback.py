@@ -7,6 +7,8 @@ from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter1d
 
 from kite_monitor.task.body import CLOSED, HOLDING, OPENING
 from kite_monitor.task.model import TaskModel
@@ -56,7 +58,11 @@ def find_setback(
 ) -> Setback:
     """The earliest that was not made good. What the hand did counts before what followed it."""
     first = _frontier(model, sample, path)
-    strayed = _strayed(model, sample, path, standings)
+    oddness = np.array([it.oddness for it in standings])
+    rise = oddness[first.moment :].mean() - np.median(oddness[: first.moment + 1])
+    if first.way is Way.STOPPED and rise > _STRAYS / 2:
+        first = _with_load(model, sample, path, first.moment) or first
+    strayed = _strayed(model, sample, path, oddness)
     # An arm that stops or turns back soon looks odd too, but then that is the plainer account.
     if strayed and strayed.moment < first.moment + _BEFORE - RATE_HZ * (strayed.way is Way.STRAYED):
         first = strayed
@@ -76,21 +82,35 @@ def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
 def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]:
     holdings, openings = _hands(sample, HOLDING), _hands(sample, OPENING)
     for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
-        holding, is_felt = holdings[arm], model.holding[:, at].max() > MOSTLY
-        wanted = (model.holding if is_felt else model.closed)[:, at] > MOSTLY
-        has = holding if is_felt else closed
-        if is_felt and not holding.any():
+        wanted, opening = model.closed[:, at] > MOSTLY, openings[arm]
+        narrowest = _narrowest(model, sample, arm, wanted)
+        felt = model.holding[:, at].max() > MOSTLY
+        has = (holdings[arm] if felt else closed) * (opening > narrowest)
+        # Fingers pass through a thing's width on their way to closing on nothing.
+        has = minimum_filter1d(has, _BEFORE, mode="nearest", origin=-_BEFORE // 2)
+        if not has.any() and (felt or narrowest > 0):
             for moment in np.flatnonzero(np.diff(closed) > 0) + 1:
-                if wanted[max(path[moment] - _SOON, 0) : path[moment] + 2 * _SOON].any():
-                    yield Setback(max(int(moment) - _BEFORE, 0), Way.MISSED, arm)
+                if wanted[max(path[moment] - _SOON, 0) : path[moment] + 3 * _SOON].any():
+                    way = Way.LET_GO if opening[moment:].min() > narrowest > 0 else Way.MISSED
+                    yield Setback(max(int(moment) - _BEFORE, 0), way, arm)
                     break
         elif has.any() and not has[-1]:
-            lost = int(np.flatnonzero(has)[-1]) + 1
+            lost = min(int(np.flatnonzero(has)[-1]) + _BEFORE, len(has) - 1)
             stage = path[max(lost - _BEFORE, 0)]
             due = wanted[min(stage + _SOON, len(wanted) - 1)] and path[:lost].max() <= stage + _SOON
-            parted = openings[arm][lost:].max() - openings[arm][max(lost - _BEFORE, 0)] > _PARTED
+            parted = opening[lost:].max() - opening[max(lost - _BEFORE, 0)] > _PARTED
             if due and (closed[lost] or parted):
                 yield Setback(lost - 1, Way.DROPPED if closed[lost] else Way.LET_GO, arm)
+
+
+def _narrowest(model: TaskModel, sample: Sample, arm: str, wanted: NDArray[np.bool_]) -> float:
+    """An opening under which the hand has lost what successes hold, whatever its range is."""
+    if not wanted.any():
+        return -np.inf
+    state, column = model.channels[0], [it[:2] for it in sample.columns].index((OPENING, arm))
+    usual, scatter = state.usual[wanted, column], state.scatter[wanted, column]
+    bound = float(np.minimum(usual / 2, usual - 2 * scatter).min())
+    return bound if bound > 0 else -np.inf
 
 
 def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
@@ -108,19 +128,18 @@ def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
         return Setback(moment, Way.UNLIKE_END)
     if roams < _STILL * np.linalg.norm(leg):
         since = channel.spread_out(rows.vectors[rows.latest(np.arange(moment, sample.length))])
-        off = np.linalg.norm(since - np.median(since[len(since) // 2 :], 0), axis=1)
-        sways = off[len(off) // 2 :].max()
-        return Setback(moment + int(np.argmax(off <= 1.5 * sways)), Way.STOPPED)
+        ahead = since[np.minimum(np.arange(len(since)) + RATE_HZ, len(since) - 1)]
+        moves = np.linalg.norm(ahead - since, axis=1)
+        sways = moves[len(moves) // 2 :].max()
+        return Setback(moment + int(np.argmax(moves <= 1.5 * sways)), Way.STOPPED)
     rest = path[moment:]
     keeps_back = rest[len(rest) // 2 :].max() <= furthest - _SOON
     return Setback(moment, Way.TURNED_BACK if keeps_back else Way.STUCK)
 
 
-def _strayed(
-    model: TaskModel, sample: Sample, path: Ints, standings: Sequence[Standing]
-) -> Setback | None:
+def _strayed(model: TaskModel, sample: Sample, path: Ints, oddness: Floats) -> Setback | None:
     """A scene that is odd from the start is no setback, so only a rise counts."""
-    oddness = np.clip([it.oddness for it in standings], 0, 3 * _STRAYS)
+    oddness = np.clip(oddness, 0, 3 * _STRAYS)
     before = np.arange(1, len(oddness))
     sums, after = np.cumsum(oddness)[:-1], before[::-1]
     rises = (oddness.sum() - sums) / after - sums / before
@@ -129,7 +148,11 @@ def _strayed(
     moment = int(np.argmax(rises * np.sqrt(before * after)))
     if rises[moment] < _STRAYS:
         return None
+    return _with_load(model, sample, path, moment) or Setback(moment, Way.STRAYED)
+
+
+def _with_load(model: TaskModel, sample: Sample, path: Ints, moment: int) -> Setback | None:
     for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
-        if closed[moment] and model.holding[path[moment], at] > MOSTLY:
+        if closed[moment] and model.closed[path[moment], at] > MOSTLY:
             return Setback(moment, Way.WRONG_PLACE, arm)
-    return Setback(moment, Way.STRAYED)
+    return None
