@@ -15,7 +15,7 @@ ifneq ($(and $(ROS_DISTRO),$(wildcard .venv/ros-wheels),$(if $(filter clean,$(MA
 $(error ROS is sourced, but .venv has the ROS wheels. Use a shell with nothing sourced, or run: make clean setup)
 endif
 
-.PHONY: setup demo test test-install test-oldest test-newest lint lock clean
+.PHONY: setup demo test test-slow test-install test-oldest test-newest lint lock clean
 .NOTPARALLEL:
 
 # Other commands build a driver's messages when a profile needs them. The tests import them all.
@@ -27,10 +27,13 @@ setup: $(ALWAYS)
 demo: setup
 	@$(BIN)/roboretry sim --task $(DEMO_TASK) --seed $(DEMO_SEED)
 
-test: setup $(if $(filter wheels,$(ROS)),$(OVERLAY))
+# The slow tests spend much of their time waiting on deadlines, so they get a third process.
+test: CHOICE = -m "not models and not slow" -n 2
+test-slow: CHOICE = -m slow -n 3 --no-loadscope-reorder
+test test-slow: setup $(if $(filter wheels,$(ROS)),$(OVERLAY))
 	@tools/system.sh browser || [ "$$CI" != true ]
 	$(WITH_ROS) $(if $(filter sourced,$(ROS)),eval "$$($(BIN)/roboretry interfaces $(OVERLAY:.venv/built-%=%))" &&) \
-		$(BIN)/pytest -m "not models" -n 2 --dist loadfile
+		$(BIN)/pytest $(CHOICE) --dist loadfile
 
 test-install: .venv/installed
 	$(BIN)/pytest tests/install

@@ -26,6 +26,8 @@ from roboretry_lab.evaluation.person import ask_person, invite
 from support.cli import roboretry
 from support.graph import DEADLINE_S, Command
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = Settings.load()
 
 

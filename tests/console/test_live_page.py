@@ -15,6 +15,8 @@ from roboretry_core import topics
 from roboretry_core.ros import writers
 from support.graph import Command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from bank.attempts import assert_same_slot
@@ -19,6 +20,8 @@ from roboretry_lab.parallel.per_process import load_policy, world_for
 from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
 from support.graph import PATIENT, Command, read_bag
+
+pytestmark = pytest.mark.slow
 
 MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
 TASK, SEED = (re.search(rf"DEMO_{it} = (\w+)", MAKEFILE)[1] for it in ("TASK", "SEED"))

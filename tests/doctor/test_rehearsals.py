@@ -8,6 +8,8 @@ from roboretry_core.profile import load_profile
 from support.cli import roboretry
 from support.graph import DEADLINE_S, Command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["aloha2", "realman", "ros2_control"])
 def test_a_shipped_profile_passes_on_its_rehearsal(name, tmp_path):

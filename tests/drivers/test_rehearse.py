@@ -19,6 +19,8 @@ from sim_bridge.rehearsal import options
 from support.cli import roboretry
 from support.graph import Command, probe
 
+pytestmark = pytest.mark.slow
+
 PROFILE = PROFILES["ros2_control"]
 
 

@@ -40,6 +40,7 @@ def tuples(folder):
     return {file.name: file.read_text() for file in (folder / "tuples").glob("*-*.json")}
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_loses_a_worker_gives_the_results_of_one_process(run_eval, tmp_path):
     weights, contact = tmp_path / "policy.safetensors", tmp_path / "scheduler.json"
     alone, spread = tmp_path / "alone", tmp_path / "spread"

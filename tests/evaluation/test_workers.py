@@ -13,6 +13,8 @@ from evaluation import jobs
 from roboretry.parallel import cluster
 from roboretry_lab.parallel.workers import run_jobs
 
+pytestmark = pytest.mark.slow
+
 INTERRUPTED = """
 import sys
 from evaluation import jobs

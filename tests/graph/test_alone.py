@@ -22,6 +22,8 @@ from support.graph import Command, probe
 from support.recordings import NS, START, scripted_episode, sensor_messages, store
 from vlm.stand_in import serving
 
+pytestmark = pytest.mark.slow
+
 EPISODE = scripted_episode(50)
 WRIST = "/wrist/color/image_raw"
 PICTURES = topics.LIVE_IMAGE, topics.KEYFRAME, topics.BEV

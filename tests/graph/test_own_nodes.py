@@ -20,6 +20,8 @@ from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import STATUS_PREFIX, kept
 from support.graph import lone_node, read_bag
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = "ros.reply_s=3", "ros.liveness_s=120"
 
 

@@ -10,6 +10,8 @@ from roboretry_core.config import Settings
 from support.graph import PATIENT, Command
 from support.recordings import scripted_episode, sensor_messages, write_bag
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "rename",

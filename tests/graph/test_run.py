@@ -35,6 +35,8 @@ from support.graph import (
     read_bag,
 )
 
+pytestmark = pytest.mark.slow
+
 MAKEFILE = (Path(__file__).parents[2] / "Makefile").read_text()
 TASK = re.search(r"DEMO_TASK = (\w+)", MAKEFILE)[1]
 SEED = int(re.search(r"DEMO_SEED = (\d+)", MAKEFILE)[1])

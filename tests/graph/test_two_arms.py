@@ -13,6 +13,8 @@ from roboretry_lab.parallel.per_process import world_for
 from sim_bridge.config import SimConfig
 from support.graph import PATIENT, Command, assert_same_run, in_process, read_attempts, read_bag
 
+pytestmark = pytest.mark.slow
+
 SEED = 1_000_000
 CHANGES = ("retry.budget=2", "retry.early=always", "alarms.signals=[graph.egg_timer:EggTimer]")
 CHANGES += ("alarms.calibration=none",)

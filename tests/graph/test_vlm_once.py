@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from support.graph import PATIENT, Command
 from vlm.stand_in import serving
+
+pytestmark = pytest.mark.slow
 
 
 def test_sim_sends_each_question_once_though_the_monitor_and_the_report_both_ask(tmp_path):

@@ -35,6 +35,7 @@ def calibration(run):
     return Settings.load(run / "config.yaml").tree["alarms"]["calibration"]
 
 
+@pytest.mark.slow
 def test_the_loop_through_serve_repeats_the_in_process_one_to_the_bit(tmp_path):
     (tmp_path / "server").mkdir()
     with Command(tmp_path / "server", "serve", "--port=0", "--json", **KEY) as server:
@@ -58,6 +59,7 @@ def test_the_loop_through_serve_repeats_the_in_process_one_to_the_bit(tmp_path):
     assert not [file for file in written if KEY[KEY_VARIABLE].encode() in file.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_stock_server_that_dies_leaves_a_held_arm_an_error_and_status_1(tmp_path):
     with Stock() as server:
         server.script = [rising(), rising(), "CUDA is out of memory", server.die]

@@ -10,6 +10,8 @@ from roboretry_core.failure import Outcome
 from support import recordings as rec
 from vlm.stand_in import sensible, serving
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<b class=made>x</b>\"'><script>window.made=1</script>{{ 7 * 7 }}"
 NAME = "\"'><b class=made>é & #1%"
 

@@ -119,6 +119,7 @@ def test_a_later_run_is_held_to_the_first_ones_scene_and_first_failure(run_eval,
         assert "no failure to retry from" in run_eval(*run, "empty").out
 
 
+@pytest.mark.slow
 def test_dask_workers_each_have_a_simulator_and_agree_with_one_process(run_eval, tmp_path):
     with policy(learns_from_words) as url:
         run = [*EVAL, "--policy", url, "--seeds", "0:3", "--conditions", "blind,empty"]
@@ -224,6 +225,7 @@ def test_collect_refuses_what_it_cannot_do(collect, tmp_path, arguments, message
     assert (status, message in said, list(tmp_path.iterdir())) == (2, True, []), said
 
 
+@pytest.mark.slow
 def test_the_four_nodes_retry_a_refused_action_and_mark_a_changed_scene(quirks, tmp_path):
     quirks(drifting_resets=[2, 3, 4])
     with policy(lambda seed, attempt, slots: "ball" if attempt else "through") as url:

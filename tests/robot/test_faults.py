@@ -28,6 +28,7 @@ ONCE = "--set=retry.budget=1"
 
 
 @pytest.mark.parametrize("fault", [*holds.CAUSES, holds.BRIDGE])
+@pytest.mark.slow
 def test_a_part_that_dies_leaves_both_arms_still_and_gripping(fault):
     """The deadline under test is a long one here. The benchmark times the default ones."""
     tested = [f"safety.{'joints_s' if fault == 'joints' else 'pulse_s'}={SILENCE_S * SPEED}"]
@@ -52,6 +53,7 @@ def test_the_benchmark_misses_a_late_hold_a_wrong_cause_and_a_pause():
     assert met == [False, True, False, True, False]
 
 
+@pytest.mark.slow
 def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
     with attended(tmp_path, "realman", "--instruction=wave") as cell:
         node, (command, _, stop) = cell.node.node, cell.wires[:3]
@@ -84,6 +86,7 @@ def test_rivals_and_stops_latch_and_ctrl_c_holds_on_the_way_out(tmp_path):
     assert state.outcome.value in ("error", "unknown")
 
 
+@pytest.mark.slow
 def test_a_terminal_that_closes_holds_both_arms_and_ends_every_process(tmp_path):
     with attended(tmp_path, "realman", "--instruction=wave") as cell:
         stops = [cell.node.heard[it.name] for it in cell.wires if it.type == cell.wires[2].type]
@@ -98,6 +101,7 @@ def test_a_terminal_that_closes_holds_both_arms_and_ends_every_process(tmp_path)
         assert not any(it.is_running() for it in nodes)
 
 
+@pytest.mark.slow
 def test_with_no_answer_about_the_advice_the_arms_keep_their_grip_and_wait(tmp_path):
     with attended(tmp_path, "realman", "--instruction=wave", "--set=console.advice_s=0.1") as cell:
         cell.until(lambda: cell.safety.reason.startswith("The policy at ws://"))
@@ -160,6 +164,7 @@ def test_a_rehearsal_keeps_off_the_robots_configured_domain_and_ctrl_z_ends_a_ru
         assert command.wait() == 130
 
 
+@pytest.mark.slow
 def test_a_dry_run_publishes_no_command_and_a_stop_is_no_failure(tmp_path):
     with attended(tmp_path, "aloha2", "--instruction=wave", "--dry-run", "--json", ONCE) as cell:
         asleep = cell.from_home_rad

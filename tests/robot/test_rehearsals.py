@@ -12,6 +12,8 @@ from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import REJECTIONS, RESTORE_SCENE
 from support.graph import Command, read_attempts, read_bag
 
+pytestmark = pytest.mark.slow
+
 EAGER = "--set=alarms.signals=[stall]", "--set=alarms.thresholds={stall: 2.5}"
 HANDOVER_SEED = 1_000_000
 

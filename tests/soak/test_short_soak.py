@@ -17,6 +17,8 @@ from roboretry_lab.soak import faults
 from roboretry_lab.soak.audit import MIN_GOALS, Audit
 from support.graph import Command
 
+pytestmark = pytest.mark.slow
+
 # Each goal is two failures of eight steps, whatever the policy does.
 SHORT = (
     "retry.budget=2",

@@ -28,6 +28,7 @@ from support.scripted import PROFILE, SEED, scripted_attempt, shifted, world
 TOKENIZER = FastTokenizer(10, (1,) * 7)
 
 
+@pytest.mark.slow
 def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypatch):
     stages = ("frames", 2), ("detector", 2), ("demos", 2), ("policy", 2), ("failures", 2)
     monkeypatch.setattr(recipe, "STAGES", (*stages, ("policy", 3)))
@@ -55,6 +56,7 @@ def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypa
     assert chunk.shape == (PROFILE.horizon, 7)
 
 
+@pytest.mark.slow
 def test_training_two_arms_leaves_one_arms_transformer_as_it_was(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SCENES_PER_SHARD", 1)
     shutil.copy(SHIPPED, tmp_path / "policy.safetensors")

@@ -37,6 +37,7 @@ def test_its_policy_gives_the_chunk_that_it_gave_then():
     assert chunk == pytest.approx(np.load(SAMPLE / "chunk.npy"), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_its_policy_trains_on_with_the_slots_in_its_shards(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "old")
     trained = PolicyWeights.load(train("policy", folder, 2, Settings.load()))
