@@ -92,4 +92,4 @@ $(BIN)/uv:
 	@tools/build-ros.sh >.venv/ros-build.log 2>&1 || { tail -n 40 .venv/ros-build.log; exit 1; }
 	@touch $@
 
-include models.mk openpi.mk
+include external.mk models.mk openpi.mk

@@ -9,7 +9,7 @@ import pytest
 from own_policy import sense
 from toy_env import Lift, policy
 
-from roboretry.gym import Arm, Sensors, attempts, cell
+from roboretry.gym import Arm, Sensors, attempts, world
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 
@@ -115,8 +115,8 @@ def test_an_end_with_no_verdict_is_never_called_a_failure():
 
 
 def test_an_attempt_is_bounded(monkeypatch):
-    monkeypatch.setattr(cell, "MAX_FOOTAGE_BYTES", 20 * 64 * 64 * 3)
+    monkeypatch.setattr(world, "MAX_FOOTAGE_BYTES", 20 * 64 * 64 * 3)
     env = Lift()
     with pytest.raises(InputError, match="time limit"):
         run(env)
-    assert env.steps == 21
+    assert env.steps == 20

@@ -20,6 +20,7 @@ setup(
     ],
     entry_points={
         "console_scripts": [
+            "assisted_policy = roboretry.assist.node:main",
             "manager = roboretry.manager.node:main",
             "operator = roboretry.console.node:main",
             "play = roboretry.replay.node:main",

@@ -89,7 +89,7 @@ class Monitor:
     """Opens its models once, then analyses any number of attempts, one at a time."""
 
     def __init__(self, settings: Settings, profile: Profile | None = None) -> None:
-        config = settings.section("monitor", MonitorConfig)
+        config = self._config = settings.section("monitor", MonitorConfig)
         self._profile, self._alarms = profile, settings.section("alarms", AlarmsConfig)
         self._vlm = open_vlm(settings.section("vlm", VlmConfig))
         self._builder = EvidenceBuilder(config, profile)
@@ -102,7 +102,7 @@ class Monitor:
 
     def measure(self, episode: Episode, verdict: Outcome | None = None) -> Findings:
         """The measured part of `analyze` alone, which is quick and asks no model."""
-        return examine(self._alarms, self._profile, episode, verdict)
+        return examine(self._alarms, self._profile, episode, verdict, self._config)
 
     def analyze(
         self,

@@ -56,7 +56,8 @@ class Briefing:
 class ActionFailedError(Exception):
     """An action that loses the attempt, such as an unreachable target. It is the policy's failure.
 
-    Its control period has passed, and `executed` is what the robot did in it.
+    Its control period has passed, and `executed` is what the robot did in it. With no reason, the
+    world has only ended its episode.
     """
 
     def __init__(self, reason: str, executed: Floats) -> None:

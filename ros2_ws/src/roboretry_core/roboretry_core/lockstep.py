@@ -54,6 +54,11 @@ class Lockstep:
         self._refusals = 0
         self._queue.extend(enumerate(actions))
 
+    def replace(self, action: Floats) -> None:
+        """Drop what is left of the chunk, and queue this one action as a chunk, unchecked."""
+        self.chunk += bool(self._queue)
+        self._queue = deque([(0, action)])
+
     def refuse(self, why: str) -> None:
         """Await another chunk in place of a bad one, or give up."""
         self.chunk += 1
@@ -77,15 +82,15 @@ class Lockstep:
         """Execute the next action. Returns its chunk, its row, and the action as executed."""
         chunk, (row, action) = self.chunk, self._queue.popleft()
         try:
-            executed, lost = self._world.step(action), ""
+            executed, lost = self._world.step(action), None
         except ActionFailedError as error:
             executed, lost = error.executed, str(error)
         self.steps += 1
         if self.succeeded_at is None and self._world.succeeded():
             self.succeeded_at = self.steps
         out_of_time = self.steps >= self.briefing.max_steps
-        if lost or out_of_time or (self.succeeded_at and not self._full_length):
-            self.stop(lost)
+        if lost is not None or out_of_time or (self.succeeded_at and not self._full_length):
+            self.stop(lost or "")
         elif not self._queue:
             self.chunk += 1
         return chunk, row, executed

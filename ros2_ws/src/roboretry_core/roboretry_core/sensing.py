@@ -63,6 +63,8 @@ class Snapshot:
     """Those whose tool pose is known."""
     postures: Mapping[str, Floats] = field(default_factory=dict)
     """Of a `joint_position` robot only: each arm's joints in order (rad), then its gripper."""
+    objects: Mapping[str, Pose] = field(default_factory=dict)
+    """In the base frame, by the user's own pose estimator or tags."""
 
     @property
     def state(self) -> Floats:
@@ -193,3 +195,5 @@ class Episode:
     """Of a dataset, every column [n] of its actions. A joint's target is in that joint's unit."""
     under_way: bool = False
     """True if the attempt may have begun before the episode did."""
+    objects: Mapping[str, Series] = field(default_factory=dict)
+    """[n, 7], as `Pose.vector` in the base frame, by the user's own pose estimator or tags."""

@@ -9,6 +9,7 @@ VERDICT = "/roboretry/verdict"
 ALARM = "/roboretry/alarm"
 DIAGNOSIS = "/roboretry/diagnosis"
 CLEARANCE = "/roboretry/clearance"
+ASSIST = "/roboretry/assist"
 
 SCORES = "/roboretry/scores"
 """diagnostic_msgs/DiagnosticArray: a status for each signal, whose hardware_id is the attempt's."""
@@ -87,6 +88,7 @@ TYPES = {
     ALARM: "roboretry_msgs/msg/Alarm",
     DIAGNOSIS: "roboretry_msgs/msg/Diagnosis",
     CLEARANCE: "roboretry_msgs/msg/Clearance",
+    ASSIST: "roboretry_msgs/msg/Assist",
     ADVICE: "roboretry_msgs/msg/Diagnosis",
 }
 """The message type on each topic that carries one of our own messages."""

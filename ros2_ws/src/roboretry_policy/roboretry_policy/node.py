@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from typing import Any, TypeVar
 
@@ -21,6 +22,7 @@ from roboretry_core.messages.ticks import Ticks
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, process
 from roboretry_core.ros.sensors import FreshSensors, Sensors
+from roboretry_core.sensing import Snapshot
 from roboretry_policy.asking import Asking, Wish
 from roboretry_policy.loading import open_policy
 
@@ -44,7 +46,10 @@ class PolicyNode:
     In lockstep it answers from the request's own instant, and otherwise from the newest one.
     """
 
-    def __init__(self, endpoint: Endpoint, policy: Policy, given: Arguments) -> None:
+    def __init__(
+        self, endpoint: Endpoint, policy: Policy, given: Arguments, more_topics: Iterable[str] = ()
+    ) -> None:
+        """`more_topics` are sensors that a subclass hears in `_on_sensor`."""
         self._endpoint, self._policy = endpoint, policy
         self._profile, self._config, self._lockstep = given.profile, given.ros, given.lockstep
         self._gap = round(given.ros.max_gap_s * NS)
@@ -62,10 +67,11 @@ class PolicyNode:
         endpoint.subscribe(topics.CHUNK_REQUEST, self._on_request)
         if any(arm.gripper is None for arm in given.profile.arms.values()):
             endpoint.subscribe(topics.EXECUTED_ACTION, self._on_action)
+        heard = {*self._assembler.topics, *more_topics}
         if given.lockstep:
-            Sensors(endpoint, self._assembler.topics, self._on_tick)
+            Sensors(endpoint, heard, self._on_tick)
         else:
-            _NewestSensors(endpoint, self._assembler.topics, self._on_sensor)
+            _NewestSensors(endpoint, heard, self._on_sensor)
             endpoint.node.create_timer(_TIDY_S, self._tidy)
 
     def work(self) -> None:
@@ -79,7 +85,7 @@ class PolicyNode:
         try:
             if asked and asked.wish is wish:
                 if (actions := asked.answer.result()) is not None:
-                    self._answer(attempt, asked, actions)
+                    self._answer(attempt, wish, asked.stamp, actions)
                     return
                 wish.since = self._endpoint.clock
             self._ask(attempt, wish)
@@ -98,19 +104,21 @@ class PolicyNode:
         stamp = wish.stamp if self._lockstep else max(wish.stamp, self._newest())
         tolerance = min(stamp - wish.stamp, self._gap)
         if snapshot := self._assembler.snapshot(stamp, attempt.start_ns, tolerance):
-            seen = Observation.of(snapshot, attempt.instruction)
-            noise = NoiseKey(attempt.seed, attempt.index, wish.chunk)
-            given = seen, self._slots[attempt.attempt_id], noise
-            self._asking = Asking(self._policy, wish, stamp, given, self._wake.trigger)
+            self._start(attempt, wish, stamp, snapshot)
         elif self._endpoint.clock - wish.since >= self._config.silence_s:
             missing = self._assembler.missing(stamp, tolerance)
             raise RoboretryError(f"no data for {', '.join(missing)}")
 
-    def _answer(self, attempt: ours.AttemptState, asked: Asking, actions: Floats) -> None:
+    def _start(self, attempt: ours.AttemptState, wish: Wish, stamp: int, seen: Snapshot) -> None:
+        noise = NoiseKey(attempt.seed, attempt.index, wish.chunk)
+        given = Observation.of(seen, attempt.instruction), self._slots[attempt.attempt_id], noise
+        self._asking = Asking(self._policy, wish, stamp, given, self._wake.trigger)
+
+    def _answer(self, attempt: ours.AttemptState, wish: Wish, stamp: int, actions: Floats) -> None:
         chunk = ActionChunk(
-            header=writers.header(asked.stamp, self._profile.base_frame),
+            header=writers.header(stamp, self._profile.base_frame),
             attempt_id=attempt.attempt_id,
-            chunk=asked.wish.chunk,
+            chunk=wish.chunk,
             space=self._profile.action_space,
             arms=list(self._profile.arms),
             period_s=1 / self._profile.rate_hz,
@@ -119,7 +127,7 @@ class PolicyNode:
         )
         self._chunks.publish(chunk)
         del self._wishes[attempt.attempt_id]
-        self._assembler.forget(asked.wish.stamp)
+        self._assembler.forget(wish.stamp)
 
     def _newest(self) -> int:
         """The last instant for which every joint that has reported at all is known."""
@@ -158,7 +166,8 @@ class PolicyNode:
             self._on_sensor(topic, message)
 
     def _on_sensor(self, topic: str, message: Message) -> None:
-        self._assembler.add(topic, message, time.time_ns())
+        if topic in self._assembler.topics:
+            self._assembler.add(topic, message, time.time_ns())
 
 
 def _keep(waiting: dict[str, T], attempt_id: str, what: T) -> None:

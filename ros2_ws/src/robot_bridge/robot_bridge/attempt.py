@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roboretry_core.arrays import Floats
+from roboretry_core.assistance import AssistEvent
 from roboretry_core.failure import Outcome
 from roboretry_core.messages.standard import NS
 from roboretry_core.profile import Profile
@@ -69,6 +71,7 @@ class Attempt:
         self._step: _Step | None = None
         self._steps = self._refusals = self._last_stamp = 0
         self._moved_at = gate.joints.clock
+        self._assist = AssistEvent.ORDINARY
         self.over = False
         gate.rest()
 
@@ -88,6 +91,21 @@ class Attempt:
             self._trail.note()
             if self._chunks.ask(now, self._step.left if self._step else 0):
                 self._tell(Asked(now, self._chunks.number))
+
+    def hear(self, event: AssistEvent) -> None:
+        """While a plan is put to the operator, they know that the arms will move again."""
+        if self._assist is AssistEvent.PROPOSED:
+            self._moved_at = now = self._gate.joints.clock
+            self._chunks.asked = None if self._chunks.asked is None else now
+        # The manager's answer and the policy node's next word may come in either order.
+        if self._assist is not AssistEvent.TOOK_OVER or event is AssistEvent.HANDED_BACK:
+            self._assist = event
+
+    @property
+    def _speed(self) -> float:
+        """The most for any joint, in rad/s. Assist moves no faster than homing."""
+        assisted = self._assist is AssistEvent.TOOK_OVER
+        return self._setup.safety.home.speed_rad_s if assisted else math.inf
 
     def awaits(self, chunk: int) -> bool:
         return not self.over and self._chunks.asked is not None and chunk == self._chunks.number
@@ -118,7 +136,8 @@ class Attempt:
     def _may_move(self) -> bool:
         """A person takes arms that have stood still for a while to be finished, and reaches in."""
         gate = self._gate
-        still_s = (gate.joints.clock - self._moved_at) / NS
+        consenting = self._assist is AssistEvent.PROPOSED and not (self._steps or self._step)
+        still_s = 0.0 if consenting else (gate.joints.clock - self._moved_at) / NS
         if gate.watch() and still_s > self._chunks.usual_latency / NS + self._setup.safety.still_s:
             gate.stop(f"the arms have stood still for {still_s:.1f} s, waiting for the policy")
         return gate.state is State.ARMED
@@ -134,7 +153,7 @@ class Attempt:
                 name: start + share * (step.goals[name] - start)
                 for name, start in step.starts.items()
             }
-            gate.move(targets, piece)
+            gate.move(targets, piece, self._speed)
             if gate.state is not State.ARMED:
                 return
             step.reached, self._moved_at = dict(gate.sent), gate.joints.clock
@@ -170,6 +189,8 @@ class Attempt:
             goal.share * limiters[name].share(ways[name], period / NS)
             for name, goal in goals.items()
         )
+        furthest = max(np.abs(ways[name]).max() / it.share for name, it in goals.items())
+        share = min(share, self._speed * period / NS / max(furthest, 1e-9))
         ends = {name: starts[name] + ways[name] * share / it.share for name, it in goals.items()}
         return _Step(row, stamp, starts, ends, share, period, starts)
 

@@ -12,6 +12,7 @@ from roboretry_msgs.msg import ChunkRequest, ExecutedAction, Verdict
 from roboretry_msgs.srv import Reset
 
 from roboretry_core import topics
+from roboretry_core.assistance import AssistEvent
 from roboretry_core.errors import unknown
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
@@ -63,6 +64,7 @@ class RobotNode:
         self._restored: Any = None
         endpoint.subscribe(topics.ATTEMPT, self._on_attempt)
         endpoint.subscribe(topics.ACTION_CHUNK, self._on_chunk)
+        endpoint.subscribe(topics.ASSIST, self._on_assist)
         endpoint.subscribe(topics.CLEARANCE, self._on_clearance)
         waiting = ReentrantCallbackGroup()
         node.create_service(Reset, topics.RESET, self._on_reset, callback_group=waiting)
@@ -105,6 +107,10 @@ class RobotNode:
     def _on_clearance(self, message: Message) -> None:
         if message.hold and (attempt := self._cycle.attempt(message.attempt_id)):
             attempt.end(Outcome.UNKNOWN, message.reason)
+
+    def _on_assist(self, message: Message) -> None:
+        if attempt := self._cycle.attempt(message.attempt_id):
+            attempt.hear(AssistEvent(message.event))
 
     def _on_chunk(self, message: Message) -> None:
         attempt = self._cycle.attempt(message.attempt_id)

@@ -14,6 +14,7 @@ from kite_monitor.alarms.config import GONE, AlarmsConfig
 from kite_monitor.alarms.references import References
 from kite_monitor.alarms.trace import Trace, task_key, things_in
 from kite_monitor.config import AUTO, NONE
+from kite_monitor.locating import Places
 from kite_monitor.task import TaskModel
 from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.config import Section, validate
@@ -32,6 +33,8 @@ class TaskCalibration(Section):
     successes: list[Trace] = Field(min_length=1)
     model: TaskModel | None = None
     """None in version 1, and for a task with too few successes."""
+    places: Places | None = None
+    """None where `model` is, and if the successes had no tool pose."""
     demonstrations: bool = False
     """True if a person's demonstrations set the thresholds, which a policy may then pass."""
 

@@ -18,6 +18,9 @@ from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Reading, Signal
 from kite_monitor.alarms.trace import Trace
 from kite_monitor.alarms.watcher import Watcher
+from kite_monitor.config import MonitorConfig
+from kite_monitor.locating import Scene, learn_places
+from kite_monitor.locating.sources import Sources
 from kite_monitor.task import Lesson, Sample, learn_task
 from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.learning import FEWEST
@@ -44,6 +47,7 @@ class Success:
     sample: Sample
     demonstration: bool = False
     """True if a person made it, and not the policy that will be watched."""
+    scene: Scene | None = None
 
 
 class LeftOut(NamedTuple):
@@ -76,8 +80,12 @@ def observe(
     chunks: Sequence[Chunk] = (),
     *,
     sampled: bool = True,
+    monitor: MonitorConfig | None = None,
 ) -> Success:
-    """One pass over the attempt, in which no earlier calibration has a part."""
+    """One pass over the attempt, in which no earlier calibration has a part.
+
+    `monitor` names the detector, if one is to locate the task's objects.
+    """
     if not find_signals(config.signals):
         raise InputError("alarms.signals is empty, so there is nothing to calibrate")
     profile = profile_for(episode, profile)
@@ -85,7 +93,8 @@ def observe(
     traced, faults, sample = trace(Watcher(blank, profile), episode, chunks, sampled=sampled)
     if faults:
         raise InputError(f"in {name}, {faults[0]}")
-    return Success(name, profile, traced, sample or Sample(0, (), {}))
+    scene = Sources(monitor, profile).scene(episode).kept(sample) if sample else None
+    return Success(name, profile, traced, sample or Sample(0, (), {}), scene=scene)
 
 
 def learn_calibration(
@@ -124,7 +133,8 @@ def learn_calibration(
         key = entry.robot, entry.task
         lesson, shown = tasks[key].lesson, len(own[key]) < len(tasks[key].successes)
         learned = {"model": lesson and lesson.model, "demonstrations": shown and key not in by_own}
-        entries.append(entry.model_copy(update=learned))
+        places = learn_places([it.scene for it in tasks[key].successes if it.scene])
+        entries.append(entry.model_copy(update=learned | {"places": places}))
     gone = sum(len(it.left_out) for it in tasks.values())
     passing = math.floor(fitted.rate * (len(traces) + 1) + 1e-9) + gone
     worst = max(fitted.rate, passing / (len(traces) + gone + 1))

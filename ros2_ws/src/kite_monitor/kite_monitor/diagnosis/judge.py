@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from kite_monitor.diagnosis.by_course import by_course
 from kite_monitor.diagnosis.by_events import by_events
@@ -29,11 +29,13 @@ def measure(
     profile: Profile | None = None,
     detector: EmbeddedDetector | None = None,
     course: Course | None = None,
+    correct: Callable[[Failure], Failure] = lambda failure: failure,
 ) -> Findings:
     """`verdict` is how the attempt is known to have ended, if anything says; it then stands.
 
     `detector` takes the place of the shipped one. It is used on the simulator's robots alone, since
-    it would invent its gripper and objects on any other.
+    it would invent its gripper and objects on any other. `correct` adds the residual to a failure
+    that was not found by geometry.
     """
     known = None if verdict is Outcome.UNKNOWN else verdict
     events = find_events(episode, profile)
@@ -41,13 +43,14 @@ def measure(
     if known in (Outcome.SUCCESS, Outcome.ERROR):
         return Findings(known, None, timeline, course=course)
 
-    if profile and profile.uses_embedded_detector:
-        eyes = detector or shipped_detector()
-        if located := _by_geometry(episode, events, profile.base_frame, eyes, known):
+    steps = plan(episode.instruction)
+    if profile and steps and (locator := locator_for(episode, profile, detector, events)):
+        located = by_geometry(steps, locator.hands, locator, profile.base_frame, known)
+        if located:
             return Findings(*located, timeline, course=course)
 
     if course and (outcome := known or course.outcome) is not Outcome.UNKNOWN:
-        failure = by_course(course, list(events)) if outcome is Outcome.FAILURE else None
+        failure = correct(by_course(course, list(events))) if outcome is Outcome.FAILURE else None
         return Findings(outcome, failure, timeline, course=course)
     if course and course.done:
         return Findings(Outcome.UNKNOWN, None, timeline, (_UNDONE_HINT,), course)
@@ -55,23 +58,24 @@ def measure(
     first = by_events(episode, events, known)
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
     hints = (_NEAR_HINT,) if course else tuple(_hints(episode, timeline))
-    return Findings(outcome, first, timeline, hints, course)
+    return Findings(outcome, first and correct(first), timeline, hints, course)
 
 
-def _by_geometry(
+def locator_for(
     episode: Episode,
-    events: Mapping[str, Sequence[Event]],
-    base_frame: str,
-    detector: EmbeddedDetector,
-    known: Outcome | None,
-) -> tuple[Outcome, Failure | None] | None:
-    """None unless every tool was tracked throughout and the cameras locate what was asked for."""
-    times, steps = clock(episode.duration_s), plan(episode.instruction)
+    profile: Profile | None,
+    detector: EmbeddedDetector | None = None,
+    events: Mapping[str, Sequence[Event]] | None = None,
+) -> Locator | None:
+    """None unless the embedded detector serves the robot, and every tool was tracked throughout."""
+    if not (profile and profile.uses_embedded_detector):
+        return None
+    times, events = clock(episode.duration_s), events or find_events(episode, profile)
     tracked = [Hand.of(name, arm, times, events[name]) for name, arm in episode.arms.items()]
     hands = [hand for hand in tracked if hand]
-    if not (steps and hands) or len(hands) < len(tracked):
+    if not hands or len(hands) < len(tracked):
         return None
-    return by_geometry(steps, hands, Locator(episode, hands, detector), base_frame, known)
+    return Locator(episode, hands, detector or shipped_detector())
 
 
 def _hints(episode: Episode, timeline: Sequence[Event]) -> Iterator[str]:
@@ -93,6 +97,6 @@ def _hints(episode: Episode, timeline: Sequence[Event]) -> Iterator[str]:
         yield "The task in words (--instruction) would say what the robot should have done."
     if arms:
         yield (
-            "No correction was measured: that needs the tool's pose on /tf, and calibrated cameras "
-            "that see the simulator's gripper and objects."
+            "No correction was measured: that needs the tool's pose, from /tf or a URDF, and "
+            "successes of this task."
         )

@@ -33,7 +33,7 @@ class Locator:
     """Reads each frame at most once."""
 
     def __init__(self, episode: Episode, hands: Sequence[Hand], detector: EmbeddedDetector) -> None:
-        self._episode, self._hands, self._detector = episode, hands, detector
+        self._episode, self.hands, self._detector = episode, hands, detector
         self._views: dict[tuple[str, int], View | None] = {}
         self._first = [view for name in episode.cameras for view in self._look(name, [0])]
         self._riders = {view.camera: self._carrier(view) for view in self._first}
@@ -90,7 +90,7 @@ class Locator:
     def at_the_end(self, landmark: Landmark) -> list[Sighting]:
         """The last frames' sightings of a thing in the place where it began."""
         found = []
-        for view in (v for name in self._riders for v in self._look(name, [self._hands[0].last])):
+        for view in (v for name in self._riders for v in self._look(name, [self.hands[0].last])):
             point = corrected(view, self._survey.errors).inverse().apply(landmark.top)
             for each in view.sightings:
                 gap = np.linalg.norm(view.ray(each.point) * point[2] - point)
@@ -101,9 +101,9 @@ class Locator:
     def _first_touch(self) -> tuple[Hand, int]:
         """The hand that may first have touched something, and the samples before that."""
         standing = [each.top for each in self._survey.landmarks if each.kind != MARKER]
-        lowest = min(hand.path[:, 2].min() for hand in self._hands)
+        lowest = min(hand.path[:, 2].min() for hand in self.hands)
         firsts = {}
-        for hand in self._hands:
+        for hand in self.hands:
             touching = hand.path[:, 2] < lowest + _CLEARANCE_M / 2
             for top in standing:
                 touching |= hand.within(top, _REACH_M, _CLEARANCE_M)
@@ -112,13 +112,13 @@ class Locator:
 
     def _carrier(self, view: View) -> Hand | None:
         """The hand that a camera rides on."""
-        gaps = {hand: np.linalg.norm(hand.path[0] - view.pose.position) for hand in self._hands}
+        gaps = {hand: np.linalg.norm(hand.path[0] - view.pose.position) for hand in self.hands}
         return next((hand for hand, gap in gaps.items() if gap < _RIDES_M), None)
 
     def _untouched(self, top: Floats | None) -> int:
         if top is None:
             return self._calm
-        near = np.any([hand.within(top, _REACH_M, _CLEARANCE_M) for hand in self._hands], axis=0)
+        near = np.any([hand.within(top, _REACH_M, _CLEARANCE_M) for hand in self.hands], axis=0)
         return int(np.append(near, True).argmax())
 
     def _approach(self, hand: Hand, since: int, until: int) -> list[View]:
@@ -164,7 +164,7 @@ class Locator:
                 if arm.tool and arm.gripper
                 for opening in [arm.gripper.at(frame.time_s)]
             ]
-            index = min(max(round(frame.time_s * RATE_HZ), 0), self._hands[0].last)
+            index = min(max(round(frame.time_s * RATE_HZ), 0), self.hands[0].last)
             self._views[camera, number] = look(camera, index, frame, arms, self._detector)
         views = (self._views[camera, number] for number in sorted(set(frames.values())))
         return [view for view in views if view]

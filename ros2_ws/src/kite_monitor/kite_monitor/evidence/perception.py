@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 
 from kite_monitor.config import AUTO, EMBEDDED, NONE, MonitorConfig
 from kite_monitor.evidence.boxes import suppress
@@ -21,7 +22,7 @@ class Perception:
     def __init__(self, config: MonitorConfig, profile: Profile | None) -> None:
         self.models = detector, depth = choose_models(config, profile)
         self._sensors = config.recipe.sensors
-        self.detector = _open_detector(detector, config.detector_threshold)
+        self.detector = open_detector(detector, config.detector_threshold)
         self._depth = None if NONE in (detector, depth) else DepthModel(depth)
 
     def detect(self, frame: Frame, instruction: str) -> list[Detection]:
@@ -62,7 +63,9 @@ def _main_view_has_depth(profile: Profile | None) -> bool:
     return main is not None and main.depth_topic is not None
 
 
-def _open_detector(name: str, threshold: float | None) -> Detector | None:
+@lru_cache(maxsize=1)
+def open_detector(name: str, threshold: float | None) -> Detector | None:
+    """The evidence and the locating of targets share it."""
     if name == NONE:
         return None
     if name == EMBEDDED:

@@ -44,7 +44,15 @@ def mask_far(depth: Floats) -> Floats:
 
 
 def locate(found: Detection, frame: Frame) -> Vector | None:
-    """The point behind the box's centre, at the median depth of its middle.
+    """`behind`, made level where the camera's pose is known."""
+    if (point := behind(found, frame)) is None:
+        return None
+    x, y, z = (point if frame.pose is None else _level(frame.pose) @ point).tolist()
+    return x, y, z
+
+
+def behind(found: Detection, frame: Frame) -> Floats | None:
+    """The optical-frame point behind the box's centre, at the median depth of its middle.
 
     A gripper's box is mostly the background between its fingers, so it takes its nearest tenth.
     """
@@ -59,9 +67,7 @@ def locate(found: Detection, frame: Frame) -> Vector | None:
     if not known.size:
         return None
     lens = frame.intrinsics or _assumed_intrinsics(frame)
-    point = lens.rays(middle) * np.quantile(known, quantile)
-    x, y, z = (point if frame.pose is None else _level(frame.pose) @ point).tolist()
-    return x, y, z
+    return np.asarray(lens.rays(middle) * np.quantile(known, quantile))
 
 
 def turned_to_base(position: Vector, camera: Pose) -> Floats:

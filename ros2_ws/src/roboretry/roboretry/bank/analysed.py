@@ -33,6 +33,9 @@ def add_analysed(
     # Adding the run's edit again would put it in force over what a person has written since.
     held = (it for record in earlier for it in record.descriptions if it.source is Source.PERSON)
     edited = None if any(it.failure == attempt.edited for it in held) else attempt.edited
+    if (helped := attempt.assistance) and helped.began_s is not None:
+        until = "the end" if helped.ended_s is None else f"{helped.ended_s:.2f} s"
+        name += f" (assist chose the actions from {helped.began_s:.2f} s to {until})"
     added = bank.add(
         attempt.episode,
         {

@@ -11,6 +11,7 @@ from typing import Literal
 
 from kite_monitor.alarms import AlarmsConfig, Chunk
 from kite_monitor.alarms.learning import Success, observe
+from kite_monitor.config import MonitorConfig
 from roboretry.output import progress
 from roboretry_core import topics
 from roboretry_core.config import Settings
@@ -58,6 +59,7 @@ class Reader:
 
     def _successes(self, source: Source, *, alone: bool) -> Iterator[Success]:
         config = self.settings.section("alarms", AlarmsConfig)
+        monitor = self.settings.section("monitor", MonitorConfig)
         with open_recording(source, self.settings, self.selection) as recording:
             chunks = _chunks(source, recording.profile) if source.kind == "bag" else {}
             attempts, by = iter(recording.attempts()), self.recorded_by or "policy"
@@ -80,7 +82,14 @@ class Reader:
                 if self.instruction is not None:
                     episode = replace(episode, instruction=self.instruction)
                 try:
-                    seen = observe(config, episode, recording.profile, name, _own(chunks, attempt))
+                    seen = observe(
+                        config,
+                        episode,
+                        recording.profile,
+                        name,
+                        _own(chunks, attempt),
+                        monitor=monitor,
+                    )
                 except InputError as error:
                     self.skipped.append(str(error))
                 else:

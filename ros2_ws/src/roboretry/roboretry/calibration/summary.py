@@ -12,6 +12,7 @@ from kite_monitor.alarms.calibration import TaskCalibration
 from kite_monitor.alarms.learning import Learned, LearnedTask
 from kite_monitor.alarms.references import FAR
 from kite_monitor.alarms.signals import find_signals
+from kite_monitor.locating.places import Place
 from kite_monitor.task import TaskModel
 from kite_monitor.task.groups import two_groups
 from kite_monitor.task.learning import FEWEST, TELLS_ENOUGH, has_pretrained
@@ -54,9 +55,15 @@ def _task(
         "unreachable": unreachable,
         "left_out": [{"name": it.success.name, "why": it.why} for it in task.left_out],
         "steps": [it.name for it in model.steps] if model else [],
+        "places": [_place(it) for it in entry.places.places] if entry.places else [],
         "features": _features(model) if model else {},
         "checks": model and model.checks.model_dump() | {"tells_done": model.checks.tells_done},
     }
+
+
+def _place(place: Place) -> dict[str, Any]:
+    known = {"seen_by": place.seen_by, "error_m": round(place.error_m, 4)}
+    return {"name": place.name, "arm": place.arm, **known, "turn_error_rad": place.turn_error_rad}
 
 
 def _features(model: TaskModel) -> dict[str, str | None]:

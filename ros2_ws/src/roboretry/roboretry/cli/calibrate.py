@@ -90,6 +90,9 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
             yield f"- seen to be done: {checks['done']:.0%} of left-out successes"
             used = (f"{name}: {it or 'switched off'}" for name, it in task["features"].items())
             yield f"- features: {'; '.join(used)}"
+        for it in task["places"]:
+            found = f"to {100 * it['error_m']:.1f} cm, by {it['seen_by']}"
+            yield f"- place of the {it['name']} ({it['arm']}): {found}"
         levels = (f"{name} {value:.3g}" for name, value in task["thresholds"].items())
         yield f"- thresholds: {', '.join(levels)}"
         if task["unreachable"]:

@@ -10,7 +10,6 @@ from roboretry.cli.options import (
     ConfigFile,
     Json,
     Out,
-    Workers,
     names,
     print_json,
     seed_range,
@@ -41,7 +40,20 @@ def evaluate(
     ] = None,
     backend: Backend = None,
     policy: PolicyUrl = None,
-    workers: Workers = 2,
+    env: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:FUNCTION",
+            help="Your own environment and policy: gives a roboretry.gym.Setup for a task's name.",
+        ),
+    ] = None,
+    calibration: Annotated[
+        Path | None,
+        typer.Option(metavar="CAL", help="From calibrate, or a folder with one for each task."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Processes. Default: 2, or with --env 1.")
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(
@@ -74,10 +86,16 @@ def evaluate(
 ) -> None:
     """Run the paired retry protocol. With the same --out, only what is missing is run."""
     assigned = [*(assignments or ()), *vlm_assignments(vlm, vlm_model, vlm_adapter)]
-    if summarise and (scaling or scheduler or config or assigned or backend or policy or bank):
+    if env and (scaling or backend or policy or bank):
+        raise InputError(
+            "--env has its own world and policy, so it takes no --scaling, --backend, --policy "
+            "or --bank"
+        )
+    chosen = config or assigned or env or calibration
+    if summarise and (scaling or scheduler or chosen or backend or policy or bank):
         raise InputError(
             "--summarise runs nothing, so it takes no --scaling, --scheduler, --backend, --policy, "
-            "--bank, --vlm or settings"
+            "--env, --calibration, --bank, --vlm or settings"
         )
     if scaling and (scheduler or out):
         raise InputError(
@@ -87,13 +105,16 @@ def evaluate(
     chosen_tasks = None if tasks is None else names(tasks)
     chosen_seeds = None if seeds is None else seed_range(seeds)
     listed = None if conditions is None else names(conditions)
-    with needs_extra("sim"):
+    with needs_extra("plots" if env else "sim"):
+        from roboretry.retry.shipped_calibration import with_calibration
         from roboretry_lab.evaluation import run, tables
         from roboretry_lab.evaluation.folder import Folder
         from roboretry_policy.loading import is_remote, with_policy
         from sim_bridge.backends import rlbench_config, with_backend
 
     settings = with_policy(with_backend(settings, backend), policy)
+    if calibration:
+        settings = with_calibration(settings, str(calibration.resolve()))
     if scaling:
         if rlbench_config(settings) or is_remote(settings) or "person" in (listed or ()):
             raise InputError("--scaling times MuJoCo and the embedded policy, with no person")
@@ -106,7 +127,8 @@ def evaluate(
         summary = run.summarise_folder(summarise, chosen_tasks, chosen_seeds, listed, out, alarms)
     else:
         scenes = chosen_tasks, chosen_seeds or _SEEDS
-        summary = run.evaluate(*scenes, listed, settings, out, workers, scheduler, alarms, bank)
+        how = workers or (1 if env else 2), scheduler, alarms, bank, env
+        summary = run.evaluate(*scenes, listed, settings, out, *how)
     folder = summarise or Path(summary["folder"])
     if as_json:
         print_json(summary)

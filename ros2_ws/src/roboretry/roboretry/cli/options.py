@@ -23,6 +23,9 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override one setting. Repeatable."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+Assist = Annotated[
+    bool, typer.Option("--assist", help="In a retry, drive the step that failed along a success.")
+]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="Processes, each on one core.")]
 TrainingFolder = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The training folder, read and written.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from roboretry.cli.bank import AddToBank
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out
+from roboretry.cli.options import Assignments, Assist, ConfigFile, Json, Out
 from roboretry.cli.running import run_and_exit
 from roboretry.cli.serve import PolicyUrl
 
@@ -57,6 +57,7 @@ def robot(
     keep_up: Annotated[
         bool, _flag("--keep-up", "Send no goal, and wait for yours until Ctrl-C.")
     ] = False,
+    assist: Assist = False,
     out: Out = None,
     bank: AddToBank = None,
     config: ConfigFile = None,
@@ -78,7 +79,8 @@ def robot(
 
     if speed is not None and not rehearse:
         raise InputError("--speed slows only a rehearsal; real arms go by the profile's limits")
-    settings = with_policy(Settings.load(config, assignments or ()), policy)
+    assigned = [*(assignments or ()), *["assist.enabled=true"] * assist]
+    settings = with_policy(Settings.load(config, assigned), policy)
     require_drivable(arms := load_profile(profile))
     scene = {"task": task, "seed": seed, "speed": 1.0 if speed is None else speed}
     if page is None and (page := rehearse and not unattended) and not find_spec("fastapi"):

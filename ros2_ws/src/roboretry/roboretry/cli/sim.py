@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from roboretry.cli.bank import AddToBank
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out
+from roboretry.cli.options import Assignments, Assist, ConfigFile, Json, Out
 from roboretry.cli.running import run_and_exit
 from roboretry.cli.serve import PolicyUrl
 from roboretry.cli.tasks import Backend
@@ -22,6 +22,7 @@ def sim(
     keep_up: Annotated[
         bool, typer.Option("--keep-up", help="Send no goal, and wait for yours until Ctrl-C.")
     ] = False,
+    assist: Assist = False,
     out: Out = None,
     bank: AddToBank = None,
     config: ConfigFile = None,
@@ -41,7 +42,8 @@ def sim(
 
     if keep_up and json:
         raise InputError("--keep-up runs no task of its own, so --json would have nothing to print")
-    settings = with_backend(with_policy(Settings.load(config, assignments or ()), policy), backend)
+    assigned = [*(assignments or ()), *["assist.enabled=true"] * assist]
+    settings = with_backend(with_policy(Settings.load(config, assigned), policy), backend)
     require_ros()
 
     def run(graph: Graph) -> int:

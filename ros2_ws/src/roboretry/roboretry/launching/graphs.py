@@ -18,6 +18,7 @@ from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.config import NONE, MonitorConfig
 from kite_monitor.vlm import Topic, VlmConfig
 from kite_monitor.vlm.sharing import FOLDER_VARIABLE
+from roboretry.assist import AssistConfig
 from roboretry.bank import Bank
 from roboretry.console.config import asks_operator
 from roboretry.launching.domain import own_domain
@@ -110,6 +111,12 @@ def sim_graph(
     if why := misfit(settings):
         stderr.print(f"warning: alarms are uncalibrated: {why}")
         settings = with_calibration(settings, NONE)
+    uncalibrated = settings.tree["alarms"]["calibration"] in (NONE, None)
+    if uncalibrated and settings.section("assist", AssistConfig).enabled:
+        raise InputError(
+            "assist needs this policy's successes; run `roboretry calibrate --sim`, and pass the "
+            "result as --set alarms.calibration=FOLDER"
+        )
     if bank:
         Bank(bank).close()
     with own_domain(config.domain_id) as domain, tempfile.TemporaryDirectory() as replies:
@@ -122,7 +129,7 @@ def sim_graph(
         where = f"--out={folder}"
         nodes = (
             Process("sim_bridge", "bridge", "sim_bridge.node", (*common, f"--length={length}")),
-            Process("roboretry_policy", "policy", "roboretry_policy.node", common),
+            policy_process(settings, common),
             monitor_process(common),
             Process("roboretry", "manager", "roboretry.manager.node", (*common, where)),
             *([console_process(common, "prompts")] if asks else []),
@@ -175,6 +182,12 @@ def monitor_graph(
         arguments = (*handed(settings, profile, folder), attempts, f"--instruction={instruction}")
         node = replace(monitor_process(arguments), listens=True)
         yield Graph((node,), None, environment, 0)
+
+
+def policy_process(settings: Settings, arguments: tuple[str, ...]) -> Process:
+    if settings.section("assist", AssistConfig).enabled:
+        return Process("roboretry", "assisted_policy", "roboretry.assist.node", arguments)
+    return Process("roboretry_policy", "policy", "roboretry_policy.node", arguments)
 
 
 def monitor_process(arguments: tuple[str, ...]) -> Process:

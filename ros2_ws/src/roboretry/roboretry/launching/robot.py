@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kite_monitor.config import AUTO, NONE
+from roboretry.assist import AssistConfig
+from roboretry.assist.real_arms import require_assistable
 from roboretry.bank import Bank
 from roboretry.console.config import attended
 from roboretry.launching.domain import is_held, own_domain
@@ -27,6 +29,7 @@ from roboretry.launching.graphs import (
     isolated,
     monitor_process,
     output_format,
+    policy_process,
     shared_config,
     users_domain,
 )
@@ -77,6 +80,10 @@ class Job:
 def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Graph]:
     require_drivable(profile)
     _check(job)
+    if settings.section("assist", AssistConfig).enabled:
+        require_assistable(profile)
+        if job.unattended:
+            raise InputError("assist needs an operator, who allows each of its plans")
     asked = _as_asked(settings, job)
     if job.rehearsal:
         settings, task, usual = rehearsed(settings, profile, job.rehearsal, job.unattended)
@@ -123,7 +130,7 @@ def robot_graph(settings: Settings, profile: Profile, job: Job) -> Iterator[Grap
         managing = (*common, where, *operator)
         nodes = [
             Process("robot_bridge", "robot", BRIDGE, (*common, *bridge), once=True),
-            Process("roboretry_policy", "policy", "roboretry_policy.node", common),
+            policy_process(settings, common),
             monitor_process((*common, "--frames=fresh")),
             Process("roboretry", "manager", "roboretry.manager.node", managing),
         ]

@@ -11,8 +11,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from roboretry_msgs.msg import Clearance, RunState, Slots
+from roboretry_msgs.msg import Assist, Clearance, RunState, Slots
 from roboretry_msgs.srv import Reset
 
 from roboretry.console.advice import Account
@@ -25,6 +26,7 @@ from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.retry.loop import Attempt
 from roboretry_core import topics
 from roboretry_core.arrays import Floats
+from roboretry_core.assistance import ordinary
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
@@ -321,6 +323,7 @@ class RosCell:
         """Hold on a verdict or an alarm that counts. Otherwise let a lockstep bridge step."""
         if self._hold is not None:
             return
+        assisted = self._is_assisted()
         if self.arms:
             self._now = max(self._now, self.arms.sensors.now)
             self.arms.check()
@@ -332,7 +335,7 @@ class RosCell:
             word.header, word.hold, word.reason = writers.header(now), True, self._hold
             self._send(topics.CLEARANCE, word)
         elif alarm and self._wiring.retry.stops_for(
-            alarm.calibrated and self._wiring.calibration_fits
+            alarm.calibrated and self._wiring.calibration_fits and not assisted
         ):
             time_s = (ours.stamp_of(alarm) - self.state.start_ns) / NS
             self._hold = f"stopped at {time_s:.1f} s by the alarm {alarm.signal}"
@@ -341,6 +344,22 @@ class RosCell:
         elif self._wiring.lockstep and watched > self._cleared:
             word.header, self._cleared = writers.header(watched), watched
             self._wiring.publishers[topics.CLEARANCE].publish(word)
+
+    def _is_assisted(self) -> bool:
+        """Whether assist has a plan, for which no alarm was calibrated. A new one needs consent."""
+        said = self._latest.get(topics.ASSIST)
+        if said and said.event == said.PROPOSED:
+            path = np.array([[it.x, it.y, it.z] for it in said.path])
+            said = Assist(
+                header=said.header, attempt_id=said.attempt_id, chunk=said.chunk, words=said.words
+            )
+            if self.ask_plan(said.words, self._latest[topics.ASSIST].arm, path):
+                said.event = said.READY
+            else:
+                said.words = ordinary("no operator allowed assist's plan").words
+            self._latest[topics.ASSIST] = said
+            self._wiring.publishers[topics.ASSIST].publish(said)  # It is recorded as it is heard.
+        return said is not None and said.event != said.ORDINARY
 
     def _watched(self) -> int:
         """The last instant that the monitor has scored, once any alarm of it is here too."""

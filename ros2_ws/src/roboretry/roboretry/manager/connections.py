@@ -49,7 +49,7 @@ class Wiring:
         self.reset = endpoint.node.create_client(Reset, topics.RESET)
         self.expect = endpoint.node.create_client(Trigger, topics.EXPECT_RESET)
         self.disarm = endpoint.node.create_client(Trigger, topics.DISARM)
-        self.publishers = {it: endpoint.publisher(it) for it in _SENT}
+        self.publishers = {it: endpoint.publisher(it) for it in (*_SENT, topics.ASSIST)}
         self._runs = endpoint.node.create_publisher(RunState, topics.RUN, kept(1))
         endpoint.node.create_subscription(String, topics.CALIBRATION, self._on_calibration, kept(1))
 

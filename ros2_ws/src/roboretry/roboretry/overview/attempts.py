@@ -8,6 +8,7 @@ from pathlib import Path
 from kite_monitor.monitor import Source
 from roboretry.overview.intervals import Judge
 from roboretry.overview.labels import Label
+from roboretry_core.assistance import Assistance
 from roboretry_core.failure import Failure, Outcome
 from roboretry_core.tensors import Tensors, load_tensors
 
@@ -77,6 +78,7 @@ class Summary:
     warnings: tuple[str, ...]
     hints: tuple[str, ...]
     """What would tell more, if the outcome is unknown."""
+    assistance: Assistance | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from roboretry.overview.attempts import Attempt, Raised
 from roboretry.overview.groups import Comparison, Group
 from roboretry.overview.modes import Mode
 from roboretry.report import folder
+from roboretry_core.assistance import Assistance
 from roboretry_core.failure import Failure, Outcome
 from roboretry_core.text import one_line
 
@@ -48,6 +49,7 @@ class AttemptResult:
     our_outcome: Outcome | None = None
     """Before any label."""
     note: str = ""
+    assist: Assistance | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -67,6 +69,7 @@ class AttemptResult:
             "mode": self.mode,
             "our_outcome": (self.our_outcome or self.outcome).value,
             "note": self.note,
+            "assist": self.assist and asdict(self.assist),
         }
 
 
@@ -144,6 +147,7 @@ def result_of(attempt: Attempt, out: Path, mode: Mode | None = None) -> AttemptR
         mode=mode.number if mode else None,
         our_outcome=attempt.summary.outcome,
         note=attempt.label.note if attempt.label else "",
+        assist=ours.assistance,
     )
 
 

@@ -127,6 +127,7 @@ def _summary(
         gist=_gist(attempt, analysis),
         warnings=analysis.warnings,
         hints=analysis.hints if analysis.outcome is Outcome.UNKNOWN else (),
+        assistance=attempt.assistance,
     )
 
 

@@ -1,21 +1,34 @@
-"""The retry loop's cell in one process, with no ROS: for evaluation and data collection."""
+"""The retry loop's cell in one process, with no ROS: for Gymnasium, evaluation and collection."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from kite_monitor.alarms import Alarm, Watcher
 from kite_monitor.diagnosis import measure
+from roboretry.assist import Assistant
+from roboretry.assist.steering import tool_deltas
 from roboretry_core.arrays import Floats
+from roboretry_core.assistance import Assistance
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy, Simulator
 from roboretry_core.lockstep import Lockstep
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import ArmTrack, Episode, Footage, Frame, Series, Snapshot
+from roboretry_core.sensing import (
+    ArmState,
+    ArmTrack,
+    Episode,
+    Footage,
+    Frame,
+    Series,
+    Snapshot,
+    frame_at,
+)
 from roboretry_vision.detector import EmbeddedDetector
 
 
@@ -45,66 +58,103 @@ class LocalCell:
     scene_changed = False
     """Whether the last attempt's scene differed from the first that this task and seed got."""
 
+    reads_actions = True
+    """False if the actions are in a layout of the world's own. A chunk then has one."""
+    assistant: Assistant | None = None
+    """If set, it is shown each failure, and may drive a step of the next attempt."""
+    steer: Callable[[Mapping[str, ArmState], Snapshot], Floats]
+    """Gives the action that moves the arms of a snapshot towards where assist wants them."""
+    assistance: Assistance | None = None
+    """What assist did in the last attempt."""
+
     def __init__(
         self, world: Simulator, policy: Policy, profile: Profile, task: str, seed: int
     ) -> None:
         self.world, self.profile = world, profile
-        self.explain = explain_by_monitor
+        self.explain, self.steer = explain_by_monitor, tool_deltas
         self.stops_for = lambda calibrated: True
         self._policy, self._task, self._seed = policy, task, seed
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
-        world = self.world
+        world, self.alarm, self.assistance = self.world, None, None
         run = Lockstep(world, self.profile, self._task, self._seed, 0, self.full_length)
         instruction = run.briefing.instruction
         snapshots, executed = [world.sense(cameras=False)], []
-        self.alarm = None
+        driver = self.assistant.begin() if self.assistant else None
         if self.watcher:
             self.watcher.start(instruction)
-            show(self.watcher, snapshots[0], partial(self._render, 0))
+            self._show(self.watcher, snapshots[0])
         while run.outcome is None:
-            if run.waiting:
-                observation = Observation.of(world.sense(), instruction)
-                noise = NoiseKey(self._seed, index, run.chunk)
-                actions = self._policy.infer(observation, slots, noise)
-                try:
-                    run.accept(actions)
-                except ValueError as error:
-                    raise RoboretryError(f"the policy sent a bad chunk: {error}") from error
-                if self.watcher:
-                    self.watcher.chunk(snapshots[-1].time_s, actions, 1 / self.profile.rate_hz)
+            now = snapshots[-1]
+            if driver and (wanted := driver.step(now.time_s, now.arms)):
+                run.replace(self.steer(wanted, now))
+            elif run.waiting:
+                self._ask(run, slots, NoiseKey(self._seed, index, run.chunk), now.time_s)
             executed.append(run.step()[-1])
             snapshots.append(world.sense(cameras=False))
             if self.watcher:
-                by_arm = np.hsplit(executed[-1], len(self.profile.arms))
-                for name, action in zip(self.profile.arms, by_arm, strict=True):
-                    self.watcher.action(snapshots[-2].time_s, name, action)
-                show(self.watcher, snapshots[-1], partial(self._render, run.steps))
+                by_arm = np.hsplit(executed[-1], len(now.arms)) if self.reads_actions else ()
+                for name, action in zip(self.profile.arms, by_arm, strict=False):
+                    self.watcher.action(now.time_s, name, action)
+                self._show(self.watcher, snapshots[-1])
                 self.alarm = self.watcher.alarm
-                if self.alarm and self.stops_for(self.alarm.calibrated):
+                # Thresholds hold for the policy's own way of doing the task, and not for assist's.
+                if self.alarm and self.stops_for(self.alarm.calibrated and not driver):
                     run.stop(self.alarm.description)
         self.succeeded_s = snapshots[run.succeeded_at].time_s if run.succeeded_at else None
         self.reason, self.scene_changed = run.reason, run.briefing.scene_changed
         cameras = {name: world.footage(name) for name in self.profile.cameras}
-        self.episode = episode_of(instruction, snapshots, cameras, np.array(executed))
+        self._executed = np.array(executed)
+        read = self._executed if self.reads_actions else None
+        self.episode = episode_of(instruction, snapshots, cameras, read)
+        if self.assistant:
+            self.assistance = self.assistant.end(self.episode, run.outcome)
         return run.outcome
+
+    @property
+    def acted(self) -> Episode:
+        """`episode` with its actions even if they are not read, as a slot needs it.
+
+        A slot joins its arms' actions, so however they are shared out, it gets them whole.
+        """
+        arms, tool = self.episode.arms, next(iter(self.episode.arms.values())).tool
+        assert tool is not None
+        shares = zip(arms.items(), np.array_split(self._executed, len(arms), axis=1), strict=True)
+        acting = {
+            name: replace(arm, actions=Series(tool.times[:-1], it)) for (name, arm), it in shares
+        }
+        return replace(self.episode, arms=acting)
 
     def diagnose(self) -> tuple[Failure | None, FailureSlot | None]:
         failure = self.explain(self)
-        return failure, make_slot(self.episode, failure, self.profile.horizon) if failure else None
+        episode = self.episode if self.reads_actions else self.acted
+        return failure, make_slot(episode, failure, self.profile.horizon) if failure else None
 
-    def _render(self, step: int, camera: str) -> Frame:
-        (frame,) = self.world.footage(camera).read([step])
-        return frame
+    def _ask(
+        self, run: Lockstep, slots: Sequence[FailureSlot], noise: NoiseKey, time_s: float
+    ) -> None:
+        observation = Observation.of(self.world.sense(), run.briefing.instruction)
+        actions = self._policy.infer(observation, slots, noise)
+        if not self.reads_actions:
+            run.replace(actions[0])
+            return
+        try:
+            run.accept(actions)
+        except ValueError as error:
+            raise RoboretryError(f"the policy sent a bad chunk: {error}") from error
+        if self.watcher:
+            self.watcher.chunk(time_s, actions, 1 / self.profile.rate_hz)
 
+    def _show(self, watcher: Watcher, snapshot: Snapshot) -> None:
+        """A picture is rendered only if a signal asks for it."""
+        watcher.joints(snapshot.time_s, snapshot.joints)
+        for name, arm in snapshot.arms.items():
+            watcher.tool(snapshot.time_s, name, arm.tool)
+        for name in self.profile.cameras:
+            watcher.frame(snapshot.time_s, name, partial(self._render, name, snapshot.time_s))
 
-def show(watcher: Watcher, snapshot: Snapshot, frame_of: Callable[[str], Frame]) -> None:
-    """`frame_of` a camera is called only if a signal asks for the picture."""
-    watcher.joints(snapshot.time_s, snapshot.joints)
-    for name, arm in snapshot.arms.items():
-        watcher.tool(snapshot.time_s, name, arm.tool)
-    for name in watcher.profile.cameras:
-        watcher.frame(snapshot.time_s, name, partial(frame_of, name))
+    def _render(self, camera: str, time_s: float) -> Frame:
+        return frame_at(self.world.footage(camera), time_s)
 
 
 def episode_of(
@@ -129,4 +179,9 @@ def episode_of(
         name: Series(times, np.array([snapshot.joints[name] for snapshot in snapshots]))
         for name in snapshots[0].joints
     }
-    return Episode(instruction, float(times[-1]), cameras, arms, joints)
+    objects = {}
+    for name in dict.fromkeys(name for it in snapshots for name in it.objects):
+        seen = [it for it in snapshots if name in it.objects]
+        poses = np.array([it.objects[name].vector for it in seen])
+        objects[name] = Series(np.array([it.time_s for it in seen]), poses)
+    return Episode(instruction, float(times[-1]), cameras, arms, joints, objects=objects)

@@ -5,14 +5,16 @@ A message whose parts do not fit each other raises ValueError.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from roboretry_core.arrays import Floats, Image
+from roboretry_core.assistance import Assistance
 from roboretry_core.failure import Category, Correction, Failure, FailureSlot, Outcome, Vector
-from roboretry_core.messages.standard import nanoseconds
+from roboretry_core.messages.standard import NS, nanoseconds
 from roboretry_core.profile import TOOL_DELTA as TOOL_DELTA
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import ACTION_WIDTH
@@ -76,6 +78,15 @@ def read_executed_action(message: Any, profile: Profile | None = None) -> dict[s
 def read_action_chunk(message: Any, profile: Profile | None = None) -> Floats:
     """[steps, the widths of the message's arms]. The space is as for `read_executed_action`."""
     return np.array(message.actions, float).reshape(message.steps, sum(_widths(message, profile)))
+
+
+def read_assistance(messages: Iterable[Any], start_ns: int) -> Assistance | None:
+    """From an attempt's `Assist` messages, in order."""
+    told = None
+    for it in messages:
+        time_s = (stamp_of(it) - start_ns) / NS
+        told = (told or Assistance("")).after(it.event, time_s, it.words)
+    return told
 
 
 def read_failure(optional: Any) -> Failure | None:

@@ -156,7 +156,10 @@ class Timeline:
             name: it if is_finger(name) else Series(it.times, unwrapped(it.values))
             for name, it in self._joints(start, end).items()
         }
-        episode = Episode(instruction, (end - start) / NS, cameras, arms, joints)
+        objects = {
+            name: it for name in self.profile.objects if (it := self._poses(name, start, end))
+        }
+        episode = Episode(instruction, (end - start) / NS, cameras, arms, joints, objects=objects)
         if not quiet:
             self._note_silence(episode, start, end)
         return episode
@@ -198,7 +201,10 @@ class Timeline:
         return Chain.find(self.links, base, frame_name(frame)) if frame else None
 
     def _tool(self, arm: Arm, start: int, end: int) -> Series | None:
-        chain = self._chain(arm.tool_frame)
+        return self._poses(arm.tool_frame, start, end)
+
+    def _poses(self, frame: str | None, start: int, end: int) -> Series | None:
+        chain = self._chain(frame)
         if chain is None or not chain.clocks:
             return None
         times = max(chain.clocks, key=len)

@@ -51,6 +51,8 @@ class Profile(Section):
     arms: dict[str, Arm] = Field(default_factory=dict)
     cameras: dict[str, Camera] = Field(default_factory=dict)
     """The first is the main view."""
+    objects: tuple[str, ...] = ()
+    """The /tf frames of objects, from a pose estimator or tags. See docs/assist.md."""
 
     @model_validator(mode="after")
     def _has_joints_to_act_on(self) -> Profile:

@@ -44,6 +44,7 @@ _OURS = {
     topics.SLOTS: "slots",
     topics.DIAGNOSIS: "diagnoses",
     topics.ADVICE: "edited advice",
+    topics.ASSIST: "assist",
 }
 
 
@@ -88,6 +89,7 @@ class _Contents:
     slots: dict[str, int] = field(default_factory=dict)
     diagnoses: dict[str, Failure | None] = field(default_factory=dict)
     edits: dict[str, Failure | None] = field(default_factory=dict)
+    assists: dict[str, list[Message]] = field(default_factory=dict)
 
 
 class BagRecording(Recording):
@@ -289,6 +291,8 @@ class BagRecording(Recording):
             contents.attempts[message.attempt_id] = ours.read_attempt_state(message), record.number
         elif topic == topics.ADVICE:
             contents.edits[message.attempt_id] = ours.read_failure(message.failure)
+        elif topic == topics.ASSIST:
+            contents.assists.setdefault(message.attempt_id, []).append(message)
         elif topic == topics.SLOTS:
             contents.slots[message.attempt_id] = record.number
         else:
@@ -363,4 +367,7 @@ class BagRecording(Recording):
             edited=self._contents.edits.get(state.attempt_id),
             slots=slots or (),
             index=state.index,
+            assistance=ours.read_assistance(
+                self._contents.assists.get(state.attempt_id, ()), start
+            ),
         )

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import Field, PositiveFloat
 
+from roboretry_core.assistance import Assistance
 from roboretry_core.config import Section
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
@@ -95,6 +96,8 @@ class RecordedAttempt:
     """The diagnosis as the operator reworded it for the next attempt."""
     episode_number: int | None = None
     """As its dataset counts it."""
+    assistance: Assistance | None = None
+    """None if assist had no part in it."""
 
 
 class Recording(ABC):

@@ -51,7 +51,7 @@ def _time_chunks(settings: Settings) -> dict[str, float]:
         from roboretry_policy.embedded import EmbeddedPolicy
         from sim_bridge.config import SimConfig
         from sim_bridge.mujoco_world import MujocoWorld
-        from sim_bridge.tasks import PAPER_TASKS
+        from sim_bridge.task_names import PAPER_TASKS
 
     profile = load_profile()
     world = MujocoWorld(settings.section("sim", SimConfig), profile)

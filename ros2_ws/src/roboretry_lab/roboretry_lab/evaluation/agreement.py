@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roboretry_lab.evaluation.records import BUDGET, Record
-from sim_bridge.tasks import LEFT_OUT
+from sim_bridge.task_names import LEFT_OUT
 
 NAMES = ("arm", "target", "subgoal")
 _HEADLINE = (

@@ -13,7 +13,7 @@ from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.trace import Trace
 from roboretry_lab.evaluation.alarms_baselines import BASELINES, MONITOR
 from roboretry_lab.evaluation.table import Table, rate
-from sim_bridge.tasks import LEFT_OUT
+from sim_bridge.task_names import LEFT_OUT
 
 NEW_USER_SUCCESSES, NEW_USER_RATE = 20, 0.05
 _DRAWS = 100

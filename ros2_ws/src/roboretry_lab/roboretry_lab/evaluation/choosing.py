@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
-from kite_monitor.alarms.calibration import calibration_file
-from kite_monitor.config import AUTO
+from kite_monitor.alarms.calibration import Calibration, calibration_file
+from kite_monitor.config import AUTO, NONE
 from kite_monitor.vlm import VlmConfig
 from roboretry.output import stderr
-from roboretry.retry.shipped_calibration import misfit
+from roboretry.retry.shipped_calibration import misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, Condition, Source, choose
@@ -21,7 +23,7 @@ from roboretry_policy.config import PolicyConfig
 from roboretry_policy.loading import is_remote
 from sim_bridge.backends import profile_name, rlbench_config
 from sim_bridge.config import SimConfig
-from sim_bridge.tasks import PAPER_TASKS
+from sim_bridge.task_names import PAPER_TASKS
 
 USUAL = ("blind", "monitor")
 _ORACLES = (Source.ORACLE, Source.DONOR, Source.FIXED_VLM)
@@ -34,7 +36,18 @@ _NOT_ON_RLBENCH = {
 _NO_ADVICE = ("empty", "no-text", "generic-text")
 
 
-def choose_tasks(names: Sequence[str] | None, settings: Settings) -> list[str]:
+_ON_GYM = ("blind", "monitor", "monitor-no-numbers", "assist", "replay")
+
+
+def choose_tasks(
+    names: Sequence[str] | None, settings: Settings, env: str | None = None
+) -> list[str]:
+    if env:
+        if odd := [it for it in names or () if not re.fullmatch(r"[\w-]{1,100}", it)]:
+            raise InputError(
+                f"a task's name may have letters, digits, _ and -, not {odd[0]!r:.100}"
+            )
+        return list(names or ["task"])
     tasks = list(PAPER_TASKS if names is None else names or [""])
     for task in tasks:
         profile_name(task, settings)
@@ -46,6 +59,7 @@ def choose_method(
     settings: Settings,
     alarms: bool,
     server: dict[str, Any] | None = None,
+    env: str | None = None,
 ) -> tuple[Method, dict[str, str]]:
     """The method, and why each member of a group that it leaves out cannot run.
 
@@ -56,6 +70,10 @@ def choose_method(
     if policy.weights:  # A cluster's workers start in other folders.
         policy = policy.model_copy(update={"weights": policy.weights.absolute()})
     obstacle = partial(_obstacle, settings, alarms, server["slots"] if server else "sent")
+    if env:
+        obstacle = partial(_obstacle_on_gym, settings)
+    if names is None and env and not obstacle(CONDITIONS["assist"]):
+        names = [*USUAL, "assist"]
     if names is None:
         skipped = {name: why for name in USUAL if (why := obstacle(CONDITIONS[name]))}
         conditions = [name for name in USUAL if name not in skipped]
@@ -66,7 +84,8 @@ def choose_method(
         vlm = vlm.model_copy(update={"model": load_vlm(vlm).name})
     elif vlm.source and not asks:
         stderr.print("warning: none of these conditions asks the VLM")
-    watches = alarms and not rlbench and {"monitor", EARLY} & {*conditions}
+    watches = alarms and not (rlbench or env) and {"monitor", EARLY} & {*conditions}
+    assisted = env or any(CONDITIONS[name].assistant for name in conditions)
     method = Method(
         sim,
         policy,
@@ -75,8 +94,27 @@ def choose_method(
         _watcher(settings) if watches else None,
         rlbench,
         settings if is_remote(settings) else None,
+        env=env,
+        settings=_with_absolute_calibration(settings) if assisted else None,
     )
     return method, skipped
+
+
+def _obstacle_on_gym(settings: Settings, condition: Condition) -> str | None:
+    if all(CONDITIONS[name] is not condition for name in _ON_GYM):
+        return f"--env runs only {', '.join(_ON_GYM)}"
+    if condition.assistant and settings.tree["alarms"]["calibration"] in (AUTO, NONE, None):
+        return "it needs the task's successes; pass --calibration"
+    return None
+
+
+def _with_absolute_calibration(settings: Settings) -> Settings:
+    given = settings.section("alarms", AlarmsConfig).calibration
+    if given is None or given in (AUTO, NONE):
+        return settings
+    if not (path := Path(given).expanduser().absolute()).exists():
+        raise InputError(f"the calibration {path} does not exist")
+    return with_calibration(settings, str(path))
 
 
 def _obstacle(settings: Settings, alarms: bool, slots: str, condition: Condition) -> str | None:
@@ -86,6 +124,8 @@ def _obstacle(settings: Settings, alarms: bool, slots: str, condition: Condition
             return _NOT_ON_RLBENCH[name]
         if condition.source in _ORACLES and name != "empty":
             return "RLBench has no sim oracle; the condition person asks you instead"
+    if condition.assistant and not _has_places(settings):
+        return "it needs a calibration with places; pass --calibration"
     if condition.baseline and is_remote(settings):
         return "it has weights of its own; serve those, and run blind with another --out"
     if condition.source and slots == "ignored":
@@ -102,6 +142,15 @@ def _obstacle(settings: Settings, alarms: bool, slots: str, condition: Condition
     except InputError as error:
         return str(error)
     return None
+
+
+def _has_places(settings: Settings) -> bool:
+    config = settings.section("alarms", AlarmsConfig)
+    if (file := calibration_file(config)) is None or (
+        config.calibration == AUTO and rlbench_config(settings)
+    ):
+        return False
+    return not file.is_file() or any(it.places for it in Calibration.load(file).tasks)
 
 
 def _watcher(settings: Settings) -> AlarmsConfig:

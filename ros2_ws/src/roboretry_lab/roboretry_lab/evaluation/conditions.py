@@ -31,6 +31,8 @@ class Condition:
     show: Callable[[FailureSlot], FailureSlot] = keep
     baseline: str | None = None
     """One of the policy's `BASELINES`, in place of the main weights."""
+    assistant: str | None = None
+    """One of `ASSISTANTS`, which then moves the arm in retries."""
 
     @property
     def needs_vlm(self) -> bool:
@@ -64,6 +66,8 @@ CONDITIONS = {
     "no-slots": Condition(baseline="no-slots"),
     "success-knn": Condition(baseline="success-knn"),
     "cross-episode": Condition(Source.MONITOR, baseline="cross-episode"),
+    "assist": Condition(assistant="assist"),
+    "replay": Condition(assistant="replay"),
     "person": Condition(Source.PERSON),
 }
 

@@ -18,7 +18,7 @@ from roboretry_core.failure import Category, Correction
 from roboretry_lab.evaluation.method import differences
 from roboretry_lab.evaluation.records import VERSION, Record, blank, upgraded
 
-_TUPLE_FILE = re.compile(r"(\w+)-(0|[1-9]\d*)\.json")
+_TUPLE_FILE = re.compile(r"([\w-]+)-(0|[1-9]\d*)\.json")
 
 
 class _Shape(BaseModel):
@@ -37,8 +37,13 @@ class _Failed(_Shape):
     oracle: _Failure | None
 
 
+class _Driven(_Shape):
+    moving: int
+    driven: int
+
+
 class _Tuple(_Shape):
-    task: str = Field(pattern=r"^\w+$")
+    task: str = Field(pattern=r"^[\w-]+$")
     seed: int
     oracle: _Failure | None = None
     monitor: _Failure | None = None
@@ -49,6 +54,7 @@ class _Tuple(_Shape):
     faults: dict[str, str] = {}
     errors: list[str]
     scene_changed: dict[str, list[int]] = {}
+    driven: dict[str, list[_Driven]] = {}
     placement: list[Annotated[list[float], Field(min_length=7, max_length=7)]] = []
 
 

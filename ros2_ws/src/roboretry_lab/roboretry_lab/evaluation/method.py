@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
+from kite_monitor.alarms.calibration import FILE, calibration_file
 from kite_monitor.vlm import VlmConfig, prompts
+from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core.config import DEFAULTS, Settings
 from roboretry_core.profile import SIM_PROFILES
 from roboretry_lab.evaluation import alarms
 from roboretry_lab.evaluation.conditions import CONDITIONS
+from roboretry_lab.evaluation.environments import GYM, file_of
 from roboretry_policy.config import SHIPPED, PolicyConfig
 from roboretry_policy.loading import identity
 from roboretry_vision import detector
@@ -36,6 +39,7 @@ _DECIDING = {
         *(f"evaluation/{name}.py" for name in ("sources", "alarms", "alarms_baselines")),
     ],
 }
+_ASSISTING = {"kite_monitor": ["locating/*.py"], "roboretry": ["assist/*.py"]}
 _ROS_ONLY = ("node.py", "ros_drivers.py")
 _HOW_RLBENCH_STARTS = {"python", "headless", "reply_s"}
 _VLM_KEYS = {"model", "adapter", "advice_frames", "one_image", "max_tokens", "four_bit"}
@@ -56,6 +60,20 @@ class Method:
     """If set, the server that they name takes the place of `policy`."""
     person_bank: Path | None = None
     """Where the condition `person` asks. Absolute."""
+    env: str | None = None
+    """If set, this environment and its policy take the place of `sim` and `policy`."""
+    settings: Settings | None = None
+    """For assist, and for the monitor in `env`. The calibration's path is absolute."""
+
+    def settings_for(self, task: str) -> Settings:
+        """A calibration's folder may have a folder for each task."""
+        assert self.settings is not None
+        own = Path(self.settings.tree["alarms"]["calibration"] or "", task)
+        return (
+            with_calibration(self.settings, str(own))
+            if own.is_absolute() and own.is_dir()
+            else self.settings
+        )
 
     def weights(self, baseline: str | None) -> PolicyConfig:
         return self.policy.baseline(baseline) if baseline else self.policy
@@ -70,7 +88,9 @@ class Method:
             "sim": (self.rlbench or self.sim).model_dump(mode="json", exclude=_HOW_RLBENCH_STARTS),
             "code": _code(),
         }
-        if self.served:
+        if self.env:
+            described = {"backend": GYM, "code": _code(), "env": _digest(file_of(self.env))}
+        elif self.served:
             described |= identity(self.served)
         else:
             weights = _digest(self.policy.weights or SHIPPED)
@@ -82,9 +102,22 @@ class Method:
             settings = self.vlm.model_dump(mode="json", include=_VLM_KEYS)
             model = self.vlm.model or self.vlm.source
             described["vlm"] = {**settings, "model": model, "prompts": prompts.VERSION}
+        if self.settings:
+            described |= _of_calibration(self.settings)
         if self.alarms:
             described["alarms"] = alarms.method(self.alarms)
         return described
+
+
+def _of_calibration(settings: Settings) -> dict[str, Any]:
+    """Each file has a key of its own, so that a task can be added later."""
+    file = calibration_file(settings.section("alarms", AlarmsConfig))
+    files = {"calibration": file} if file and file.is_file() else {}
+    for own in sorted(file.parent.glob(f"*/{FILE}")) if file else ():
+        files[f"calibration of {own.parent.name}"] = own
+    digests = {name: hashlib.sha256(it.read_bytes()).hexdigest() for name, it in files.items()}
+    sources = _sources(_ASSISTING)
+    return {**digests, "assist": [settings.tree["assist"]["max_error_m"], _digest(*sources)]}
 
 
 def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
@@ -95,15 +128,18 @@ def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
 @cache
 def _code() -> str:
     """The simulator's, the policy's, the monitor's and the protocol's, with the detector."""
-    sources = [
+    robots = [DEFAULTS / "robots" / f"{name}.yaml" for name in (*SIM_PROFILES, suite.PROFILE)]
+    return _digest(detector.SHIPPED, *robots, *_sources(_DECIDING))
+
+
+def _sources(packages: Mapping[str, list[str]]) -> list[Path]:
+    return [
         file
-        for package, patterns in _DECIDING.items()
+        for package, patterns in packages.items()
         for pattern in patterns
         for file in sorted(Path(str(resources.files(package))).glob(pattern))
         if file.name not in _ROS_ONLY
     ]
-    robots = [DEFAULTS / "robots" / f"{name}.yaml" for name in (*SIM_PROFILES, suite.PROFILE)]
-    return _digest(detector.SHIPPED, *robots, *sources)
 
 
 @cache

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from roboretry.assist import Assistant
 from roboretry.retry.loop import Attempt, retry
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
@@ -21,6 +22,7 @@ from roboretry_lab.evaluation.records import (
     ALARMS,
     BUDGET,
     CHANGED,
+    DRIVEN,
     FIRST,
     PLACEMENT,
     Record,
@@ -91,7 +93,8 @@ def _first(scene: Scene) -> Record:
 def _retry(scene: Scene, name: str) -> Record:
     cell = _ConditionCell(scene, CONDITIONS[name])
     found = {**_outcomes(name, list(retry(cell, BUDGET))), "failures": {name: cell.failures}}
-    return {**found, CHANGED: {name: cell.changed} if cell.changed else {}}
+    optional = {CHANGED: cell.changed, DRIVEN: cell.driven}
+    return found | {key: {name: it} if it else {} for key, it in optional.items()}
 
 
 def _watch(scene: Scene, early: bool) -> Record:
@@ -118,11 +121,18 @@ class _ConditionCell:
     def __init__(self, scene: Scene, condition: Condition) -> None:
         self.failures: list[Record] = []
         self.changed: list[int] = []
+        self.driven: list[Record] = []
         self._scene, self._condition = scene, condition
         self._miss: Miss | None = None
+        self._assistant: Assistant | None = None
 
     def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
-        self._miss, changed = self._scene.attempt(self._condition.baseline, index, slots)
+        if self._miss and (kind := self._condition.assistant):
+            self._assistant = self._assistant or self._scene.assistant(kind, self._miss)
+            (self._miss, changed), driven = self._scene.assisted(self._assistant, index)
+            self.driven.append(driven)
+        else:
+            self._miss, changed = self._scene.attempt(self._condition.baseline, index, slots)
         self.changed += [index] * changed
         return Outcome.FAILURE if self._miss else Outcome.SUCCESS
 

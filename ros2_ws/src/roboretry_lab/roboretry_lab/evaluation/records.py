@@ -18,6 +18,8 @@ PLACEMENT = "placement"
 """On RLBench, where the shapes stood in the first attempt, for later runs to check against."""
 CHANGED = "scene_changed"
 """By condition, the attempts whose scene differed from that. Absent if there are none."""
+DRIVEN = "driven"
+"""By condition, what assist did in each retry. Absent if it had no part in any."""
 
 Record = dict[str, Any]
 
@@ -52,11 +54,12 @@ def lacking(record: Record, conditions: Sequence[str], alarms: bool) -> list[str
 def merged(record: Record, redone: Sequence[str], found: Record) -> Record:
     """The record with these parts run anew, in an order that does not tell which came when."""
     result = {**record, **found}
-    for key in (*_BY_PART, CHANGED):
+    for key in (*_BY_PART, CHANGED, DRIVEN):
         kept = {part: value for part, value in record.get(key, {}).items() if part not in redone}
         result[key] = dict(sorted({**kept, **found.get(key, {})}.items()))
-    if not result[CHANGED]:
-        del result[CHANGED]
+    for key in (CHANGED, DRIVEN):
+        if not result[key]:
+            del result[key]
     result["errors"] = sorted(set(result["faults"].values()))
     return dict(sorted(result.items()))
 

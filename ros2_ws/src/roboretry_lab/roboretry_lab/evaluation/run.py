@@ -14,10 +14,11 @@ from roboretry.output import output_folder, stderr
 from roboretry.output.staging import Outputs
 from roboretry.retry.policy_check import read_record
 from roboretry_core.config import Settings
-from roboretry_core.errors import InputError, unknown
+from roboretry_core.errors import InputError, needs_extra, unknown
 from roboretry_lab.evaluation import alarms_figures
 from roboretry_lab.evaluation.choosing import choose_method, choose_tasks
 from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, expand
+from roboretry_lab.evaluation.environments import anchored
 from roboretry_lab.evaluation.folder import Folder, write_json
 from roboretry_lab.evaluation.person import invite
 from roboretry_lab.evaluation.plots import draw_plots
@@ -26,10 +27,9 @@ from roboretry_lab.evaluation.records import ALARMS, CHANGED, VERSION, Record, l
 from roboretry_lab.evaluation.speed import speed
 from roboretry_lab.evaluation.statistics import summarise
 from roboretry_lab.evaluation.tables import markdown
-from roboretry_lab.parallel.per_process import meet_for_tasks
 from roboretry_lab.parallel.workers import finish_jobs
 from sim_bridge.backends import MUJOCO, check_world
-from sim_bridge.tasks import TASKS
+from sim_bridge.task_names import ALL_TASKS
 
 _SUMMARY = Outputs(
     "evaluation",
@@ -48,9 +48,11 @@ def evaluate(
     scheduler: str | None = None,
     alarms: bool = True,
     bank: Path | None = None,
+    env: str | None = None,
 ) -> dict[str, Any]:
     """The summary, also written to `out`. What that folder holds already is not run again."""
-    tasks = choose_tasks(tasks, settings)
+    env = env and anchored(env)
+    tasks = choose_tasks(tasks, settings, env)
     scenes = [(task, seed) for task in tasks for seed in seeds]
     person = conditions is not None and any(
         CONDITIONS[it].needs_person for it in expand(conditions)
@@ -59,10 +61,14 @@ def evaluate(
         raise InputError("the condition person needs a bank on this host, so no --scheduler")
     if bank and not person:
         raise InputError("--bank is for the condition person")
-    if scheduler is None:
-        check_world(settings)
-    meeting = meet_for_tasks(settings, tasks)
-    method, skipped = choose_method(conditions, settings, alarms, meeting.record)
+    meeting = None
+    if not env:
+        with needs_extra("sim"):
+            from roboretry_lab.parallel.per_process import meet_for_tasks
+        if scheduler is None:
+            check_world(settings)
+        meeting = meet_for_tasks(settings, tasks)
+    method, skipped = choose_method(conditions, settings, alarms, meeting and meeting.record, env)
     described, asked = method.describe(), (method.conditions, method.alarms is not None)
     if scheduler is not None:
         from roboretry.parallel.cluster import connect
@@ -74,7 +80,8 @@ def evaluate(
         _SUMMARY.check(folder.path)
         folder.speeds()  # A damaged file is refused now, not after hours.
         folder.claim(described, method.conditions, skipped)
-        meeting.save(folder.path)
+        if meeting:
+            meeting.save(folder.path)
         if person:
             method = replace(method, person_bank=invite(bank or folder.path / "person.db"))
         for name, why in skipped.items():
@@ -137,7 +144,7 @@ def _summary(
     described: Mapping[str, Any],
     skipped: Mapping[str, str],
 ) -> dict[str, Any]:
-    places = {task: place for place, task in enumerate(TASKS)}
+    places = {task: place for place, task in enumerate(ALL_TASKS)}
     ordered = sorted(
         records, key=lambda r: (places.get(r["task"], len(places)), r["task"], r["seed"])
     )

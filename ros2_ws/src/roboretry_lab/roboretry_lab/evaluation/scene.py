@@ -9,18 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kite_monitor.diagnosis import measure
+from roboretry.assist import Assistant
+from roboretry.gym.running import explainer
 from roboretry.report.results import attempt_json
 from roboretry.retry.local_cell import LocalCell
-from roboretry_core.errors import RoboretryError
+from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Category, Failure, FailureSlot, Outcome, make_slot
 from roboretry_core.interfaces import Simulator
 from roboretry_core.sensing import Episode
-from roboretry_lab.evaluation.conditions import Source
+from roboretry_lab.evaluation.assisting import ASSISTANTS, driven
+from roboretry_lab.evaluation.conditions import CONDITIONS, Source
+from roboretry_lab.evaluation.environments import gym_world
 from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.person import ask_person
 from roboretry_lab.evaluation.slots import content, with_text_of
 from roboretry_lab.evaluation.sources import ask_vlm, without_depth
-from roboretry_lab.parallel.per_process import load_policy, rlbench_world, served_policy, world_for
 
 DONOR_SEEDS = 10**9
 """Scenes that lend their text start here, past every seed that can be evaluated."""
@@ -45,6 +48,8 @@ class Miss:
     """None on a simulator that has no sim oracle."""
     reason: str = ""
     """Why it ended before its time limit, if it did."""
+    acted: Episode | None = None
+    """The episode with its actions, if those are in a layout of the environment's own."""
     accounts: dict[Source, Account] = field(default_factory=dict)
 
 
@@ -59,8 +64,15 @@ class Scene:
         self.method, self.task, self.seed = method, task, seed
         self.simulated_s = 0.0
         """Of the attempts that really ran."""
-        self._rlbench = rlbench_world(method.rlbench) if method.rlbench else None
-        self._world: Simulator = self._rlbench or world_for(task, method.sim)
+        self._gym, self._rlbench = gym_world(method.env, task) if method.env else None, None
+        self._world: Simulator
+        if self._gym:
+            self._world = self._gym
+        else:
+            from roboretry_lab.parallel.per_process import rlbench_world, world_for
+
+            self._rlbench = rlbench_world(method.rlbench) if method.rlbench else None
+            self._world = self._rlbench or world_for(task, method.sim)
         self._known: dict[tuple[object, ...], Tried] = {}
         self._failed_before: set[tuple[object, ...]] = set()
         self._donors: list[Failure] = []
@@ -88,15 +100,40 @@ class Scene:
 
         class Metered(LocalCell):
             def attempt(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
+                if scene._gym:  # Only a diagnosis needs pictures, and they may be slow to render.
+                    told = any(CONDITIONS[it].source for it in scene.method.conditions)
+                    scene._gym.films = not index or (told and not self.assistant)
                 outcome = super().attempt(index, slots)
                 scene.simulated_s += self.episode.duration_s
                 return outcome
+
+        seed = self.seed if seed is None else seed
+        if self._gym:
+            return self._gym.cell(seed, Metered)
+        from roboretry_lab.parallel.per_process import load_policy, served_policy
 
         if self.method.served:
             policy = served_policy(self.method.served, world.profile)
         else:
             policy = load_policy(self.method.weights(baseline))
-        return Metered(world, policy, world.profile, self.task, self.seed if seed is None else seed)
+        return Metered(world, policy, world.profile, self.task, seed)
+
+    def assistant(self, kind: str, first: Miss) -> Assistant:
+        """One that has seen the first attempt fail."""
+        if self._gym and self._gym.setup.act is None:
+            raise InputError(f"the condition {kind} needs an `act` in the environment's Setup")
+        settings, episode = self.method.settings_for(self.task), first.episode
+        assistant = ASSISTANTS[kind].of(settings, self._world.profile, episode.instruction)
+        assistant.end(episode, Outcome.FAILURE)
+        return assistant
+
+    def assisted(self, assistant: Assistant, index: int) -> tuple[Tried, dict[str, Any]]:
+        """A retry with no slot, and what the assistant did in it."""
+        cell = self.cell()
+        cell.assistant = assistant
+        miss = self._miss(cell, index, cell.attempt(index, ()))
+        assert cell.assistance is not None
+        return Tried(miss, cell.scene_changed), driven(cell.episode, cell.assistance)
 
     def attempt(self, baseline: str | None, index: int, slots: Sequence[FailureSlot]) -> Tried:
         """One attempt stands for all with the same weights, index and slots."""
@@ -127,11 +164,11 @@ class Scene:
         if outcome is Outcome.SUCCESS:
             return None
         oracle = cell.world.oracle()
-        if outcome is not Outcome.FAILURE or not (oracle or self._rlbench):
+        if outcome is not Outcome.FAILURE or not (oracle or self._rlbench or self._gym):
             raise RoboretryError(
                 f"an attempt ended as {outcome.value}, with no label from the oracle"
             )
-        return Miss(index, cell.episode, oracle, cell.reason)
+        return Miss(index, cell.episode, oracle, cell.reason, cell.acted if self._gym else None)
 
     def account(self, miss: Miss, source: Source) -> Account:
         if source not in miss.accounts:
@@ -160,6 +197,9 @@ class Scene:
         if source is Source.ORACLE:
             # With no oracle only `empty` runs, which keeps nothing but the slot's shapes.
             failure = miss.oracle or Failure(0.0, Category.NO_ACTION, "", "")
+        elif self._gym:
+            failure = explainer(self.method.settings_for(self.task), profile)(episode)
+            episode = miss.acted or episode
         else:
             seen = without_depth(episode) if source is Source.COLOUR_MONITOR else episode
             failure = measure(seen, Outcome.FAILURE, profile).failure

@@ -11,7 +11,7 @@ import numpy as np
 from roboretry_core.arrays import Floats
 from roboretry_lab.evaluation.agreement import agreement, unsolved
 from roboretry_lab.evaluation.conditions import PAPER_CONTRASTS
-from roboretry_lab.evaluation.records import BUDGET, Record
+from roboretry_lab.evaluation.records import BUDGET, DRIVEN, Record
 
 RESAMPLES = 5000
 
@@ -35,7 +35,11 @@ def summarise(
         "errors": len(records) - len(whole),
         "error_messages": dict(errors.most_common(10)),
         "conditions": {
-            name: {**_rates(solved[name], solved.get("blind")), "no_slot": _no_slot(whole, name)}
+            name: {
+                **_rates(solved[name], solved.get("blind")),
+                "no_slot": _no_slot(whole, name),
+                **_driven(whole, name),
+            }
             for name in solved
         },
         "monitor_minus": {name: _contrast(solved["monitor"], solved[name]) for name in others},
@@ -98,6 +102,23 @@ def _rates(solved: Solved, blind: Solved | None) -> dict[str, Any]:
 
 def _left(solved: Solved, tasks: Sequence[str]) -> int:
     return sum(int((solved[task][:, -1] == 0).sum()) for task in tasks)
+
+
+def _driven(records: Sequence[Record], condition: str) -> dict[str, Any]:
+    """Of a condition that moves the arm: the share of its retries' moving steps that it chose."""
+    retries: dict[str, list[Record]] = {}
+    for record in records:
+        if own := record.get(DRIVEN, {}).get(condition):
+            retries.setdefault(record["task"], []).extend(own)
+
+    def share(some: Sequence[Record]) -> float:
+        return float(sum(it["driven"] for it in some) / max(sum(it["moving"] for it in some), 1))
+
+    every = [it for each in retries.values() for it in each]
+    idle = sum(not it["driven"] for it in every)
+    by_task = {task: share(each) for task, each in retries.items()}
+    figures = {"share": share(every), "retries": len(every), "ordinary": idle, "tasks": by_task}
+    return {DRIVEN: figures} if every else {}
 
 
 def _no_slot(records: Sequence[Record], condition: str) -> int:

@@ -97,6 +97,12 @@ def _overall(summary: Summary) -> Table:
         f"{name} {each['no_slot']}" for name, each in conditions.items() if each["no_slot"]
     ]:
         notes.append(f"Failures that gave no slot: {', '.join(bare)}.")
+    for name, each in conditions.items():
+        if driven := each.get("driven"):
+            notes.append(
+                f"{name} drove {driven['share']:.0%} of its retries' moving steps, and none in "
+                f"{driven['ordinary']} of its {driven['retries']} retries."
+            )
     return Table("Success within one, two and three attempts", headers, rows, " ".join(notes))
 
 

@@ -21,7 +21,8 @@ from roboretry_lab.training.seeds import FIRST_TRAINING_SEED
 from roboretry_policy.config import PolicyConfig
 from roboretry_policy.embedded import EmbeddedPolicy
 from sim_bridge.config import SimConfig
-from sim_bridge.tasks import PAPER_TASKS, get_task
+from sim_bridge.task_names import PAPER_TASKS
+from sim_bridge.tasks import get_task
 
 VERSION = 1
 RECORD_FILE = "export.json"

@@ -1,0 +1,129 @@
+"""Which place an attempt missed, by how much, and how to say so."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kite_monitor.locating.cues import Leg
+from kite_monitor.locating.paths import RATE_HZ
+from kite_monitor.locating.places import Place, Places, Target, opening_after
+from kite_monitor.locating.scene import Scene
+from roboretry_core.arrays import Floats
+from roboretry_core.failure import Category, Correction, Failure
+from roboretry_core.wording import MISSES, advise, spell_offset, vector
+
+_FINE_M = 0.003
+"""A miss under this is none, however alike the successes are."""
+_MOST, _HELD_M = 0.8, 0.01
+_NEAR_M, _SAME_MOMENT_S = 0.1, 1.5
+_WORDS = {
+    "grasp": ("The gripper closed", "grasp", "object"),
+    "release": ("The gripper let go", "place", "goal"),
+    "touch": ("The tool came in", "touch", "object"),
+    "end": ("The tool stopped", "carry", "goal"),
+}
+"""By kind of place: what happened there, the subgoal and its target."""
+
+
+class Visit(NamedTuple):
+    """What an attempt did at a place."""
+
+    place: Place
+    leg: Leg
+    target: Target | None
+    """None if the scene is unlike the successes'."""
+
+    @property
+    def time_s(self) -> float:
+        return self.leg.last / RATE_HZ
+
+    @property
+    def position(self) -> Floats:
+        return np.asarray(self.leg.path.positions[self.leg.last])
+
+    @property
+    def residual(self) -> Floats:
+        """The target minus the tool's position. Zero if there is no target."""
+        return self.target.position - self.position if self.target else np.zeros(3)
+
+    @property
+    def miss_m(self) -> float:
+        return float(np.linalg.norm(self.residual))
+
+    @property
+    def turn_rad(self) -> float:
+        """The target's heading minus the tool's. Zero unless that is more than its error."""
+        if not self.target or self.target.heading is None or self.place.turn_error_rad is None:
+            return 0.0
+        turn = math.remainder(self.target.heading - self.leg.path.headings[self.leg.last], math.tau)
+        return turn if abs(turn) > 2 * self.place.turn_error_rad else 0.0
+
+    @property
+    def missed(self) -> bool:
+        """Whether the miss is larger than the error with which the place is known."""
+        return self.miss_m > max(self.place.error_m, _FINE_M)
+
+    @property
+    def done(self) -> bool:
+        """Whether the tool came as near, and the gripper ended up as, in most successes."""
+        if not self.place.is_usual(opening_after(self.leg)):
+            return False
+        usual_m = max(float(np.quantile(self.place.errors_m, _MOST)), _FINE_M)
+        if self.place.holds:  # It took hold, so it may have been further off.
+            return self.miss_m <= max(1.5 * usual_m, _HELD_M)
+        return self.miss_m <= usual_m and not self.turn_rad
+
+
+def visits(
+    places: Places, scene: Scene, targets: Sequence[Target | None] | None = None
+) -> list[Visit]:
+    """Empty without the path of each arm that has a place. `targets` spare locating them again."""
+    if places.references.keys() - scene.paths.keys():
+        return []
+    visited = []
+    for index, (place, leg) in enumerate(zip(places.places, places.legs(scene), strict=True)):
+        target = targets[index] if targets else place.locate(leg)
+        way = leg.passing(target.position) if target and place.kind == "touch" else leg
+        visited.append(Visit(place, way, target))
+    return visited
+
+
+def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
+    """The failure with the correction in metres, if its place was missed by more than the error.
+
+    A near miss of an object is the cause of what followed, so it becomes the failure's moment.
+    """
+    visit = next((it for it in visited if not it.done), None)
+    if visit is None or not (visit.missed or visit.turn_rad):
+        return failure
+    happened, subgoal, target = _WORDS[visit.place.kind]
+    near_miss = visit.place.kind in ("grasp", "touch") and visit.miss_m < _NEAR_M
+    lag_s = visit.time_s - failure.time_s
+    if lag_s > _SAME_MOMENT_S or (lag_s < -_SAME_MOMENT_S and not near_miss):
+        return failure
+    correction = Correction(
+        arm=visit.place.arm,
+        target=(failure.correction and failure.correction.target) or target,
+        subgoal=subgoal,
+        frame=frame,
+        translation_m=vector(visit.residual) if visit.missed else None,
+        rotation_rad=vector(np.array([0, 0, visit.turn_rad])) if visit.turn_rad else None,
+    )
+    how = spell_offset((-visit.residual).tolist(), MISSES) if visit.missed else ""
+    error = f"give or take {100 * visit.place.error_m:.1f} cm"
+    said = f"{happened} {how}, {error}." if how else f"{happened} at the wrong angle."
+    corrected = replace(
+        failure,
+        description=f"{failure.description} {said}",
+        advice=advise(correction),
+        correction=correction,
+    )
+    if not near_miss:
+        return corrected
+    category = Category.MISALIGNMENT if visit.missed else Category.ROTATION_ERROR
+    return replace(corrected, time_s=visit.time_s, category=category)

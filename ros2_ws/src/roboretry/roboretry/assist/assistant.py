@@ -1,0 +1,87 @@
+"""Assist over the attempts at one scene."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from kite_monitor.alarms import AlarmsConfig, Watcher
+from kite_monitor.config import MonitorConfig
+from kite_monitor.locating import Places, Scene
+from kite_monitor.locating.sources import Sources
+from roboretry.assist.driver import CAREFUL, Driver
+from roboretry.assist.planner import AssistConfig, CannotAssist, Planner
+from roboretry.assist.real_arms import Corridor, way_of
+from roboretry_core.assistance import Assistance, ordinary
+from roboretry_core.config import Settings
+from roboretry_core.failure import Outcome
+from roboretry_core.profile import Profile
+from roboretry_core.sensing import Episode
+
+AssistantT = TypeVar("AssistantT", bound="Assistant")
+
+
+class Assistant:
+    """Call `begin` and `end` around each attempt. It acts only after one has failed."""
+
+    def __init__(
+        self,
+        places: Places | None,
+        config: AssistConfig,
+        sources: Sources,
+        real_arms: Profile | None = None,
+    ) -> None:
+        self._places, self._sources, self._real_arms = places, sources, real_arms
+        self._planner = places and Planner(places, config, careful=real_arms is not None)
+        self._failed: Episode | None = None
+        self._driver: Driver | None = None
+        self._refusal: Assistance | None = None
+
+    @classmethod
+    def of(
+        cls: type[AssistantT],
+        settings: Settings,
+        profile: Profile,
+        instruction: str,
+        *,
+        real: bool = False,
+    ) -> AssistantT:
+        """With the places that the calibration of the settings has for this task."""
+        watcher = Watcher(settings.section("alarms", AlarmsConfig), profile)
+        watcher.start(instruction)
+        sources = Sources(settings.section("monitor", MonitorConfig), profile)
+        places, config = (
+            watcher.task and watcher.task.places,
+            settings.section("assist", AssistConfig),
+        )
+        return cls(places, config, sources, profile if real else None)
+
+    def begin(self, present: Episode | None = None) -> Driver | None:
+        """None for an ordinary attempt. `present` is its first instant, if the scene may differ."""
+        self._driver = self._refusal = None
+        if self._failed:
+            try:
+                scenes = self._sources.scene(self._failed), present and self._sources.scene(present)
+                self._driver = self._prepare(*scenes)
+            except CannotAssist as why:
+                self._refusal = ordinary(str(why))
+        return self._driver
+
+    @property
+    def assistance(self) -> Assistance | None:
+        """In this attempt, so far. None unless it follows a failure."""
+        return self._driver.assistance if self._driver else self._refusal
+
+    def end(self, episode: Episode, outcome: Outcome | None) -> Assistance | None:
+        if outcome is Outcome.FAILURE:
+            self._failed = episode
+        return self.assistance
+
+    def _prepare(self, failed: Scene, present: Scene | None) -> Driver:
+        if not (self._planner and self._places):
+            raise CannotAssist("the calibration has no places for this task")
+        plan = self._planner.plan(failed, present)
+        if self._real_arms is None:
+            return Driver(plan)
+        corridor = Corridor(self._real_arms, plan.arm, self._places, failed)
+        corridor.check(way_of(plan))
+        return Driver(plan, CAREFUL, corridor.check)

@@ -1,0 +1,139 @@
+"""Assist in others' simulators, learned from 25 successes, beside blind retry and a replay.
+
+python -m roboretry_lab.external.assist metaworld FOLDER [--tasks A,B]
+python -m roboretry_lab.external.assist fetch FOLDER --policy fetch_pick_and_place.npz
+
+A second run with the same folder resumes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kite_monitor.alarms.calibration import FILE, Calibration
+from kite_monitor.locating import Places, Scene
+from roboretry.gym import Setup, calibrate
+from roboretry.gym.world import GymWorld
+from roboretry.retry.shipped_calibration import with_calibration
+from roboretry_core.config import Settings
+from roboretry_lab.evaluation.environments import anchored, gym_world
+from roboretry_lab.evaluation.folder import Folder
+from roboretry_lab.evaluation.records import DRIVEN, Record
+from roboretry_lab.evaluation.run import evaluate
+from roboretry_lab.evaluation.statistics import paired_interval
+from roboretry_lab.external import setups
+
+DEVELOPED = ("pick-place", "push", "assembly", "peg-insert-side", "coffee-pull", "door-lock")
+LEFT_OUT = ("hammer", "handle-pull", "soccer", "peg-unplug-side")
+CONDITIONS = ("blind", "assist", "replay")
+LEARNED, _LEARNING_SEEDS, _MOST_SEEDS = 25, range(1_000_000, 1_000_400), 200
+
+
+def failed_scenes(suite: str, task: str, failures: int, out: Path) -> list[Record]:
+    """The records of the first so many seeds from 0 whose first attempt fails, each with `rate`."""
+    spec, calibration = anchored(f"{setups.__name__}:{suite}"), out / task / "calibration"
+    if not (calibration / FILE).exists():
+        it = gym_world(spec, task).setup
+        env = it.env.whole if isinstance(it.env, setups.UntilSuccess) else it.env
+        given = {"rate_hz": it.rate_hz, "seeds": _LEARNING_SEEDS, "successes": LEARNED}
+        calibrate(env, it.policy, it.sense, it.instruction, out=calibration, **given)  # type: ignore[arg-type]
+    settings, folder = with_calibration(Settings.load(), str(calibration)), Folder(out / task)
+    while True:
+        records = [folder.load(*it) for it in folder.scenes()]
+        failed = [it for it in records if it["outcomes"]["blind"][0] == "failure"]
+        if len(failed) >= failures or len(records) >= _MOST_SEEDS:
+            return [it | {"rate": len(failed) / len(records)} for it in failed]
+        more = math.ceil((failures - len(failed)) * (len(records) + 3) / (len(failed) + 2))
+        seeds = range(min(len(records) + more, _MOST_SEEDS))
+        evaluate([task], seeds, CONDITIONS, settings, folder.path, 1, env=spec)
+
+
+def residual_errors(task: str, failed: Sequence[Record], out: Path) -> list[float | None]:
+    """How far each correction points from where the controller goes when it has no error.
+
+    None where the monitor gave none in metres.
+    """
+    from roboretry_lab.external.metaworld import Controller
+
+    places = Calibration.load(out / task / "calibration" / FILE).tasks[0].places
+    setup, errors = gym_world(anchored(f"{setups.__name__}:metaworld"), task).setup, []
+    for record in failed:
+        said = record["monitor"] or {}
+        if not (places and (shift := (said.get("correction") or {}).get("translation_m"))):
+            errors.append(None)
+            continue
+        wrong, right = (
+            _legs(setup, Controller(task, error), record["seed"], places) for error in (1, 0)
+        )
+        at = min(round(said["time_s"] * setup.rate_hz), len(wrong[0].path.positions) - 1)
+        index = int(np.argmin([abs(it.last - at) for it in wrong]))
+        aim, leg = wrong[0].path.positions[at] + shift, right[index]
+        leg = leg.passing(aim) if places.places[index].kind == "touch" else leg
+        errors.append(float(np.linalg.norm(aim - leg.path.positions[leg.last])))
+    return errors
+
+
+def _legs(setup: Setup, policy: Any, seed: int, places: Places) -> Any:
+    world = GymWorld(Setup(setup.env, policy, setup.sense, setup.instruction, setup.rate_hz))
+    world.films, cell = False, world.cell(seed)
+    cell.attempt(0, ())
+    return places.legs(Scene.of(cell.episode))
+
+
+def figures(failed: Mapping[str, Sequence[Record]]) -> dict[str, Any]:
+    """Over failed first attempts. An interval weighs each task alike."""
+    every = [it for records in failed.values() for it in records]
+
+    def solved(records: Sequence[Record], condition: str) -> Any:
+        return np.array(["success" in it["outcomes"][condition] for it in records], float)
+
+    result: dict[str, Any] = {"failed": len(every)}
+    result["sr_1"] = round(float(np.mean([1 - it[0]["rate"] for it in failed.values()])), 3)
+    for name in CONDITIONS:
+        result[name] = {"recovered": int(solved(every, name).sum())}
+        if retries := [each for it in every for each in it.get(DRIVEN, {}).get(name, ())]:
+            share = sum(it["driven"] for it in retries) / sum(it["moving"] for it in retries)
+            gains = [solved(it, name) - solved(it, "blind") for it in failed.values()]
+            result[name] |= {"driven": round(share, 3), "minus_blind": paired_interval(gains)}
+    if errors := [it["error_m"] for it in every if it.get("error_m") is not None]:
+        result["residual"] = {"given": len(errors), "median_m": round(float(np.median(errors)), 4)}
+    return result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=["metaworld", "fetch"])
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--tasks", default=",".join(DEVELOPED + LEFT_OUT))
+    parser.add_argument("--failures", type=int, help="for each task; 15, or 40 for Fetch")
+    parser.add_argument("--policy", type=Path)
+    given = parser.parse_args()
+    if (fetch := given.suite == "fetch") and not given.policy:
+        parser.error("fetch needs --policy")
+    os.environ[setups.FETCH_POLICY], out = str(given.policy), given.out.resolve()
+    failed = {}
+    for task in ["pick-and-place"] if fetch else given.tasks.split(","):
+        found = failed_scenes(given.suite, task, given.failures or (40 if fetch else 15), out)
+        if not (fetch or (kept := out / task / "residuals.json").exists()):
+            kept.write_text(json.dumps(residual_errors(task, found, out)))
+        errors = [] if fetch else json.loads(kept.read_text())
+        for record, error_m in zip(found, errors, strict=False):
+            record["error_m"] = error_m
+        if found:
+            failed[task] = found
+            print(json.dumps({task: figures({task: found})}), flush=True)
+    left_out = {task: it for task, it in failed.items() if task in LEFT_OUT}
+    pools = {"all": failed, "left out": left_out}
+    print(json.dumps({name: figures(it) for name, it in pools.items() if len(it) > 1}))
+
+
+if __name__ == "__main__":
+    main()

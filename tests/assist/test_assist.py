@@ -1,0 +1,141 @@
+"""Learning places, the residual and assist, through `roboretry.gym` as a user would."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from assist.table import RATE_HZ, TASK, Lazy, Policy, Table, act, fixed, tagged, wrist
+from kite_monitor.alarms.calibration import Calibration
+from roboretry.gym import attempts, calibrate
+from roboretry_core.config import Settings
+from roboretry_core.errors import InputError
+from roboretry_core.failure import Category
+from roboretry_core.recordings import find_recordings, open_recording
+
+ASKEW = (0.025, -0.01)
+TURNS = {fixed: 0.7, wrist: 0.0, tagged: 0.7}
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    @cache
+    def learn(sense):
+        out = tmp_path_factory.mktemp("calibration")
+        given = {"rate_hz": RATE_HZ, "seeds": range(100, 119), "out": out}
+        return calibrate(Table(TURNS[sense]), Policy(), sense, TASK, **given)
+
+    return learn
+
+
+def run(summary, policy, sense=fixed, table=None, sets=(), **options):
+    options = {"rate_hz": RATE_HZ, "seed": 1, "assist": act, **options}
+    options |= {"calibration": summary["calibration"], "settings": Settings.load(None, sets)}
+    return list(attempts(table or Table(TURNS[sense]), policy, sense, TASK, **options))
+
+
+def outcomes(results):
+    return [it.outcome.value for it in results]
+
+
+@pytest.mark.parametrize("sense", TURNS)
+def test_a_missed_grasp_is_measured_and_then_driven(learned, sense):
+    first, second = run(learned(sense), Policy(rod=ASKEW), sense)
+    failure = first.failure
+    assert failure.category is Category.MISALIGNMENT
+    assert failure.correction.translation_m == pytest.approx([-0.025, 0.01, 0], abs=0.007)
+    assert "cm back" in failure.advice
+    assert failure.correction.arm == ("right" if sense is tagged else "arm")
+    assert (first.assist, second.outcome.value) == (None, "success")
+    assert 0 < second.assist.began_s < second.assist.ended_s < 7
+
+
+def test_without_assist_the_same_retries_fail(learned):
+    results = run(learned(fixed), Policy(rod=ASKEW), assist=None)
+    assert outcomes(results) == ["failure"] * 3
+    assert not any(it.assist for it in results)
+
+
+def test_a_wrong_angle_is_measured_and_then_driven(learned):
+    first, second = run(learned(fixed), Policy(angle=0.5))
+    assert first.failure.correction.rotation_rad[2] == pytest.approx(-0.5, abs=0.15)
+    assert "clockwise" in first.failure.advice
+    assert second.outcome.value == "success"
+
+
+def test_only_the_step_that_failed_is_driven_and_the_policys_queue_is_cleared(learned):
+    grasping = run(learned(fixed), Policy(rod=ASKEW))[1].assist
+    policy = Policy(mark=(0.04, 0))
+    _, second = run(learned(fixed), policy)
+    assert second.outcome.value == "success"
+    assert "the release" in second.assist.words
+    assert second.assist.began_s > grasping.began_s + 1
+    assert policy.resets == 3
+
+
+def test_a_second_retry_drives_on_through_what_the_first_showed(learned):
+    results = run(learned(fixed), Policy(rod=ASKEW, mark=(0.04, 0)))
+    assert outcomes(results) == ["failure", "failure", "success"]
+    assert ["release" in it.assist.words for it in results[1:]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("table", "sets", "why"),
+    [
+        (Table(moved=(0.4, 0)), [], "looks unlike any success's"),
+        (Table(), ["assist.max_error_m=0.0005"], "is known only to"),
+    ],
+)
+def test_where_assist_cannot_help_the_retry_is_ordinary_and_says_why(learned, table, sets, why):
+    _, second = run(learned(fixed), Policy(rod=ASKEW), table=table, sets=[*sets, "retry.budget=2"])
+    assert (second.outcome.value, second.assist.began_s) == ("failure", None)
+    assert why in second.assist.words
+
+
+def test_each_place_says_what_shows_it_and_how_well(learned):
+    grasp, release, *_ = learned(tagged)["tasks"][0]["places"]
+    assert (grasp["seen_by"], grasp["error_m"] < 0.005) == ("the pose of rod", True)
+    assert release["seen_by"] == "being the same in every scene"
+    assert release["error_m"] > 0.02
+
+
+def test_the_run_folder_says_who_chose_each_action(learned, tmp_path):
+    results = run(learned(tagged), Policy(rod=ASKEW), tagged, out=tmp_path)
+    (source,) = find_recordings(tmp_path)
+    with open_recording(source, Settings.load()) as recording:
+        first, second = recording.attempts()
+        assert not recording.warnings
+    assert (first.verdict, first.diagnosis, first.seed) == (
+        results[0].outcome,
+        results[0].failure,
+        1,
+    )
+    assert (first.assistance, second.assistance) == (None, results[1].assist)
+    assert first.episode.objects["rod"].values[0, :3] == pytest.approx(Table().reset(seed=1)[0].rod)
+    chosen = [second.assistance.chose(it) for it in np.arange(0, 11, 0.1)]
+    assert np.count_nonzero(np.diff(chosen)) == 2
+    with pytest.raises(InputError, match="already exists"):
+        run(learned(fixed), Policy(), out=tmp_path)
+
+
+def test_pictures_that_are_drawn_on_demand_are_asked_for_twice_a_second(learned):
+    summary, Lazy.drawn = learned(fixed), 0
+    assert outcomes(run(summary, Policy(), sets=["retry.early=never"])) == ["success"]
+    assert Lazy.drawn == 2 * 11 + 1
+
+
+def test_assist_needs_a_calibration_and_that_needs_successes(tmp_path):
+    with pytest.raises(InputError, match="pass calibration="):
+        attempts(Table(), Policy(), fixed, TASK, rate_hz=RATE_HZ, assist=act)
+    with pytest.raises(InputError, match="succeeded in 0 of 19"):
+        calibrate(Table(), Policy(ASKEW), tagged, TASK, rate_hz=10, seeds=range(19), out=tmp_path)
+
+
+def test_damaged_places_are_refused(learned, tmp_path):
+    content = json.loads(Path(learned(fixed)["calibration"]).read_text())
+    content["tasks"][0]["places"]["examples"][0]["samples"][0] = 10**6
+    (damaged := tmp_path / "calibration.json").write_text(json.dumps(content))
+    with pytest.raises(InputError, match="ends before its places"):
+        Calibration.load(damaged)
