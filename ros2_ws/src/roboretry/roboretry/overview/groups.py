@@ -46,7 +46,7 @@ class Group:
     @property
     def words(self) -> str:
         if self.success_rate is None:
-            return f"no outcome is known, of {self.attempts}."
+            return "no outcome is known." if self.attempts else "no attempt could be read."
         low, high = self.interval
         return (
             f"{self.successes} of {self.successes + self.failures} succeeded: "

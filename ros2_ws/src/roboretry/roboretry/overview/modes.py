@@ -1,20 +1,35 @@
-"""Groups failures into modes, by their step, their kind and their likeness."""
+"""Groups failures into modes, by their step, their kind and their likeness.
+
+Failures are parted again and again, wherever they fall into two clear heaps. So there are as many
+modes as the data shows, and what varies smoothly, as the objects' places do, makes none.
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roboretry.overview import words
 from roboretry.overview.attempts import Attempt
+from roboretry.overview.traits import Trait, traits_of
+from roboretry_core.arrays import Floats, Ints
 from roboretry_core.failure import Outcome
 from roboretry_core.wording import MISSES, spell_offset
 
+_CLEAR = 4.0
+"""Standard deviations between two heaps. Halving an even spread gives 3.5, and a normal one 2.7."""
+_LEAST_SHARE, _FEW = 0.08, 3
 _ALONG = 0.7
 """The cosine within which two corrections point the same way."""
+_BY_PATH = ("strayed", "stopped", "turned_back", "stuck", "unlike_end", "wrong_place")
+"""Ways that one cause takes by turns, so that they part failures only where likeness agrees."""
+_UNEXPLAINED = "Fails for a reason that the sensors do not show"
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -23,59 +38,179 @@ class Mode:
     """From 1, the most common first."""
     name: str
     step: int | None
+    """At which most went wrong, from 0."""
     members: tuple[Attempt, ...]
     typical: Attempt
-    correction: str | None
-    """What most of them have in common, such as "Misses by 2.0 cm too far left, in 14 of 17"."""
+    signs: tuple[str, ...] = ()
+    """How most of them differ from successes."""
+    correction: str | None = None
+    """What most of them need, such as "The tool is 2.0 cm too far left, in 14 of 17"."""
 
 
-def kind_of(attempt: Attempt) -> str:
+def find_modes(attempts: Sequence[Attempt]) -> list[Mode]:
+    """Each task has its own."""
+    tasks = defaultdict(list)
+    for it in attempts:
+        tasks[it.summary.task or it.summary.instruction].append(it)
+    # Where nearly every attempt has an instruction of its own, those say nothing of modes.
+    if len(tasks) * _FEW > len(attempts):
+        tasks = defaultdict(list, {"": list(attempts)})
+    modes = []
+    for task, own in tasks.items():
+        failures = [it for it in own if it.outcome is Outcome.FAILURE and it.failure]
+        found = _modes(failures, [it for it in own if it.outcome is Outcome.SUCCESS])
+        modes += [replace(it, name=f"{it.name} ({task})") if len(tasks) > 1 else it for it in found]
+    modes.sort(key=lambda it: -len(it.members))
+    if rest := tuple(it for it in attempts if it.outcome is Outcome.FAILURE and not it.failure):
+        modes.append(Mode(0, _UNEXPLAINED, None, rest, rest[0]))
+    return [replace(it, number=number) for number, it in enumerate(modes, 1)]
+
+
+def _kind(attempt: Attempt) -> str:
     found = attempt.diagnosis
     assert found.failure is not None
     return (found.progress and found.progress.way) or found.failure.category.value
 
 
-def find_modes(attempts: Sequence[Attempt]) -> list[Mode]:
-    failed = [it for it in attempts if it.outcome is Outcome.FAILURE]
-    found = defaultdict(list)
-    for it in failed:
-        progress = it.diagnosis.progress
-        found[(progress and progress.wrong_step, kind_of(it)) if it.failure else (None, "")].append(
-            it
-        )
-    ordered = sorted(found.items(), key=lambda it: -len(it[1]))
-    return [
-        Mode(
-            number,
-            words.sentence(words.kind(kind)),
-            step,
-            tuple(members),
-            members[0],
-            _correction(members),
-        )
-        for number, ((step, kind), members) in enumerate(ordered, 1)
+def _step(attempt: Attempt) -> int | None:
+    return attempt.diagnosis.progress.wrong_step if attempt.diagnosis.progress else None
+
+
+def _modes(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> list[Mode]:
+    if not failures:
+        return []
+    traits = dict(sorted(traits_of(failures, successes).items()))
+    points = _points(failures, traits)
+    waiting, modes = [np.arange(len(failures))], []
+    while waiting:
+        rows = waiting.pop()
+        own = [failures[at] for at in rows]
+        values = {trait: it[rows] for trait, it in traits.items()}
+        if (side := next(_partings(own, values, points[rows]), None)) is None:
+            modes.append(_mode(own, values, points[rows]))
+        else:
+            waiting += [rows[side], rows[~side]]
+    return _told_apart(modes)
+
+
+def _points(failures: Sequence[Attempt], traits: Mapping[Trait, Floats]) -> Floats:
+    """[failures, width]: near for those that went wrong alike."""
+    columns = [np.tanh(np.nan_to_num(it) / 2)[:, None] for it in traits.values()]
+    likeness = [it.parts.arrays().get("likeness", np.zeros(0)) for it in failures]
+    if len({it.shape for it in likeness}) == 1:
+        columns.append(np.array(likeness))
+    return np.hstack([np.zeros((len(failures), 1)), *columns])
+
+
+def _partings(
+    failures: Sequence[Attempt], traits: Mapping[Trait, Floats], points: Floats
+) -> Iterator[Mask]:
+    """Each way to part them in two, the most telling first."""
+    count = len(failures)
+    fewest = max(2, round(_LEAST_SHARE * count))
+    for trait, values in traits.items():
+        if (side := _heaps(values, 1 if trait.rank == 0 else fewest)) is not None:
+            yield side
+    kinds = np.array([_kind(it) for it in failures])
+    steps = np.array([_step(it) or 0 for it in failures])
+    for kind in np.unique(kinds):
+        if not (side := kinds == kind).all():
+            size = min(side.sum(), (~side).sum())
+            # With no task model, the kind is all that the diagnosis says.
+            if not any(it.diagnosis.progress for it in failures) or (
+                size >= fewest and _apart(points, side) > (_CLEAR if kind in _BY_PATH else 2)
+            ):
+                yield side
+    for step in np.unique(steps)[:-1]:
+        side = steps <= step
+        far = steps[~side].min() - step > 1
+        if min(side.sum(), (~side).sum()) >= fewest and (far or _apart(points, side) > _CLEAR):
+            yield side
+
+
+def _heaps(values: Floats, fewest: int) -> Mask | None:
+    """The lower of two heaps that lie clearly apart, by Otsu's rule."""
+    known = np.sort(values[~np.isnan(values)])
+    count = len(known)
+    if count < 2 * fewest or 2 * count < len(values):
+        return None
+    sizes: Ints = np.arange(fewest, count - fewest + 1)
+    sums = np.cumsum(known)[sizes - 1]
+    gaps = (known.sum() - sums) / (count - sizes) - sums / sizes
+    between = gaps**2 * sizes * (count - sizes) / count**2
+    best = int(between.argmax())
+    spread = np.sqrt(max(known.var() - between[best], 0))
+    size = sizes[best]
+    # A few values fall into heaps by chance, so they must lie further apart.
+    clear = gaps[best] > max(1, (_CLEAR + 8 / count) * spread) and known[size] > known[size - 1]
+    if not clear:
+        return None
+    return np.asarray(np.nan_to_num(values, nan=np.median(known)) < known[size])
+
+
+def _apart(points: Floats, side: Mask) -> float:
+    """How far two sets' middles lie from each other, against the spread around them."""
+    one, other = points[side], points[~side]
+    spread = (one.var(0).sum() * len(one) + other.var(0).sum() * len(other)) / max(
+        len(points) - 2, 1
+    )
+    return float(np.linalg.norm(one.mean(0) - other.mean(0)) / np.sqrt(spread + 0.01))
+
+
+def _mode(members: Sequence[Attempt], traits: Mapping[Trait, Floats], points: Floats) -> Mode:
+    ((kind, _),) = Counter(map(_kind, members)).most_common(1)
+    ((step, _),) = Counter(_step(it) for it in members if _kind(it) == kind).most_common(1)
+    name = words.sentence(words.kind(kind))
+    if step is not None and (progress := members[0].diagnosis.progress):
+        name += f" in step {step + 1} ({progress.steps[step]})"
+    central = np.argsort(np.linalg.norm(points - np.median(points, 0), axis=1), kind="stable")
+    typical = next(it for at in central if (_kind(it := members[at]), _step(it)) == (kind, step))
+    signs = [
+        sign
+        for trait, values in traits.items()
+        for sign, shown in ((trait.below, values < -1), (trait.above, values > 1))
+        if sign and shown.mean() > 2 / 3
     ]
+    return Mode(0, name, step, tuple(members), typical, tuple(signs), _correction(members))
+
+
+def _told_apart(modes: Sequence[Mode]) -> list[Mode]:
+    """Modes of one name get a sign that the others lack."""
+    named = []
+    for mode in modes:
+        twins = [it for it in modes if it.name == mode.name and it is not mode]
+        miss = _usual_miss(mode.members)
+        signs = [it for it in mode.signs if any(it not in twin.signs for twin in twins)]
+        signs += [f"the tool is {spell_offset(-miss[0], MISSES)}"] if twins and miss else []
+        named.append(replace(mode, name="; ".join([mode.name, *signs[:1]])))
+    return named
+
+
+def _usual_miss(members: Sequence[Attempt]) -> tuple[Floats, int] | None:
+    """The correction (m) that most of those who have one share, and how many share it."""
+    corrections = (it.failure.correction for it in members if it.failure)
+    moves = np.array([it.translation_m for it in corrections if it and it.translation_m])
+    if not len(moves):
+        return None
+    ways = moves / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1e-9)
+    agree = ways[:: len(ways) // 500 + 1] @ ways.T > _ALONG
+    most = moves[agree[agree.sum(1).argmax()]]
+    if 2 * len(most) <= len(moves):
+        return None
+    usual = np.median(most, 0)
+    usual[np.abs(usual) < np.abs(usual).max() / 3] = 0  # Beside the largest part, that is noise.
+    return (usual, len(most)) if spell_offset(usual) else None
 
 
 def _correction(members: Sequence[Attempt]) -> str | None:
-    failures = [it.failure for it in members if it.failure]
-    moves = np.array(
-        [move for it in failures if it.correction and (move := it.correction.translation_m)]
-    )
-    if len(moves):
-        ways = moves / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1e-9)
-        agree = ways[:500] @ ways.T > _ALONG
-        most = moves[agree[agree.sum(1).argmax()]]
-        if 2 * len(most) > len(moves):
-            usual = np.median(most, 0)
-            # A part that is small beside the largest is mostly noise.
-            usual[np.abs(usual) < np.abs(usual).max() / 3] = 0
-            if spelled := spell_offset(-usual, MISSES):
-                return (
-                    f"The tool is {spelled}, in {len(most)} of {len(members)}. "
-                    f"Aim {spell_offset(usual)}."
-                )
-    for advice, count in Counter(it.advice for it in failures if it.advice).most_common(1):
+    if miss := _usual_miss(members):
+        move, count = miss
+        return (
+            f"The tool is {spell_offset(-move, MISSES)}, in {count} of {len(members)}. "
+            f"It should aim {spell_offset(move)}."
+        )
+    advices = Counter(it.failure.advice for it in members if it.failure and it.failure.advice)
+    for advice, count in advices.most_common(1):
         if 2 * count > len(members):
             return f"{advice.rstrip('.')} (the advice in {count} of {len(members)})."
     return None

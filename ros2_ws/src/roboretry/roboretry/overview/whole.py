@@ -108,7 +108,7 @@ def _looks(
 ) -> Iterator[tuple[tuple[int, float], Attempt, str]]:
     """Where a person's word would settle most, each with its rank."""
     for mode in modes:
-        if not mode.typical.labelled and mode.typical.failure:
+        if not mode.typical.labelled and mode.typical.failure and len(mode.members) > 1:
             yield (3, mode.number), mode.typical, f"It is typical of failure mode {mode.number}."
     # Where nothing could be told of any attempt, one unknown outcome is as good as another.
     told = any(it.summary.outcome in (Outcome.SUCCESS, Outcome.FAILURE) for it in attempts)

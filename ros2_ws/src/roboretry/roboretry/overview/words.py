@@ -47,6 +47,7 @@ _ALARMS = {
     "stopped_short": "an arm that stopped short",
     "wrong_target": "a reach for the wrong object",
     "chunk_disagreement": "a policy that kept changing its plan",
+    "off_course": "a departure from the successes",
     "novelty": "a view unlike the successes'",
 }
 

@@ -36,7 +36,7 @@ class Faulty:
     def __init__(self, task: str, fault: str | None, rng: np.random.Generator) -> None:
         self._controller, self._fault, self._rng = Controller(task, error=0), fault, rng
         self._miss = np.array([*rng.normal([0.05, 0], 0.007), 0])
-        self._astray = np.array([*rng.normal([0, -0.14], 0.02), 0])
+        self._astray = np.array([*rng.normal([0.2, 0], 0.02), 0])
         self._after_m = rng.uniform(0.03, 0.08)
         self._start, self._struck = np.zeros(3), False
         self._last_grip = 0.0

@@ -1,0 +1,103 @@
+"""How a failure differs from the report's successes, as a few named numbers.
+
+Each is scaled so that a difference of 1 means something to a person.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roboretry.overview.attempts import Attempt
+from roboretry.overview.tracks import SAMPLES, along, body_of, named
+from roboretry_core.arrays import Floats
+from roboretry_core.tensors import Tensors
+
+_REFERENCES = 100
+_GRIP, _STROKE = 0.06, 0.3
+"""Shares of a gripper's range: what tells a thin object from none, and open from closed."""
+_ASIDE, _ROAMS = 0.12, 0.15
+"""Shares of the extent of a success's path."""
+_ALONG, _MISS_M = 0.25, 0.015
+_LATE = SAMPLES // 2
+
+
+class Trait(NamedTuple):
+    rank: int
+    """Failures are parted by the lowest first: what the hand did explains what the arm then did."""
+    below: str
+    above: str
+    """What a value below and above zero says. Empty if there are no words for it."""
+    key: str = ""
+
+
+def traits_of(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> dict[Trait, Floats]:
+    """[failures] for each trait; NaN where it is not known. With no success, they are their own norm."""
+    usual = successes or failures
+    norm = _Norm([it.parts.arrays() for it in usual[:: len(usual) // _REFERENCES + 1]])
+    found: dict[Trait, Floats] = defaultdict(lambda: np.full(len(failures), np.nan))
+    for at, attempt in enumerate(failures):
+        for trait, value in _traits(attempt, attempt.parts.arrays(), norm):
+            found[trait if successes else Trait(trait.rank, "", "", repr(trait))][at] = value
+    return found
+
+
+class _Norm:
+    def __init__(self, successes: Sequence[Tensors]) -> None:
+        openings = defaultdict(list)
+        for arrays in successes:
+            for arm, opening in named(arrays, "gripper").items():
+                openings[arm].append([opening.min(), opening[-1]])
+        self.openings = {arm: np.median(it, 0) for arm, it in openings.items()}
+        self.columns = _columns(successes[0])
+        paths = [along(_place(it), 40) for it in successes if self.columns == _columns(it) != []]
+        self.points = KDTree(np.vstack(paths)) if paths else None
+        if paths:
+            self.extent = max(
+                float(np.median([np.linalg.norm(np.ptp(it, axis=0)) for it in paths])), 0.01
+            )
+
+
+def _columns(arrays: Tensors) -> list[str]:
+    return sorted(named(arrays, "tool") or named(arrays, "joint"))
+
+
+def _place(arrays: Tensors) -> Floats:
+    """[SAMPLES, columns]: the tools' positions, or else the joints."""
+    tools = named(arrays, "tool")
+    place = np.hstack([tools[it] for it in sorted(tools)]) if tools else body_of(arrays)
+    assert place is not None
+    return place
+
+
+def _traits(attempt: Attempt, arrays: Tensors, norm: _Norm) -> Iterator[tuple[Trait, float]]:
+    assert attempt.failure is not None
+    grippers = named(arrays, "gripper")
+    for arm in grippers.keys() & norm.openings.keys():
+        (least, last), opening = norm.openings[arm], grippers[arm]
+        hand = f"the {arm} gripper" if len(grippers) > 1 else "the gripper"
+        tighter = Trait(
+            1, f"{hand} shuts further than in successes", f"{hand} shuts less far than in successes"
+        )
+        yield tighter, (opening.min() - least) / _GRIP
+        yield Trait(0, f"{hand} ends closed", f"{hand} ends open"), (opening[-1] - last) / _STROKE
+    if norm.points is not None and _columns(arrays) == norm.columns:
+        place = _place(arrays)
+        apart, nearest = norm.points.query(place[-1])
+        yield (
+            Trait(2, "", "the arm ends off the successes' path"),
+            min(apart / norm.extent / _ASIDE, 2),
+        )
+        roams = np.linalg.norm(place[_LATE:] - place[-1], axis=1).max()
+        yield (
+            Trait(3, "", "the arm is still moving late in the attempt"),
+            min(roams / norm.extent / _ROAMS, 2),
+        )
+        yield Trait(4, "", "", "how far it got"), nearest % 40 / 40 / _ALONG
+    if (correction := attempt.failure.correction) and correction.translation_m:
+        for axis, metres in zip("xyz", correction.translation_m, strict=True):
+            yield Trait(5, "", "", f"correction {axis}"), metres / _MISS_M
