@@ -3,9 +3,11 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
 
-from report import scenes
+from report import made_up, scenes
 from roboretry.analysis import analyze
+from roboretry.cli import app
 from roboretry_core.config import Settings
 
 
@@ -44,3 +46,18 @@ def page(browser):
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         yield page
     assert faults == []
+
+
+@pytest.fixture(scope="package")
+def compared(tmp_path_factory):
+    """Two checkpoints on the same scenes, with a calibration and no recorded outcome."""
+    folder = tmp_path_factory.mktemp("compared")
+    successes = made_up.write(folder / "successes", [None] * 20, first_scene=100)
+    done = CliRunner().invoke(app, ["calibrate", str(successes), "--out", str(folder / "cal")])
+    assert done.exit_code == 0, done.output
+    groups = [
+        made_up.write(folder / name, it, recorded=False) for name, it in made_up.KINDS.items()
+    ]
+    (folder / "labels.csv").write_text("group,episode,outcome,note\nnew,11,failure,it <i>tipped\n")
+    settings = Settings.load(None, [f"alarms.calibration={folder / 'cal'}"])
+    return analyze(groups, folder / "out", settings, labels=folder / "labels.csv")

@@ -40,6 +40,8 @@ class Group:
     """At 95%. It holds however the unknown outcomes fell, and allows for wrong verdicts."""
     judged: int
     """How many outcomes are our own verdicts, with no label or recorded one behind them."""
+    judges: tuple[dict[str, Any], ...]
+    """Where those come from, and how often each source is taken to be right."""
     notes: tuple[str, ...]
     """What the rate rests on, in sentences."""
 
@@ -117,6 +119,7 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
         success_rate=rate.value,
         interval=(rate.low, rate.high),
         judged=judges.total(),
+        judges=tuple(it._asdict() for it in judges),
         notes=tuple(notes),
     )
 

@@ -36,7 +36,7 @@ class Trait(NamedTuple):
 
 
 def traits_of(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> dict[Trait, Floats]:
-    """[failures] for each trait; NaN where it is not known. With no success, they are their own norm."""
+    """[failures] for each trait, or NaN. With no success, the failures are their own norm."""
     usual = successes or failures
     norm = _Norm([it.parts.arrays() for it in usual[:: len(usual) // _REFERENCES + 1]])
     found: dict[Trait, Floats] = defaultdict(lambda: np.full(len(failures), np.nan))

@@ -25,6 +25,7 @@ class Rollout(NamedTuple):
     states: list[list[float]]
     actions: list[list[float]]
     pictures: dict[str, list[Image]]
+    success: bool | None = None
 
 
 def write_dataset(
@@ -47,6 +48,8 @@ def write_dataset(
     for number, rollout in enumerate(rollouts):
         times = np.arange(len(rollout.states)) / rate_hz
         table = {"timestamp": times, "observation.state": rollout.states, "action": rollout.actions}
+        if rollout.success is not None:
+            table["next.success"] = np.full(len(times), rollout.success)
         pq.write_table(pa.table(table), made(_DATA.format(episode_index=number)))
         for camera, pictures in rollout.pictures.items():
             key = f"observation.images.{camera}"
