@@ -14,7 +14,7 @@ def rollout(scene, kind=None, recorded=True):
     """`kind` is None, empty, opens, stops or astray; or black or frozen, of its camera."""
     rng = np.random.default_rng(scene)
     thing, goal = rng.uniform(-0.04, 0.04, (2, 3)) * [1, 1, 0] + [[0.3, 0, 0], [0.3, 0.3, 0.1]]
-    goal = goal + [0.2, 0, 0] if kind == "astray" else goal
+    goal = np.add(goal, [0.2 * (kind == "astray"), 0, 0])
     times = np.minimum(np.arange(STEPS), 20 if kind == "stops" else STEPS)
     knots = np.array([[0.1, 0, 0.2], thing, thing, goal])
     tool = np.column_stack([np.interp(times, [0, 10, 16, 30], it) for it in knots.T])

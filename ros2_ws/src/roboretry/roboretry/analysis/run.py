@@ -174,6 +174,8 @@ def _destination(
 
 def _keep_edits(out: Path) -> None:
     """The new table carries the labels on. A copy keeps whatever else the person added."""
+    if not folder.OUTPUTS.is_edited(out, folder.CSV):
+        return
     edited = (out / folder.CSV).read_bytes()
     for count in itertools.count(1):
         copy = out / f"attempts-edited-{count}.csv"

@@ -72,6 +72,10 @@ class Outputs:
         if out is not None:
             self._earlier(out)
 
+    def is_edited(self, out: Path, name: str) -> bool:
+        listed = _object_in(out / self._manifest).get("sha256")
+        return not isinstance(listed, dict) or listed.get(name) != _digest(out / name)
+
     def adopt(self, out: Path, name: str) -> None:
         """Let the next output replace this edited file, of which the caller has kept a copy."""
         manifest = _object_in(out / self._manifest)

@@ -15,7 +15,16 @@ from numpy.typing import NDArray
 
 from roboretry.overview import words
 from roboretry.overview.attempts import Attempt
-from roboretry.overview.traits import Trait, traits_of
+from roboretry.overview.traits import (
+    CARRIES,
+    ENDS_CLOSED,
+    ENDS_OPEN,
+    TIGHTER,
+    WIDER,
+    Rank,
+    Trait,
+    traits_of,
+)
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.failure import Outcome
 from roboretry_core.wording import MISSES, spell_offset
@@ -27,6 +36,13 @@ _ALONG = 0.7
 """The cosine within which two corrections point the same way."""
 _BY_PATH = ("strayed", "stopped", "turned_back", "stuck", "unlike_end", "wrong_place")
 """Ways that one cause takes by turns, so that they part failures only where likeness agrees."""
+_FAULTS = {
+    CARRIES: "Drops the object",
+    TIGHTER: "Closes on nothing",
+    WIDER: "Does not close as successes do",
+    ENDS_OPEN: "Lets go early",
+    ENDS_CLOSED: "Does not let go",
+}
 _UNEXPLAINED = "Fails for a reason that the sensors do not show"
 
 Mask = NDArray[np.bool_]
@@ -106,26 +122,41 @@ def _partings(
     failures: Sequence[Attempt], traits: Mapping[Trait, Floats], points: Floats
 ) -> Iterator[Mask]:
     """Each way to part them in two, the most telling first."""
-    count = len(failures)
-    fewest = max(2, round(_LEAST_SHARE * count))
+    fewest = max(_FEW, round(_LEAST_SHARE * len(failures)))
+    shown = [trait.rank for trait, values in traits.items() if _sign(trait, values)]
+    # What follows a fault of the hand differs from one attempt to the next, and tells no more.
+    cause = min((it for it in shown if it <= Rank.RELEASE), default=None)
     for trait, values in traits.items():
-        if (side := _heaps(values, 1 if trait.rank == 0 else fewest)) is not None:
-            yield side
+        if cause is None or trait.rank <= cause or trait.rank is Rank.CORRECTION:
+            side = _heaps(values, 1 if trait.rank <= Rank.RELEASE else fewest)
+            yield from [] if side is None else [side]
     kinds = np.array([_kind(it) for it in failures])
-    steps = np.array([_step(it) or 0 for it in failures])
+    followed = any(it.diagnosis.progress for it in failures)
     for kind in np.unique(kinds):
-        if not (side := kinds == kind).all():
-            size = min(side.sum(), (~side).sum())
-            # With no task model, the kind is all that the diagnosis says.
-            if not any(it.diagnosis.progress for it in failures) or (
-                size >= fewest and _apart(points, side) > (_CLEAR if kind in _BY_PATH else 2)
-            ):
-                yield side
+        side = kinds == kind
+        size = min(side.sum(), (~side).sum())
+        # With no task model, the kind is all that the diagnosis says.
+        if not followed and size:
+            yield side
+        elif size >= fewest and cause is None:
+            yield from [side] * (_apart(points, side) > (_CLEAR if kind in _BY_PATH else 2))
+    steps = np.array([_step(it) or 0 for it in failures])
     for step in np.unique(steps)[:-1]:
         side = steps <= step
+        # A failure near the end of a step is put in the next one by chance.
         far = steps[~side].min() - step > 1
-        if min(side.sum(), (~side).sum()) >= fewest and (far or _apart(points, side) > _CLEAR):
+        if min(side.sum(), (~side).sum()) >= fewest and (
+            far or (cause is None and _apart(points, side) > _CLEAR)
+        ):
             yield side
+
+
+def _sign(trait: Trait, values: Floats) -> str:
+    """What most of these values say; empty if they say nothing."""
+    most = 2 / 3 * len(values)
+    return (
+        trait.below if (values < -1).sum() > most else trait.above * int((values > 1).sum() > most)
+    )
 
 
 def _heaps(values: Floats, fewest: int) -> Mask | None:
@@ -160,18 +191,17 @@ def _apart(points: Floats, side: Mask) -> float:
 def _mode(members: Sequence[Attempt], traits: Mapping[Trait, Floats], points: Floats) -> Mode:
     ((kind, _),) = Counter(map(_kind, members)).most_common(1)
     ((step, _),) = Counter(_step(it) for it in members if _kind(it) == kind).most_common(1)
-    name = words.sentence(words.kind(kind))
-    if step is not None and (progress := members[0].diagnosis.progress):
-        name += f" in step {step + 1} ({progress.steps[step]})"
     central = np.argsort(np.linalg.norm(points - np.median(points, 0), axis=1), kind="stable")
     typical = next(it for at in central if (_kind(it := members[at]), _step(it)) == (kind, step))
-    signs = [
-        sign
-        for trait, values in traits.items()
-        for sign, shown in ((trait.below, values < -1), (trait.above, values > 1))
-        if sign and shown.mean() > 2 / 3
-    ]
-    return Mode(0, name, step, tuple(members), typical, tuple(signs), _correction(members))
+    signs = [sign for trait, values in traits.items() if (sign := _sign(trait, values))]
+    name, correction = words.sentence(words.kind(kind)), _correction(members)
+    faults = [fault for end, fault in _FAULTS.items() if any(it.endswith(end) for it in signs)]
+    if faults and kind in _BY_PATH:
+        # Beside many successes, the hand tells a cause that one attempt's path only hinted at.
+        name, correction = faults[0], correction if _usual_miss(members) else None
+    elif step is not None and (progress := typical.diagnosis.progress):
+        name += f" in step {step + 1} ({progress.steps[step]})"
+    return Mode(0, name, step, tuple(members), typical, tuple(signs), correction)
 
 
 def _told_apart(modes: Sequence[Mode]) -> list[Mode]:

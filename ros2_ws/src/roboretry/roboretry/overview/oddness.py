@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from roboretry_core.tensors import Tensors
 
 ODD = 3.5
 """Robust standard deviations from the median: Iglewicz and Hoaglin's rule for an outlier."""
+_HINT, _TOGETHER = 2.0, 5.0
+"""Weaker signs make an episode odd too, where they add up to this in quadrature."""
 _FEWEST = 8
 """Episodes, for any to be told from the rest."""
 _REFERENCES, _NEIGHBOUR = 200, 3
@@ -26,7 +29,7 @@ _HEADING = 8
 _DEFECT, _COPY = 100.0, 50.0
 _LEAST_SPREAD = 0.15
 """Of a logarithm: a difference of a few per cent is never odd, however alike the rest are."""
-_OF_SCENE = 0.7
+_OF_SCENE = 0.85
 """The weight of what varies with the scene, since a lab moves its objects between sittings."""
 
 
@@ -52,14 +55,13 @@ def odd_ones(episodes: Sequence[Attempt]) -> dict[Attempt, Odd]:
     for task in tasks.values():
         for why, values in _measures(task) if len(task) >= _FEWEST else ():
             for it, score in zip(task, values.tolist(), strict=True):
-                signs[it] += [Odd(score, why)] * (score > ODD)
-    ordered = {it: sorted(found, reverse=True) for it, found in signs.items() if found}
-    return {
-        it: Odd(
-            float(np.linalg.norm([s.score for s in found])), "; ".join(s.why for s in found[:2])
-        )
-        for it, found in ordered.items()
-    }
+                signs[it] += [Odd(score, why)] * (score > _HINT)
+    odd = {}
+    for it, found in signs.items():
+        found, total = sorted(found, reverse=True), math.hypot(*(sign.score for sign in found))
+        if total > _TOGETHER or (found and found[0].score > ODD):
+            odd[it] = Odd(total, "; ".join(sign.why for sign in found[:2]))
+    return odd
 
 
 def common_defects(episodes: Sequence[Attempt]) -> tuple[str, ...]:

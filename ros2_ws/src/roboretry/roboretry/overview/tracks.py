@@ -19,7 +19,7 @@ from roboretry_core.tensors import Tensors
 SAMPLES = 64
 _PATH_POINTS = 200
 _LOOKS, _SIDE = 12, 32
-_BLACK, _CHANGED = 16, 24
+_BLACK, _SAME, _CHANGED = 16, 5, 24
 """Grey levels, of 255."""
 _MOVING_CAMERA = 0.3
 """If this share of a picture changes at once, the camera itself has moved."""
@@ -83,7 +83,7 @@ def defects(episode: Episode, arrays: Tensors) -> Iterator[str]:
     views = {name: it.astype(int) for name, it in named(arrays, "camera").items()}
     for name, looks in views.items():
         black = (looks > _BLACK).mean(axis=(1, 2, 3)) < 0.001
-        same = np.abs(np.diff(looks, axis=0)).max(axis=(1, 2, 3)) <= 2
+        same = np.abs(np.diff(looks, axis=0)).max(axis=(1, 2, 3)) <= _SAME
         if black.any():
             yield f"the camera {name} is black{'' if black.all() else ' at times'}"
         elif moved and same.all():

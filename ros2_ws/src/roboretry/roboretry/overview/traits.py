@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -17,18 +18,29 @@ from roboretry.overview.tracks import SAMPLES, along, body_of, named
 from roboretry_core.arrays import Floats
 from roboretry_core.tensors import Tensors
 
-_REFERENCES = 100
+TIGHTER, WIDER = "shuts further than in successes", "shuts less far than in successes"
+CARRIES, ENDS_CLOSED, ENDS_OPEN = "first carries something", "ends closed", "ends open"
+_REFERENCES, _POINTS = 100, 40
 _GRIP, _STROKE = 0.06, 0.3
 """Shares of a gripper's range: what tells a thin object from none, and open from closed."""
-_ASIDE, _ROAMS = 0.12, 0.15
+_ASIDE, _ROAMS, _CARRIED = 0.12, 0.15, 0.05
 """Shares of the extent of a success's path."""
 _ALONG, _MISS_M = 0.25, 0.015
 _LATE = SAMPLES // 2
 
 
+class Rank(IntEnum):
+    """Failures are parted by the lowest first, since an earlier fault explains what follows it."""
+
+    GRASP = 0
+    RELEASE = 1
+    PATH = 2
+    MOTION = 3
+    CORRECTION = 4
+
+
 class Trait(NamedTuple):
-    rank: int
-    """Failures are parted by the lowest first: what the hand did explains what the arm then did."""
+    rank: Rank
     below: str
     above: str
     """What a value below and above zero says. Empty if there are no words for it."""
@@ -54,7 +66,9 @@ class _Norm:
                 openings[arm].append([opening.min(), opening[-1]])
         self.openings = {arm: np.median(it, 0) for arm, it in openings.items()}
         self.columns = _columns(successes[0])
-        paths = [along(_place(it), 40) for it in successes if self.columns == _columns(it) != []]
+        paths = [
+            along(_place(it), _POINTS) for it in successes if self.columns == _columns(it) != []
+        ]
         self.points = KDTree(np.vstack(paths)) if paths else None
         if paths:
             self.extent = max(
@@ -77,27 +91,27 @@ def _place(arrays: Tensors) -> Floats:
 def _traits(attempt: Attempt, arrays: Tensors, norm: _Norm) -> Iterator[tuple[Trait, float]]:
     assert attempt.failure is not None
     grippers = named(arrays, "gripper")
+    place = _place(arrays) if norm.points is not None and _columns(arrays) == norm.columns else None
     for arm in grippers.keys() & norm.openings.keys():
         (least, last), opening = norm.openings[arm], grippers[arm]
         hand = f"the {arm} gripper" if len(grippers) > 1 else "the gripper"
-        tighter = Trait(
-            1, f"{hand} shuts further than in successes", f"{hand} shuts less far than in successes"
-        )
-        yield tighter, (opening.min() - least) / _GRIP
-        yield Trait(0, f"{hand} ends closed", f"{hand} ends open"), (opening[-1] - last) / _STROKE
-    if norm.points is not None and _columns(arrays) == norm.columns:
-        place = _place(arrays)
+        shuts = f"{hand} {TIGHTER}", f"{hand} {WIDER}"
+        yield Trait(Rank.GRASP, *shuts), float(np.clip((opening.min() - least) / _GRIP, -3, 3))
+        ends = Trait(Rank.RELEASE, f"{hand} {ENDS_CLOSED}", f"{hand} {ENDS_OPEN}")
+        yield ends, (opening[-1] - last) / _STROKE
+        if place is not None and (shut := np.flatnonzero(opening < least - _GRIP)).size:
+            held = place[: shut[0]][np.abs(opening[: shut[0]] - least) < _GRIP]
+            carried = np.linalg.norm(held[-1] - held[0]) if len(held) > 2 else 0
+            slips = Trait(Rank.GRASP, "", f"{hand} {CARRIES}")
+            yield slips, min(float(carried) / norm.extent / _CARRIED, 2)
+    if place is not None and norm.points is not None:
         apart, nearest = norm.points.query(place[-1])
-        yield (
-            Trait(2, "", "the arm ends off the successes' path"),
-            min(apart / norm.extent / _ASIDE, 2),
-        )
+        aside = Trait(Rank.PATH, "", "the arm ends off the successes' path")
+        yield aside, min(apart / norm.extent / _ASIDE, 2)
         roams = np.linalg.norm(place[_LATE:] - place[-1], axis=1).max()
-        yield (
-            Trait(3, "", "the arm is still moving late in the attempt"),
-            min(roams / norm.extent / _ROAMS, 2),
-        )
-        yield Trait(4, "", "", "how far it got"), nearest % 40 / 40 / _ALONG
+        late = Trait(Rank.MOTION, "", "the arm is still moving late in the attempt")
+        yield late, min(roams / norm.extent / _ROAMS, 2)
+        yield Trait(Rank.MOTION, "", "", "how far it got"), nearest % _POINTS / _POINTS / _ALONG
     if (correction := attempt.failure.correction) and correction.translation_m:
         for axis, metres in zip("xyz", correction.translation_m, strict=True):
-            yield Trait(5, "", "", f"correction {axis}"), metres / _MISS_M
+            yield Trait(Rank.CORRECTION, "", "", axis), metres / _MISS_M
