@@ -37,6 +37,8 @@ class Visit(NamedTuple):
     leg: Leg
     target: Target | None
     """None if the scene is unlike the successes'."""
+    onward_m: float = 0.0
+    """How far a success goes on from here to its arm's next place."""
 
     @property
     def time_s(self) -> float:
@@ -74,9 +76,19 @@ class Visit(NamedTuple):
         if not self.place.is_usual(opening_after(self.leg)):
             return False
         usual_m = max(float(np.quantile(self.place.errors_m, _MOST)), _FINE_M)
-        if self.place.holds:  # It took hold, so it may have been further off.
-            return self.miss_m <= max(1.5 * usual_m, _HELD_M)
+        if self.place.holds:  # If it took hold, it may have been further off.
+            return self.miss_m <= max(1.5 * usual_m, _HELD_M) and self._carried()
         return self.miss_m <= usual_m and not self.turn_rad
+
+    def _carried(self) -> bool:
+        """Whether it kept its hold for half the way on. A poor grasp may feel right at first."""
+        path, since = self.leg.path, self.leg.last
+        gone = np.linalg.norm(path.positions[since:] - self.position, axis=1)
+        if not (far := gone >= self.onward_m / 2).any():
+            return False
+        openings = path.openings[since : since + int(far.argmax()) + 1]
+        shut = openings[-1] < (1 + self.place.opening[1]) / 2
+        return bool(shut and self.place.is_usual(min(openings.min(), self.place.opening[1])))
 
 
 def visits(
@@ -89,8 +101,16 @@ def visits(
     for index, (place, leg) in enumerate(zip(places.places, places.legs(scene), strict=True)):
         target = targets[index] if targets else place.locate(leg)
         way = leg.passing(target.position) if target and place.kind == "touch" else leg
-        visited.append(Visit(place, way, target))
+        visited.append(Visit(place, way, target, _onward_m(places, index)))
     return visited
+
+
+def _onward_m(places: Places, index: int) -> float:
+    """The least among the examples, or zero at an arm's last place."""
+    arm = places.places[index].arm
+    own = [at for at, it in enumerate(places.places) if it.arm == arm and at >= index][:2]
+    spots = [it.tracks[arm][[it.samples[at] for at in own], :3] for it in places.examples]
+    return min(float(np.linalg.norm(it[-1] - it[0])) for it in spots)
 
 
 def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
