@@ -85,6 +85,10 @@ def a_stopped_attempt_runs_again_and_a_failed_trial_ends_disarmed(page):
 
 
 def three_successes_with_a_new_instruction(page, person):
+    click(page, "Start trial 2")
+    expect(button(page, "Arm")).to_be_visible()
+    click(page, "Give this trial up")
+    expect(page.locator("#now")).to_have_text("Trial 2 did not start: cancelled.")
     page.locator("#wanted").fill(WAVE)
     page.reload()
     click(page, "Start trial 2")
@@ -167,7 +171,7 @@ def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
         page.goto(address)
         expect(page.locator("#state")).to_have_text("off")
         expect(page.locator("#lost")).to_be_hidden()
-        expect(page.locator("#runs .run")).to_have_count(6)
+        expect(page.locator("#runs .run")).to_have_count(7)
         with page.expect_popup() as opened:
             page.get_by_role("link", name="Report", exact=True).first.click()
         expect(opened.value.locator("body")).to_contain_text(re.compile(WAVE, re.IGNORECASE))

@@ -89,7 +89,7 @@ class Cycle:
     def disarm(self) -> None:
         """No further attempt is to start on this arming."""
         if self._attempt:
-            raise Refused("an attempt is under way; stop it instead")
+            self.abandon("the arms were disarmed")
         self._gate.disarm()
 
     def confirm(self) -> None:

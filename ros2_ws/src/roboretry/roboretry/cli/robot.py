@@ -104,7 +104,7 @@ def robot(
         as_json=json,
         config=config,
         trials=trials,
-        page=page,
+        page=bool(page),
         exported_domain=True,
     )
     require_ros(*vendor_packages(arms))

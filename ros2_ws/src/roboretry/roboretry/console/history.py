@@ -73,7 +73,7 @@ class History:
         last = attempts[-1] if attempts else {"outcome": "error", "reason": _CUT_OFF}
         outcome = "running" if live else run.outcome or last["outcome"]
         note = "" if live else run.reason if run.outcome else last["reason"]
-        notes = [note] * (not attempts or note != last["reason"])
+        notes = [str(note)] * (not attempts or note != last["reason"])
         if trial := run.trial:
             notes += [report_note(trial)]
         number = trial.number if trial else number * live
