@@ -44,6 +44,7 @@ def test_edited_advice_moves_the_simulated_arm_and_is_what_the_bag_and_bank_hold
     with Command(tmp_path, "sim", *scene, *TWICE, *PATIENT) as sim:
         with live_page(page, tmp_path, sim.domain):
             expect(page.locator("#advice")).to_have_value(re.compile(r"\d cm"))
+            expect(page.locator("#legend")).to_contain_text("on the picture of the failure")
             page.locator("#advice").fill("Aim 6 cm right.")
             expect(page.locator("#reading")).to_contain_text("move: 6.0 cm right")
             expect(button(page, "Retry with this")).to_be_enabled()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roboretry_core.arrays import Floats
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, frame_at
 
 
@@ -19,7 +20,7 @@ class FailureView(NamedTuple):
     tools: Mapping[str, Floats]
 
 
-def failure_view(episode: Episode, time_s: float) -> FailureView | None:
+def failure_view(episode: Episode, time_s: float, profile: Profile) -> FailureView | None:
     """Of the main camera, if it is calibrated."""
     camera = next(iter(episode.cameras), None)
     frame = frame_at(episode.cameras[camera], time_s) if camera else None
@@ -30,4 +31,5 @@ def failure_view(episode: Episode, time_s: float) -> FailureView | None:
     base = frame.pose.inverse()
     optical = np.column_stack([base.rotation.as_matrix(), base.position])
     tools = {name: arm.tool.at(time_s)[:3] for name, arm in episode.arms.items() if arm.tool}
-    return FailureView(camera, np.diag([1 / width, 1 / height, 1]) @ pixels @ optical, tools)
+    projection = np.diag([1 / width, 1 / height, 1]) @ pixels @ optical
+    return FailureView(profile.cameras[camera].topic or "", projection, tools)

@@ -163,7 +163,8 @@ class Reviewer:
     def _diagnosis(self, case: Case, episode: Episode, found: Findings | Analysis) -> Diagnosed:
         slot = make_slot(episode, found.failure, self._profile.horizon) if found.failure else None
         failure = _from_origin(case, found.failure)
-        view = failure_view(episode, found.failure.time_s) if found.failure else None
+        time_s = found.failure.time_s if found.failure else episode.duration_s
+        view = failure_view(episode, time_s, self._profile)
         return Diagnosed(
             case.attempt_id, case.end, found.outcome, case.reason, failure, slot, found.hints, view
         )

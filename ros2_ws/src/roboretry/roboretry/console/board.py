@@ -11,12 +11,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from roboretry.console.history import Attempt, History, tally
 from roboretry_core import topics
-from roboretry_core.messages import ours
-from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages import images, ours
+from roboretry_core.messages.standard import NS, BadMessage, Message
 
 KEPT_SCORES = 150
 STATES = ("disarmed", "armed", "stopped")
@@ -250,11 +251,19 @@ class Board:
         for name, it in reversed(self.history.attempts.items()):
             if not (it.state and it.state.run_id == run_id and it.state.outcome == "failure"):
                 continue
-            if it.keyframe is None:
+            # With no keyframe, the camera still shows the arms where the attempt ended.
+            picture = name if it.keyframe or not it.view else it.view.camera
+            if not it.shape and (message := self.picture(picture)):
+                with suppress(BadMessage):
+                    images.check(message)
+                    height, width = images.rgb(message).shape[:2]
+                    it.shape = height / width
+            if not it.shape:
                 return None
             return {
-                "picture": name,
-                "shape": it.keyframe.height / max(it.keyframe.width, 1),
+                "attempt": name,
+                "picture": picture,
+                "shape": it.shape,
                 "projection": it.view and [float(each) for each in it.view.projection],
                 "tools": it.view and dict(zip(it.view.arms, _points(it.view.tools), strict=False)),
             }

@@ -21,6 +21,8 @@ class Attempt:
     told: dict[str, Any] = field(default_factory=dict)
     keyframe: Message | None = None
     view: Message | None = None
+    shape: float = 0.0
+    """The height of its picture over the width, once that was needed."""
 
 
 @dataclass

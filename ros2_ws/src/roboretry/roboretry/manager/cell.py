@@ -63,6 +63,8 @@ class RosCell:
         self._counts: Counter[str] = Counter()
         self._stamps: dict[str, int] = {}
         self._now = 0
+        self._restored = False
+        """Whether the attempt got through its reset. On real arms, no other is recorded."""
         self._cleared = 0
         """The last instant that the bridge was let past."""
         self._hold: str | None = None
@@ -160,7 +162,7 @@ class RosCell:
         self.state = self._fresh_state(f"{self._run_id}-{next(self._serials)}", index, len(slots))
         self._latest.clear()
         self._counts.clear()
-        self._hold = None
+        self._hold, self._restored = None, False
         try:
             self._announce(RunState.STARTING)
             self._wiring.peers.wait_ready(self._check)
@@ -254,7 +256,7 @@ class RosCell:
         reply = call.result()
         if reply.code != reply.OK:
             raise (InputError if reply.code == reply.BAD_REQUEST else RoboretryError)(reply.reason)
-        self._now = nanoseconds(reply.start)
+        self._now, self._restored = nanoseconds(reply.start), True
         self.state = replace(
             state,
             start_ns=self._now,
@@ -430,8 +432,7 @@ class RosCell:
         if self._wiring.lockstep:
             self._recorder.write(topic, message)
         self._wiring.publishers[topic].publish(message)
-        # Real arms that never got through their first reset leave no bag.
-        if not self._wiring.lockstep and (self._now or not self.arms):
+        if not self._wiring.lockstep and (self._restored or not self.arms):
             self._recorder.write(topic, message)
 
     def _wait(self, done: Callable[[], bool], awaited: str, limit_s: float | None = None) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from roboretry_core.text import BRIEF, one_line
 
-_NICENESS = 10
+_NICENESS = 5
 
 
 class Finished(NamedTuple):
@@ -28,7 +28,7 @@ class Finished(NamedTuple):
 
 
 class Command:
-    def __init__(self, *arguments: object) -> None:
+    def __init__(self, *arguments: object, gives_way: bool = True) -> None:
         with ExitStack() as files:
             self._out = files.enter_context(tempfile.TemporaryFile())
             self._err = files.enter_context(tempfile.TemporaryFile())
@@ -40,7 +40,7 @@ class Command:
             )
             self._files = files.pop_all()
         with suppress(ProcessLookupError):
-            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS * gives_way
             os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
 
     def poll(self) -> Finished | None:

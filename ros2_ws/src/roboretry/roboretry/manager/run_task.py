@@ -181,7 +181,7 @@ class TrialsNode:
 
     def _work(self) -> None:
         series, instruction = self.series, self._instruction
-        series.work()
+        series.work(ending=self._phase == Trials.ENDING)
         for trial in series.trials[self._reported :]:
             if trial.number and not (trial.report or trial.no_report):
                 break

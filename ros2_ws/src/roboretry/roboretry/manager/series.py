@@ -132,7 +132,8 @@ class Series:
             state += f" A calibration needs {self.needed} successes of one task, and has {count}."
         return f"{self._faults.get(instruction, '')} {state}".lstrip()
 
-    def work(self) -> None:
+    def work(self, *, ending: bool) -> None:
+        """When the series is `ending`, no robot needs the processor any more."""
         if self._reporter and (done := self._reporter.poll()):
             (trial, _), self._reporter = self._unreported.popleft(), None
             if done.result:
@@ -144,7 +145,7 @@ class Series:
                 trial.no_report = done.fault
                 self._say(f"warning: trial {trial.number} has no report: {done.fault}")
         if self._unreported and not self._reporter:
-            self._reporter = Command("analyze", *self._unreported[0][1])
+            self._reporter = Command("analyze", *self._unreported[0][1], gives_way=not ending)
         if self._learning and (done := self._learning[0].poll()):
             (_, instruction, count), self._learning = self._learning, None
             if done.result:

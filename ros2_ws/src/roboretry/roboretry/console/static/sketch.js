@@ -47,7 +47,7 @@ function draw(sketch, path, turn, placed, what) {
   drawing.setAttribute("viewBox", `0 0 100 ${inView ? height : Math.max(height, 75)}`);
   image.setAttribute("height", height);
   image.setAttribute("opacity", sketch ? (inView ? 1 : 0.3) : 0);
-  if (sketch) image.setAttribute("href", address("picture", { name: sketch.picture }));
+  if (sketch) image.setAttribute("href", address("picture", { name: sketch.picture, attempt: sketch.attempt }));
   layer.replaceChildren();
   // The axes are as long as each other in the world, so one that points at the camera looks short.
   const nudges = AXES.map(([, way]) => along(place(along(path[0], way, 1e-4)) ?? start, start, -1));
