@@ -30,7 +30,7 @@ _FAR_M, _WAY_IN_M = 0.1, 0.06
 _TURNS_RAD = 0.1
 
 
-class _Tried(NamedTuple):
+class Tried(NamedTuple):
     locator: Locator
     expected: Floats
     """[successes, 6]: each one's aim, by a fit that left it out. NaN where that gave none."""
@@ -82,21 +82,21 @@ def _learn_place(
 ) -> tuple[Place, Sequence[Leg]]:
     """The place, and the legs with their ends as it has them."""
     aims = np.array([aim_of(it.path.positions[it.last], it.path.headings[it.last]) for it in legs])
-    tried = [it for cue, seen in opening if (it := _best(cue, seen, aims))]
+    tried = [it for cue, seen in opening if (it := try_cue(cue, seen, aims))]
     same = tried[0]
     for cue in approach_cues(legs):
         seen = [cue.sight(it) for it in legs]
         # The last feature is the tool's height. The picture must add to what that alone tells.
         unseeing = [it and it._replace(features=it.features[:, :1, -1:]) for it in seen]
-        by_eye, blind = _best(cue, seen, aims), _try(cue, unseeing, aims, paired=False)
+        by_eye, blind = try_cue(cue, seen, aims), _try(cue, unseeing, aims, paired=False)
         if by_eye and blind and by_eye.error_m < blind.error_m / 2:
             tried.append(by_eye)
     least_m = min(it.error_m for it in tried)
     chosen = [it for it in tried if it.error_m <= _AS_GOOD * least_m]
     if least_m >= _BETTER * same.error_m:
         chosen = [same]
-    votes = np.ma.masked_invalid([it.expected for it in chosen])
-    expected = np.where(votes.mask.all(axis=0), same.expected, np.ma.median(votes, axis=0).data)
+    votes = np.array([it.expected for it in chosen])
+    expected = np.nanmedian(np.where(np.isnan(votes).all(axis=0), same.expected, votes), axis=0)
     if site.kind == "touch":
         legs = [it.passing(aim[:3]) for it, aim in zip(legs, expected, strict=True)]
         aims[:, :3] = [it.path.positions[it.last] for it in legs]
@@ -116,7 +116,8 @@ def _learn_place(
     return place, legs
 
 
-def _best(cue: Cue, seen: Sequence[Sightings | None], aims: Floats) -> _Tried | None:
+def try_cue(cue: Cue, seen: Sequence[Sightings | None], aims: Floats) -> Tried | None:
+    """By one spot or by pairs, whichever does better. None if most successes lack the cue."""
     single = _try(cue, seen, aims, paired=False)
     if single is None or cue.keypoints is None or len(cue.keypoints) < 2:
         return single
@@ -124,7 +125,7 @@ def _best(cue: Cue, seen: Sequence[Sightings | None], aims: Floats) -> _Tried | 
     return pair if pair and pair.error_m < _BETTER * single.error_m else single
 
 
-def _try(cue: Cue, seen: Sequence[Sightings | None], aims: Floats, paired: bool) -> _Tried | None:
+def _try(cue: Cue, seen: Sequence[Sightings | None], aims: Floats, paired: bool) -> Tried | None:
     """The keypoints are chosen anew without each fold, so that their choice flatters no error."""
     known = {index: it for index, it in enumerate(seen) if it}
     if 2 * len(known) <= len(seen):
@@ -139,7 +140,7 @@ def _try(cue: Cue, seen: Sequence[Sightings | None], aims: Floats, paired: bool)
                 expected[index] = aim
     errors = np.fmin(np.linalg.norm(expected - aims, axis=1), _FAR_M)
     whole = fit(list(known.values()), aims[list(known)], paired)
-    return _Tried(Locator(cue=cue, fit=whole), expected, float(errors.mean()))
+    return Tried(Locator(cue=cue, fit=whole), expected, float(errors.mean()))
 
 
 def _turn_error(expected: Floats, aims: Floats) -> float:

@@ -108,7 +108,9 @@ def typical(paths: Sequence[Path]) -> Path:
     """The one that is most like the others, of five that are a little shorter than most."""
     lengths = np.array([len(it.line) for it in paths])
     usual = [paths[it] for it in np.abs(lengths - np.quantile(lengths, 0.35)).argsort()[:5]]
-    return min(usual, key=lambda one: np.median([_costs(one, it)[-1, -1] for it in paths]))
+    unlike = [np.median([_costs(one, it)[-1, -1] for it in paths]) for one in usual]
+    best: Path = usual[int(np.argmin(unlike))]
+    return best
 
 
 def find_sites(path: Path) -> list[Site]:
@@ -123,7 +125,7 @@ def find_sites(path: Path) -> list[Site]:
             groups[-1].append(stride)
         else:
             groups.append([stride])
-    sites = []
+    sites: list[Site] = []
     for first, final in ((it[0], it[-1]) for it in groups[1:]):
         before, after = _ways(line, first, final)
         acts = abs(line[final, 3] - line[first, 3]) >= STROKE * STROKE_M

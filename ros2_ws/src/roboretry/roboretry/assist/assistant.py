@@ -49,10 +49,8 @@ class Assistant:
         watcher = Watcher(settings.section("alarms", AlarmsConfig), profile)
         watcher.start(instruction)
         sources = Sources(settings.section("monitor", MonitorConfig), profile)
-        places, config = (
-            watcher.task and watcher.task.places,
-            settings.section("assist", AssistConfig),
-        )
+        places = watcher.task.places if watcher.task else None
+        config = settings.section("assist", AssistConfig)
         return cls(places, config, sources, profile if real else None)
 
     def begin(self, present: Episode | None = None) -> Driver | None:
@@ -60,8 +58,8 @@ class Assistant:
         self._driver = self._refusal = None
         if self._failed:
             try:
-                scenes = self._sources.scene(self._failed), present and self._sources.scene(present)
-                self._driver = self._prepare(*scenes)
+                now = self._sources.scene(present) if present else None
+                self._driver = self._prepare(self._sources.scene(self._failed), now)
             except CannotAssist as why:
                 self._refusal = ordinary(str(why))
         return self._driver

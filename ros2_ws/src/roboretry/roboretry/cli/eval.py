@@ -127,8 +127,8 @@ def evaluate(
         summary = run.summarise_folder(summarise, chosen_tasks, chosen_seeds, listed, out, alarms)
     else:
         scenes = chosen_tasks, chosen_seeds or _SEEDS
-        how = workers or (1 if env else 2), scheduler, alarms, bank, env
-        summary = run.evaluate(*scenes, listed, settings, out, *how)
+        count = workers or (1 if env else 2)
+        summary = run.evaluate(*scenes, listed, settings, out, count, scheduler, alarms, bank, env)
     folder = summarise or Path(summary["folder"])
     if as_json:
         print_json(summary)

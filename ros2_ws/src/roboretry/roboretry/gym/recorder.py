@@ -112,8 +112,8 @@ def _sensed(episode: Episode, profile: Profile, start: int) -> Iterator[_Sent]:
             stamp = start + round(time_s * NS)
             moved = {"translation": _named("xyz", pose[:3]), "rotation": _named("xyzw", pose[3:])}
             entry = {"header": _header(stamp, profile.base_frame), "child_frame_id": child}
-            fields = {"transforms": [entry | {"transform": moved}]}
-            yield stamp, topics.TF, "tf2_msgs/msg/TFMessage", fields
+            entries = [entry | {"transform": moved}]
+            yield stamp, topics.TF, "tf2_msgs/msg/TFMessage", {"transforms": entries}
 
 
 def _fields(failure: Failure) -> dict[str, Any]:

@@ -76,7 +76,7 @@ _TABLE_3 = (
     *("oracle", "mismatched-oracle", "oracle-text-only"),
 )
 GROUPS = {
-    "all": tuple(name for name, it in CONDITIONS.items() if not it.needs_person),
+    "all": tuple(name for name, it in CONDITIONS.items() if not (it.needs_person or it.assistant)),
     "table2": ("no-slots", "blind", "empty", "vlm", "oracle", "success-knn"),
     "table3": _TABLE_3,
     "table11": (*_TABLE_3, "oracle-text-state"),

@@ -68,7 +68,8 @@ def evaluate(
         if scheduler is None:
             check_world(settings)
         meeting = meet_for_tasks(settings, tasks)
-    method, skipped = choose_method(conditions, settings, alarms, meeting and meeting.record, env)
+    server = meeting.record if meeting else None
+    method, skipped = choose_method(conditions, settings, alarms, server, env)
     described, asked = method.describe(), (method.conditions, method.alarms is not None)
     if scheduler is not None:
         from roboretry.parallel.cluster import connect

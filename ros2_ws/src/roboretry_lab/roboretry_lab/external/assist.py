@@ -64,7 +64,8 @@ def residual_errors(task: str, failed: Sequence[Record], out: Path) -> list[floa
     from roboretry_lab.external.metaworld import Controller
 
     places = Calibration.load(out / task / "calibration" / FILE).tasks[0].places
-    setup, errors = gym_world(anchored(f"{setups.__name__}:metaworld"), task).setup, []
+    setup = gym_world(anchored(f"{setups.__name__}:metaworld"), task).setup
+    errors: list[float | None] = []
     for record in failed:
         said = record["monitor"] or {}
         if not (places and (shift := (said.get("correction") or {}).get("translation_m"))):
