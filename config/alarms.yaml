@@ -1,6 +1,6 @@
 # What the monitor watches while an attempt runs; see docs/alarms.md. Add your own signal as
 # package.module:Class.
-signals: [empty_grasp, drop, stall, tracking, no_progress, overdue, off_course,
+signals: [empty_grasp, drop, stall, tracking, no_progress, overdue, off_course, unfinished,
           wrong_target, chunk_disagreement, novelty]
 # A file from `roboretry calibrate`, none, or auto: the shipped one, for the simulator with the
 # shipped policy and scenes.

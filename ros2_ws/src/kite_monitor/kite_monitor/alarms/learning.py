@@ -22,7 +22,7 @@ from kite_monitor.config import MonitorConfig
 from kite_monitor.locating import Scene, learn_places
 from kite_monitor.locating.sources import Sources
 from kite_monitor.task import Lesson, Sample, learn_task
-from kite_monitor.task.ending import UNDONE
+from kite_monitor.task.ending import DONE
 from kite_monitor.task.learning import FEWEST
 from kite_monitor.tracking import Chunk, Moment, profile_for
 from kite_monitor.tracking.moment import Standing
@@ -198,8 +198,8 @@ def _suspects(task: LearnedTask, kinds: Mapping[str, type[Signal]]) -> dict[int,
     found: dict[int, tuple[float, str]] = {}
     if task.lesson and task.lesson.model.checks.tells_done:
         for at, standings in enumerate(task.lesson.standings):
-            if (short := min(it.shortfall for it in standings)) > UNDONE:
-                found[at] = short / UNDONE, "it never looks done, as the others do"
+            if (short := min(it.shortfall for it in standings)) > DONE:
+                found[at] = short / DONE, "it never looks done, as the others do"
     for name, kind in kinds.items():
         curves = [it.trace.curves.get(name) for it in task.successes]
         peaks = np.array([max(it.scores, default=0.0) if it else 0.0 for it in curves])

@@ -15,8 +15,17 @@ from roboretry_core.profile import Profile
 POSITION, AXES, JOINT, OPENING, CLOSED, HOLDING = (
     *("position", "axes", "joint", "opening", "closed", "holding"),
 )
-CARRIED, JOINT_CARRIED, TURNED, SEEN = "carried", "joint carried", "turned", "seen"
-LEAST = {POSITION: 0.005, AXES: 0.1, JOINT: 0.015, CARRIED: 0.01, JOINT_CARRIED: 0.03, TURNED: 0.1}
+CARRIED, JOINT_CARRIED, TURNED = "carried", "joint carried", "turned"
+PRESSED, GAP = "pressed", "gap"
+LEAST = {
+    POSITION: 0.005,
+    AXES: 0.1,
+    JOINT: 0.015,
+    CARRIED: 0.01,
+    GAP: 0.01,
+    JOINT_CARRIED: 0.03,
+    TURNED: 0.1,
+}
 """By kind, the least change that means anything, in metres or radians. Others run from 0 to 1."""
 LEAST_SHARE = 0.1
 _MAY_HOLD = HandState.HOLDING, HandState.CLOSED, HandState.PINCHED

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kite_monitor.task.body import OPENING
+from kite_monitor.task.body import GAP, OPENING
 from kite_monitor.task.stored import Array
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Section
@@ -18,7 +18,7 @@ STAGE, ODDNESS, ODDS = "stage", "oddness", "odds"
 
 _TELLING = 3.0
 """A measure counts if the ends lie this many deviations from some earlier stage."""
-_LEAST = {ODDNESS: 0.25, ODDS: 0.7}
+_LEAST = {ODDNESS: 0.25, ODDS: 0.7, GAP: 0.1}
 _LEAST_STAGES, _LEAST_UNITS = 0.05, 0.2
 """The least deviation of each kind of measure, so that ends that happen to agree ask no more."""
 _WILD, _FEW = 10.0, 0.15

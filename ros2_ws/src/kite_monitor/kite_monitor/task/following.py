@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import PositiveFloat
+from scipy.ndimage import maximum_filter1d
 
 from kite_monitor.task.body import Column
 from kite_monitor.task.channel import Channel
-from kite_monitor.task.ending import DONE, ODDNESS, ODDS, STAGE, UNDONE, Ending
+from kite_monitor.task.ending import DONE, ODDNESS, ODDS, STAGE, Ending
 from kite_monitor.task.sample import Sample
 from kite_monitor.task.stages import moves
 from kite_monitor.task.stored import Array
@@ -23,6 +24,8 @@ from roboretry_core.config import Section
 
 _NEARLY, _FAR = 4.5, 8.0
 """Shortfalls between which time counts in part, so that one unusual success spends little."""
+_NEAREST, _MOST = 3.5, 0.9
+"""The least that `Norms.near` may be, and the share of successes that reach it."""
 _HOLD = 3
 """Moments for which it must look done."""
 _EARLY = 0.6
@@ -33,8 +36,7 @@ _OF_SCENE = 0.7
 _LEAST_SCATTER = 0.12
 _SLOW = 0.75
 _ONE_LENGTH = 0.02
-"""If most successes' lengths agree this well, an attempt that is plainly not done by then is taken
-to need that time again."""
+"""Successes whose lengths agree this well were given the same time."""
 
 
 class Place(NamedTuple):
@@ -100,6 +102,8 @@ class Norms(Section):
     """[2, stages, channels]: its mean and its deviation."""
     left_s: Array
     """[stages]: how long before the slower successes were done they had left each for good."""
+    near: PositiveFloat
+    """The shortfall that nearly every success reached."""
     length_s: PositiveFloat | None = None
     """The time that most successes were given, if there was one."""
 
@@ -122,9 +126,10 @@ class Norms(Section):
         scatter = np.array([oddness[it].std(0) for it in near])
         scatter = np.sqrt((scatter**2 + (scatter**2).mean(0)) / 2) + _LEAST_SCATTER
 
-        times = []
+        times, nearest = [], []
         for each in measures:
             short = ending.shortfall(each)
+            nearest.append(maximum_filter1d(short, _HOLD, mode="nearest").min())
             passed = each[: np.argmax(short <= max(DONE, short.min())) + 1, 0]
             times.append([np.flatnonzero(passed <= k).max(initial=0) for k in range(count)])
         left_by = np.quantile(times, _SLOW, axis=0) / RATE_HZ
@@ -132,6 +137,7 @@ class Norms(Section):
         alike = lengths[np.abs(lengths - np.median(lengths)) < _ONE_LENGTH * lengths]
         return cls(
             ending=ending,
+            near=float(np.clip(np.quantile(nearest, _MOST), _NEAREST, DONE)),
             oddness=np.array([usual, scatter]),
             left_s=left_by[-1] - left_by,
             length_s=alike.min() if len(alike) > len(lengths) / 2 else None,
@@ -159,16 +165,14 @@ class Gauge:
         if self._tells_done:
             self._least = min(self._least, max(self._lately))
         usual, scatter = norms.oddness[:, place.stage]
-        left_s = float(norms.left_s[place.stage])
-        if norms.length_s and self._index / RATE_HZ >= norms.length_s:
-            short = min(self._least, self._lately[-1])
-            left_s += norms.length_s * float(np.clip((short - UNDONE) / (_FAR - UNDONE), 0, 1))
+        is_over = norms.length_s is not None and self._index / RATE_HZ >= norms.length_s
         self._index += 1
         return Standing(
             progress=place.stage / (len(norms.left_s) - 1),
             done=self._least < DONE,
             unfinished=float(np.clip((self._least - _NEARLY) / (_FAR - _NEARLY), 0, 1)),
             shortfall=self._lately[-1],
-            left_s=left_s,
+            left_s=float(norms.left_s[place.stage]),
+            at_time_up=min(self._least, self._lately[-1]) / norms.near if is_over else 0.0,
             oddness=float(((place.oddness - usual) / scatter).max()),
         )

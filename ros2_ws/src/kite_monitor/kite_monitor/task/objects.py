@@ -11,7 +11,7 @@ import numpy as np
 
 from kite_monitor.embedded.destination import Destination
 from kite_monitor.embedded.plan import plan
-from kite_monitor.task.body import CARRIED, SEEN, Column
+from kite_monitor.task.body import GAP, PRESSED, Column
 from kite_monitor.tracking import HandState, Moment
 from kite_monitor.tracking.sight import CLEAR, Seen
 from roboretry_core.arrays import Floats
@@ -24,7 +24,10 @@ _FAR_M = 0.1
 
 
 class Objects:
-    columns = (Column(SEEN, "", "buttons pressed"), Column(CARRIED, "", "gap to the destination"))
+    columns = (
+        Column(PRESSED, "", "buttons pressed"),
+        Column(GAP, "", "least gap to the destination"),
+    )
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         steps = plan(instruction) if profile.uses_embedded_detector else []
@@ -53,11 +56,11 @@ class Objects:
             if arm.tool and arm.hold.state is HandState.HOLDING
         }
         if not holders:
-            self._carrier, self._gap_m = None, _FAR_M
+            self._carrier = None
             return
         name, grasp = self._carrier = self._carrier or next(iter(holders.items()))
         if name in holders and (gap_m := destination.gap(holders[name], grasp)) is not None:
-            self._gap_m = min(gap_m, _FAR_M)
+            self._gap_m = min(gap_m, self._gap_m)
 
 
 class Presses:

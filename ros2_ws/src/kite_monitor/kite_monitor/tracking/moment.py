@@ -49,6 +49,8 @@ class Standing(NamedTuple):
     """How far the present is from the successes' ends, in their standard deviations."""
     left_s: float = 0.0
     """About how long successes took from here."""
+    at_time_up: float = 0.0
+    """Once the successes' time is over: its least shortfall, as a multiple of what they reached."""
     oddness: float = 0.0
     """How unlike the successes at this stage the present is, in their standard deviations."""
     lacks: str = ""

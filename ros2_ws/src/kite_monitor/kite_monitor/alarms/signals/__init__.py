@@ -14,14 +14,14 @@ from kite_monitor.alarms.signals.gripper import Drop, EmptyGrasp
 from kite_monitor.alarms.signals.look_alike import WrongTarget
 from kite_monitor.alarms.signals.novelty import Novelty
 from kite_monitor.alarms.signals.stall import Stall
-from kite_monitor.alarms.signals.task import OffCourse, Overdue
+from kite_monitor.alarms.signals.task import OffCourse, Overdue, Unfinished
 from roboretry_core.errors import InputError, unknown
 
 BUILT_IN: dict[str, type[Signal]] = {
     kind.name: kind
     for kind in (
         *(EmptyGrasp, Drop, Stall, Tracking),
-        *(NoProgress, Overdue, OffCourse, WrongTarget, ChunkDisagreement, Novelty),
+        *(NoProgress, Overdue, OffCourse, Unfinished, WrongTarget, ChunkDisagreement, Novelty),
     )
 }
 

@@ -46,3 +46,16 @@ class OffCourse(Signal):
         share = float(np.clip((task.oddness - _ODD) / (_PLAINLY_ODD - _ODD), 0, 1))
         self._spent_s += task.unfinished * share / RATE_HZ
         return Reading(self._spent_s)
+
+
+class Unfinished(Signal):
+    """How far from done the task stayed, once the time that successes were given is over."""
+
+    name = "unfinished"
+    description = "The time is up, and the task has not been done."
+    threshold = 1.0
+    spread = 0.12
+    needs_calibration = needs_model = True
+
+    def score(self, now: Moment) -> Reading | Lacks:
+        return Lacks(now.task.lacks) if now.task.lacks else Reading(now.task.at_time_up)
