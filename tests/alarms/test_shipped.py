@@ -13,7 +13,7 @@ from support.scripted import SEED, world
 def test_the_shipped_calibrations_rest_on_two_hundred_successes(file):
     calibration = Calibration.load(file)
     successes = [each for task in calibration.tasks for each in task.successes]
-    assert calibration.rate == 0.025
+    assert calibration.rate == 0.05
     assert len(successes) >= 200
 
 
