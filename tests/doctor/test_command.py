@@ -24,6 +24,7 @@ from vlm.stand_in import MODEL, serving
 SETTINGS = Settings.load()
 
 
+@pytest.mark.slow
 def test_a_live_robot_is_drafted_and_drives_only_once_the_draft_is_completed(tmp_path):
     file = tmp_path / "bench.yaml"
     with own_domain(None) as domain, probe(domain) as node, BenchRobot(node.node).running():

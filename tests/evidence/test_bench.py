@@ -28,6 +28,7 @@ def video(folder, jumps):
     return Loop(Loop.of(episode(jumping(12, jumps))).jpegs, {}, 12).write_video(folder)
 
 
+@pytest.mark.slow
 def test_bench_measures_both_forms_at_both_lengths(tmp_path, monkeypatch):
     whole = Loop.of
     monkeypatch.setattr(Loop, "of", lambda attempt: Loop(whole(attempt).jpegs, {}, 12))

@@ -16,7 +16,7 @@ from roboretry.output import stderr
 from roboretry.retry.shipped_calibration import misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, Condition, Source, choose
+from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, Condition, Describer, choose
 from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.sources import load_vlm
 from roboretry_policy.config import PolicyConfig
@@ -26,7 +26,7 @@ from sim_bridge.config import SimConfig
 from sim_bridge.task_names import PAPER_TASKS
 
 USUAL = ("blind", "monitor")
-_ORACLES = (Source.ORACLE, Source.DONOR, Source.FIXED_VLM)
+_ORACLES = (Describer.ORACLE, Describer.DONOR, Describer.FIXED_VLM)
 _NO_RESIDUAL = "the embedded detector does not know RLBench's objects, so it would equal monitor"
 _NOT_ON_RLBENCH = {
     EARLY: "the alarms are calibrated and measured on MuJoCo alone",

@@ -12,7 +12,7 @@ from roboretry_core.failure import FailureSlot
 from roboretry_lab.evaluation.slots import keep, with_generic_text, without_numbers
 
 
-class Source(Enum):
+class Describer(Enum):
     """Who gives a slot its time and its text."""
 
     MONITOR = "monitor"
@@ -26,7 +26,7 @@ class Source(Enum):
 
 @dataclass(frozen=True)
 class Condition:
-    source: Source | None = None
+    source: Describer | None = None
     """None for a retry with no slot."""
     show: Callable[[FailureSlot], FailureSlot] = keep
     baseline: str | None = None
@@ -36,11 +36,11 @@ class Condition:
 
     @property
     def needs_vlm(self) -> bool:
-        return self.source in (Source.VLM, Source.FIXED_VLM)
+        return self.source in (Describer.VLM, Describer.FIXED_VLM)
 
     @property
     def needs_person(self) -> bool:
-        return self.source is Source.PERSON
+        return self.source is Describer.PERSON
 
 
 EARLY = "monitor-early"
@@ -50,25 +50,25 @@ _text_and_state = partial(keep, images=False, actions=False)
 
 CONDITIONS = {
     "blind": Condition(),
-    "monitor": Condition(Source.MONITOR),
-    "monitor-no-numbers": Condition(Source.MONITOR, without_numbers),
-    "monitor-no-depth": Condition(Source.COLOUR_MONITOR),
-    EARLY: Condition(Source.MONITOR),
-    "empty": Condition(Source.ORACLE, partial(_text_and_state, text=False, states=False)),
-    "no-text": Condition(Source.ORACLE, partial(keep, text=False)),
-    "generic-text": Condition(Source.ORACLE, with_generic_text),
-    "vlm": Condition(Source.VLM),
-    "vlm-fixed-frame": Condition(Source.FIXED_VLM),
-    "oracle": Condition(Source.ORACLE),
-    "mismatched-oracle": Condition(Source.DONOR),
-    "oracle-text-only": Condition(Source.ORACLE, partial(_text_and_state, states=False)),
-    "oracle-text-state": Condition(Source.ORACLE, _text_and_state),
+    "monitor": Condition(Describer.MONITOR),
+    "monitor-no-numbers": Condition(Describer.MONITOR, without_numbers),
+    "monitor-no-depth": Condition(Describer.COLOUR_MONITOR),
+    EARLY: Condition(Describer.MONITOR),
+    "empty": Condition(Describer.ORACLE, partial(_text_and_state, text=False, states=False)),
+    "no-text": Condition(Describer.ORACLE, partial(keep, text=False)),
+    "generic-text": Condition(Describer.ORACLE, with_generic_text),
+    "vlm": Condition(Describer.VLM),
+    "vlm-fixed-frame": Condition(Describer.FIXED_VLM),
+    "oracle": Condition(Describer.ORACLE),
+    "mismatched-oracle": Condition(Describer.DONOR),
+    "oracle-text-only": Condition(Describer.ORACLE, partial(_text_and_state, states=False)),
+    "oracle-text-state": Condition(Describer.ORACLE, _text_and_state),
     "no-slots": Condition(baseline="no-slots"),
     "success-knn": Condition(baseline="success-knn"),
-    "cross-episode": Condition(Source.MONITOR, baseline="cross-episode"),
+    "cross-episode": Condition(Describer.MONITOR, baseline="cross-episode"),
     "assist": Condition(assistant="assist"),
     "replay": Condition(assistant="replay"),
-    "person": Condition(Source.PERSON),
+    "person": Condition(Describer.PERSON),
 }
 
 _TABLE_3 = (

@@ -16,7 +16,7 @@ from roboretry.retry.loop import Attempt, retry
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_lab.evaluation import alarms
-from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, Condition, Source
+from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, Condition, Describer
 from roboretry_lab.evaluation.method import Method, differences
 from roboretry_lab.evaluation.records import (
     ALARMS,
@@ -86,7 +86,7 @@ def _first(scene: Scene) -> Record:
     miss = scene.attempt(None, 0, ()).miss
     return {
         "oracle": failure_json(miss.oracle) if miss else None,
-        "monitor": scene.account(miss, Source.MONITOR).said if miss else None,
+        "monitor": scene.account(miss, Describer.MONITOR).said if miss else None,
     }
 
 
@@ -146,7 +146,7 @@ class _ConditionCell:
         if source is None or (miss.index == BUDGET - 1 and self._condition is not _MONITOR):
             return None, None
         said, slot = self._scene.account(miss, source)
-        if miss.oracle or source is not Source.ORACLE:
+        if miss.oracle or source is not Describer.ORACLE:
             self.failures[-1]["diagnosis"] = said
         return None, slot and self._condition.show(slot)
 

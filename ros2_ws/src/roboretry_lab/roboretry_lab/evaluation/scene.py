@@ -18,7 +18,7 @@ from roboretry_core.failure import Category, Failure, FailureSlot, Outcome, make
 from roboretry_core.interfaces import Simulator
 from roboretry_core.sensing import Episode
 from roboretry_lab.evaluation.assisting import ASSISTANTS, driven
-from roboretry_lab.evaluation.conditions import CONDITIONS, Source
+from roboretry_lab.evaluation.conditions import CONDITIONS, Describer
 from roboretry_lab.evaluation.environments import gym_world
 from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.person import ask_person
@@ -50,7 +50,7 @@ class Miss:
     """Why it ended before its time limit, if it did."""
     acted: Episode | None = None
     """The episode with its actions, if those are in a layout of the environment's own."""
-    accounts: dict[Source, Account] = field(default_factory=dict)
+    accounts: dict[Describer, Account] = field(default_factory=dict)
 
 
 class Tried(NamedTuple):
@@ -170,38 +170,38 @@ class Scene:
             )
         return Miss(index, cell.episode, oracle, cell.reason, cell.acted if self._gym else None)
 
-    def account(self, miss: Miss, source: Source) -> Account:
+    def account(self, miss: Miss, source: Describer) -> Account:
         if source not in miss.accounts:
             miss.accounts[source] = self._explain(miss, source)
         return miss.accounts[source]
 
-    def _explain(self, miss: Miss, source: Source) -> Account:
+    def _explain(self, miss: Miss, source: Describer) -> Account:
         episode, profile = miss.episode, self._world.profile
         failure: Failure | None
-        if source is Source.PERSON:
+        if source is Describer.PERSON:
             assert self.method.person_bank is not None
             where = self.task, self.seed, miss.index
             failure, slot = ask_person(self.method.person_bank, episode, profile, *where)
             return Account(failure_json(failure), slot)
-        if source is Source.DONOR:
-            donor, slot = self._donor(miss.index), self.account(miss, Source.ORACLE).slot
+        if source is Describer.DONOR:
+            donor, slot = self._donor(miss.index), self.account(miss, Describer.ORACLE).slot
             return Account(failure_json(donor), slot and with_text_of(slot, donor))
-        if source in (Source.VLM, Source.FIXED_VLM):
+        if source in (Describer.VLM, Describer.FIXED_VLM):
             assert self.method.vlm is not None
-            moment_s = miss.oracle.time_s if miss.oracle and source is Source.FIXED_VLM else None
+            moment_s = miss.oracle.time_s if miss.oracle and source is Describer.FIXED_VLM else None
             if not (said := ask_vlm(self.method.vlm, episode, moment_s)):
                 return Account(None, None)
             # The paper asks for no category, and neither the slot nor the record holds this one.
             failure = Failure(said.time_s, Category.MISALIGNMENT, said.description, said.advice)
             return Account(asdict(said), make_slot(episode, failure, profile.horizon))
-        if source is Source.ORACLE:
+        if source is Describer.ORACLE:
             # With no oracle only `empty` runs, which keeps nothing but the slot's shapes.
             failure = miss.oracle or Failure(0.0, Category.NO_ACTION, "", "")
         elif self._gym:
             failure = explainer(self.method.settings_for(self.task), profile)(episode)
             episode = miss.acted or episode
         else:
-            seen = without_depth(episode) if source is Source.COLOUR_MONITOR else episode
+            seen = without_depth(episode) if source is Describer.COLOUR_MONITOR else episode
             failure = measure(seen, Outcome.FAILURE, profile).failure
         slot = make_slot(episode, failure, profile.horizon) if failure else None
         return Account(failure_json(failure), slot)

@@ -7,7 +7,7 @@ from typing import Any
 
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
-from roboretry_core.profile import Arm
+from roboretry_core.profile import Arm, RealManDriver
 from robot_bridge.drivers.base import Memory, Point
 from robot_bridge.drivers.outlet import Outlet
 from robot_bridge.drivers.wiring import command_topics, wires
@@ -18,7 +18,7 @@ _CLOSED, _OPEN = 1, 1000
 class RealMan:
     """Nothing is sent as blocking, which would keep rm_driver from its next command."""
 
-    def __init__(self, node: Any, arm: Arm) -> None:
+    def __init__(self, node: Any, arm: Arm, _settings: RealManDriver) -> None:
         if len(arm.joints) not in (6, 7):  # rm_driver would read past the end of a shorter list.
             raise InputError(f"joints: a RealMan arm has 6 or 7, not {len(arm.joints)}")
         self.topics, self._dof, self._memory = command_topics(arm), len(arm.joints), Memory()
