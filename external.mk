@@ -2,10 +2,13 @@
 
 EXTERNAL_VENV := .venv-external
 
-.PHONY: recover
+.PHONY: recover test-external
 
 recover: $(EXTERNAL_VENV)/.installed
 	@env -u PYTHONPATH $(EXTERNAL_VENV)/bin/python examples/recover_metaworld.py
+
+test-external: $(EXTERNAL_VENV)/.installed
+	env -u PYTHONPATH $(EXTERNAL_VENV)/bin/python -m pytest tests/external
 
 $(EXTERNAL_VENV)/.installed: pyproject.toml
 	@tools/system.sh build

@@ -1,17 +1,22 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from alarms.made_up import CAMERA_ONLY, attempt, config, picture
 from kite_monitor.alarms import Watcher, replay
+from roboretry.analysis import analyze
 from roboretry.calibration import from_recordings
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
+from roboretry_core.profile import load_profile
 from roboretry_core.recordings import Selection
+from roboretry_lab.external.constructed import split
+from roboretry_lab.external.real import measure
 from support.cli import roboretry
 from support.recordings import (
     NS,
@@ -25,6 +30,8 @@ from support.recordings import (
     write_bag,
     write_video,
 )
+
+BANANA = Path(__file__).parents[3] / "shared/datasets/banana"
 
 
 def chunk(ns, speed):
@@ -85,3 +92,27 @@ def test_videos_calibrate_a_robot_that_has_only_a_camera(tmp_path):
     assert "drop" in result["uncalibrated"]
     watching = Watcher(config(f"alarms.calibration={result['calibration']}"), CAMERA_ONLY)
     assert replay(watching, replace(attempt(x=np.zeros_like), instruction="Slide!")).calibrated
+
+
+def test_a_profile_with_no_camera_takes_the_calibration_that_it_made(bags, tmp_path):
+    blind = load_profile().model_copy(update={"name": "mine", "cameras": {}})
+    result = from_recordings([bags], 0.05, Settings.load(), Selection(blind), "wave", tmp_path)
+    named = f"alarms.calibration={result['calibration']}"
+    watching = Watcher(config(named), blind)
+    watching.start("wave")
+    assert watching.calibrated
+    first = Selection(blind, start_s=5, end_s=6)
+    settings = Settings.load(None, [named])
+    assert analyze(
+        bags, tmp_path / "report", settings, selection=first, instruction="wave"
+    ).attempts
+
+
+@pytest.mark.skipif(not BANANA.is_dir(), reason="../shared/datasets/banana is absent")
+def test_a_real_task_is_learned_and_its_constructed_failures_are_found():
+    learned, spare, _ = split(range(36))
+    result = measure(BANANA, learned[:19], [*learned[-1:], *spare][:2])
+    assert result["learned"]["demonstrations"]
+    assert any("open the gripper" in it for it in result["learned"]["steps"])
+    for kind, outcome in (("original", "success"), ("success", "success"), ("failures", "failure")):
+        assert result["clips"][kind][outcome] == result["clips"][kind]["clips"]

@@ -8,10 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from alarms.carrying import carrying
+from alarms.made_up import FULL, config, watcher
 from bank.attempts import BOTH, MEASURED, assert_same_slot, noisy_episode
 from bank.commands import bank_json
 from formats.values import part_of, values
 from kite_monitor.alarms.calibration import Calibration
+from kite_monitor.examiner import examine
 from roboretry.bank import Bank
 from roboretry.bank.folder import Folder
 from roboretry_core.config import Settings
@@ -68,6 +71,26 @@ def test_a_calibration_keeps_its_successes_and_raises_the_same_alarm(sample):
     assert now.alarm(success) is None
     stalled = success.model_copy(update={"curves": success.curves | {"stall": stall}})
     assert now.alarm(stalled) == (2.0, "stall")
+
+
+def test_a_calibration_of_version_1_names_the_signals_that_are_gone(sample):
+    file = sample("calibration_v1") / "calibration.json"
+    stored = "alarms.signals=[stall, stopped_short]", "alarms.thresholds={stopped_short: 3}"
+    watching = watcher(load_profile(), f"alarms.calibration={file}", *stored)
+    watching.start("push the red button")
+    assert (watching.signals, watching.calibrated) == (("stall",), True)
+    assert "are gone: overdue" in watching.warnings[0]
+
+
+def test_a_calibration_keeps_its_task_model_and_judges_as_it_did(sample):
+    file = sample("calibration_v2") / "calibration.json"
+    then, now = read(file), Calibration.load(file)
+    saved = json.loads(now.model_dump_json())
+    assert part_of({"kind": then["kind"], "version": 2, **saved}, then) == then
+    named = config(f"alarms.calibration={file}")
+    good, bad = (examine(named, FULL, carrying(100, it)) for it in (None, "lets go"))
+    assert (good.outcome.value, good.alarm) == ("success", None)
+    assert (bad.failure.category.value, bad.alarm.calibrated) == ("incorrect_sequence", True)
 
 
 def test_an_evaluation_gives_its_figures_again(sample, tmp_path, monkeypatch):

@@ -108,8 +108,8 @@ class Calibration(Section):
         old = (*GONE, "overdue")
         if gone := [name for name in old if any(_has_outlived(it, name) for it in self.tasks)]:
             said.append(
-                f"the calibration is from an earlier release, and its {' and '.join(gone)} raise "
-                "no alarm now; calibrate again to learn the task's steps and when it is done"
+                f"the calibration is from an earlier release, so these signals of it are gone: "
+                f"{', '.join(gone)}; calibrate again to learn the task's steps and when it is done"
             )
         if task is None:
             return said + [f"alarms are uncalibrated: {self.refusal(instruction)}"] * bool(

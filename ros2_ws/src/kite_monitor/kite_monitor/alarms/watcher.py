@@ -78,6 +78,11 @@ class Watcher:
             raise unknown("signal in alarms.thresholds", name, self._kinds)
         file = calibration_file(config)
         self.calibration = Calibration.load(file) if file else None
+        # A recording is read with its cameras, even if the profile that goes with it names none.
+        blind = profile.model_copy(update={"cameras": {}})
+        robots = self.calibration.robots if self.calibration and self._named else ()
+        if self.robot not in robots and robot_key(blind) in robots:
+            self.profile, self.robot = blind, robot_key(blind)
         if self.calibration and self.robot not in self.calibration.robots:
             if self._named:
                 raise InputError(

@@ -66,6 +66,10 @@ class Reader:
             if isinstance(recording, DatasetRecording):
                 attempts = iter(progress(attempts, "episodes", len(recording.numbers)))
                 by = self.recorded_by or "person"
+            profile, given = recording.profile, self.selection.profile
+            if profile and given and not (given.cameras or self.selection.cameras):
+                # The live monitor will have no more than the profile names.
+                profile = profile.model_copy(update={"cameras": {}})
             for number, attempt in enumerate(attempts, 1):
                 episode, known = attempt.episode, attempt.episode_number
                 name = f"attempt {number}" if known is None else f"episode {known}"
@@ -82,14 +86,8 @@ class Reader:
                 if self.instruction is not None:
                     episode = replace(episode, instruction=self.instruction)
                 try:
-                    seen = observe(
-                        config,
-                        episode,
-                        recording.profile,
-                        name,
-                        _own(chunks, attempt),
-                        monitor=monitor,
-                    )
+                    own = _own(chunks, attempt)
+                    seen = observe(config, episode, profile, name, own, monitor=monitor)
                 except InputError as error:
                     self.skipped.append(str(error))
                 else:
