@@ -133,7 +133,9 @@ def find_sites(path: Path) -> list[Site]:
         if final == last or (acts and after[2] > -_STEEP) or not in_air:
             around = line[max(first - 3 * _AROUND, 0)], line[min(final + _AROUND, last)]
             change = (around[1] - around[0])[3] / STROKE_M
-            kind: Kind = "grasp" if change < -STROKE else "release" if change > STROKE else "touch"
+            # An open hand closes only a little on a wide thing.
+            least = STROKE / 3 if around[0][3] > (1 - STROKE / 3) * STROKE_M else STROKE
+            kind: Kind = "grasp" if change < -least else "release" if change > STROKE else "touch"
             ends = final == last and not acts
             site = Site(last, "end") if ends else Site(_snap(line, line, first, first), kind)
             if not (sites and _repeats(line, sites[-1], site)):
