@@ -6,14 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from assist.table import RATE_HZ, TASK, Lazy, Policy, Table, act, fixed, tagged, wrist
 from kite_monitor.alarms.calibration import Calibration
+from kite_monitor.config import MonitorConfig
+from kite_monitor.locating import sources
+from roboretry.cli import app
 from roboretry.gym import attempts, calibrate
 from roboretry_core.config import Settings
+from roboretry_core.detection import Detection
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Category
+from roboretry_core.geometry import Intrinsics, Pose
 from roboretry_core.recordings import find_recordings, open_recording
+from roboretry_core.sensing import Episode, Frame, HeldFootage
 
 ASKEW = (0.025, -0.01)
 TURNS = {fixed: 0.7, wrist: 0.0, tagged: 0.7}
@@ -139,3 +146,38 @@ def test_damaged_places_are_refused(learned, tmp_path):
     (damaged := tmp_path / "calibration.json").write_text(json.dumps(content))
     with pytest.raises(InputError, match="ends before its places"):
         Calibration.load(damaged)
+
+
+def test_eval_runs_the_paired_protocol_on_a_users_environment(learned, tmp_path):
+    env = f"--env={Path(__file__).with_name('table.py')}:setup"
+    given = env, "--seeds=0:4", "--tasks=a-rod", f"--out={tmp_path}", "--json"
+    done = CliRunner().invoke(
+        app, ["eval", *given, "--calibration", learned(tagged)["calibration"]]
+    )
+    assert done.exit_code == 0, done.exception
+    conditions = json.loads(done.stdout)["conditions"]
+    assert {name: it["sr"] for name, it in conditions.items()} == {
+        "blind": [0.5, 0.5, 0.5],
+        "monitor": [0.5, 0.5, 0.5],
+        "assist": [0.5, 1, 1],
+    }
+    assert 0.2 < conditions["assist"]["driven"]["share"] < 0.7
+    said = json.loads((tmp_path / "tuples/a-rod-1.json").read_text())["monitor"]
+    assert said["correction"]["translation_m"] == pytest.approx([-0.025, 0, 0], abs=0.007)
+    refused = CliRunner().invoke(app, ["eval", *given, "--conditions=assist"])
+    assert "pass --calibration" in str(refused.exception)
+
+
+def test_a_detector_with_depth_places_what_it_finds_in_the_base_frame(monkeypatch):
+    class Finds:
+        def detect(self, rgb, instruction):
+            return [Detection("cup", 0.9, (40, 10, 50, 20)), Detection("cup", 0.4, (0, 0, 9, 9))]
+
+    monkeypatch.setattr(sources, "open_detector", lambda *_: Finds())
+    down = Pose(np.array([0.3, 0, 1]), np.array([1.0, 0, 0, 0]))
+    depth, lens = np.full((60, 60), 0.8), Intrinsics(80, 80, 25, 25)
+    footage = HeldFootage([Frame(0, np.zeros((60, 60, 3), np.uint8), depth, lens, down)])
+    config = Settings.load(None, ["monitor.detector=a/model"]).section("monitor", MonitorConfig)
+    found = sources.detector_with_depth(sources.Sources(config), Episode("", 0, {"top": footage}))
+    (pose,) = dict(found).values()
+    assert pose.position == pytest.approx([0.5, 0.1, 0.2], abs=0.01)

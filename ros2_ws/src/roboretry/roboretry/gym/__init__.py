@@ -1,6 +1,6 @@
 """Monitoring and retry for your own policy in a Gymnasium-style environment, with no ROS."""
 
-from roboretry.gym.running import Result, attempts, calibrate
+from roboretry.gym.cell import Result, attempts, calibrate
 from roboretry.gym.sensors import Arm, Sensors
 from roboretry.gym.world import Setup
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kite_monitor.diagnosis import measure
 from roboretry.assist import Assistant
-from roboretry.gym.running import explainer
+from roboretry.gym.cell import explainer
 from roboretry.report.results import attempt_json
 from roboretry.retry.local_cell import LocalCell
 from roboretry_core.errors import InputError, RoboretryError

@@ -12,7 +12,9 @@ import argparse
 import json
 import math
 import os
+import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,13 @@ import numpy as np
 
 from kite_monitor.alarms.calibration import FILE, Calibration
 from kite_monitor.locating import Places, Scene
+from roboretry.assist import Assistant
 from roboretry.gym import Setup, calibrate
+from roboretry.gym.cell import explainer
 from roboretry.gym.world import GymWorld
 from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core.config import Settings
+from roboretry_core.failure import Outcome
 from roboretry_lab.evaluation.environments import anchored, gym_world
 from roboretry_lab.evaluation.folder import Folder
 from roboretry_lab.evaluation.records import DRIVEN, Record
@@ -34,6 +39,7 @@ from roboretry_lab.external import setups
 DEVELOPED = ("pick-place", "push", "assembly", "peg-insert-side", "coffee-pull", "door-lock")
 LEFT_OUT = ("hammer", "handle-pull", "soccer", "peg-unplug-side")
 CONDITIONS = ("blind", "assist", "replay")
+_TIMED = 5
 LEARNED, _LEARNING_SEEDS, _MOST_SEEDS = 25, range(1_000_000, 1_000_400), 200
 
 
@@ -83,10 +89,27 @@ def residual_errors(task: str, failed: Sequence[Record], out: Path) -> list[floa
 
 
 def _legs(setup: Setup, policy: Any, seed: int, places: Places) -> Any:
-    world = GymWorld(Setup(setup.env, policy, setup.sense, setup.instruction, setup.rate_hz))
+    world = GymWorld(replace(setup, policy=policy))
     world.films, cell = False, world.cell(seed)
     cell.attempt(0, ())
     return places.legs(Scene.of(cell.episode))
+
+
+def pause_s(task: str, failed: Sequence[Record], out: Path) -> float:
+    """The median CPU time of diagnosis and planning between two attempts, once all is loaded."""
+    from roboretry_lab.external.metaworld import Controller
+
+    settings = with_calibration(Settings.load(), str(out / task / "calibration"))
+    setup, times = gym_world(anchored(f"{setups.__name__}:metaworld"), task).setup, []
+    for record in failed[:_TIMED]:
+        world = GymWorld(replace(setup, policy=Controller(task)))
+        (cell := world.cell(record["seed"])).attempt(0, ())
+        assistant, began = Assistant.of(settings, world.profile, task), time.process_time()
+        explainer(settings, world.profile)(cell.episode)
+        assistant.end(cell.episode, Outcome.FAILURE)
+        assistant.begin()
+        times.append(time.process_time() - began)
+    return round(float(np.median(times)), 2)
 
 
 def figures(failed: Mapping[str, Sequence[Record]]) -> dict[str, Any]:
@@ -131,6 +154,8 @@ def main() -> None:
         if found:
             failed[task] = found
             print(json.dumps({task: figures({task: found})}), flush=True)
+    for task in [] if fetch else list(failed)[:1]:
+        print(json.dumps({"between_attempts_s": {task: pause_s(task, failed[task], out)}}))
     left_out = {task: it for task, it in failed.items() if task in LEFT_OUT}
     pools = {"all": failed, "left out": left_out}
     print(json.dumps({name: figures(it) for name, it in pools.items() if len(it) > 1}))

@@ -1,4 +1,4 @@
-"""The two calls: learn a task from an environment, and attempt a scene with retries."""
+"""Runs the in-process cell on an environment: to learn its task, or to retry a scene."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from kite_monitor.examiner import examine
 from kite_monitor.monitor import Monitor
 from kite_monitor.vlm import VlmConfig
 from roboretry.assist import Assistant
-from roboretry.calibration import learn, publish
+from roboretry.calibration import OUTPUTS, learn, publish
 from roboretry.gym.recorder import RunFolder
 from roboretry.gym.sensors import Sensors
 from roboretry.gym.world import Act, Env, GymWorld, Setup, UserPolicy
@@ -133,6 +133,7 @@ def calibrate(
     )
     world = GymWorld(Setup(env, policy, sense, instruction, rate_hz), seeds[0])
     folder = output_folder(None if out is None else Path(out), "calibrate")
+    OUTPUTS.check(folder)
     found: list[Success] = []
     for seed in progress(seeds, "attempts", len(seeds)):
         cell = world.cell(seed)
