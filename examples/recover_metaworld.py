@@ -17,7 +17,7 @@ from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core.config import Settings
 from roboretry_lab.external.setups import metaworld
 
-SEED = 0
+SEED = 1
 """A scene in which the first attempt fails."""
 
 out = output_folder(Path(sys.argv[1]) if sys.argv[1:] else None, "recover")

@@ -162,7 +162,7 @@ class Planner:
                 if name == arm or not self._careful
             },
             places={int(np.clip(samples[it] - start, 0, end - start)): places[it] for it in driven},
-            words=f"the {names}{whose}, {f'{way} of' if way else 'at'} the last attempt's place",
+            words=f"the {names}{whose}, {f'{way} from' if way else 'at'} the last attempt's place",
             after=[it for it in visited[: span.start] if it.place.kind in ("grasp", "release")],
             nears=[target.position, visit.position],
             late_s=np.inf if self._careful else visit.place.latest_s + 1,
