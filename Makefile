@@ -15,7 +15,7 @@ ifneq ($(and $(ROS_DISTRO),$(wildcard .venv/ros-wheels),$(if $(filter clean,$(MA
 $(error ROS is sourced, but .venv has the ROS wheels. Use a shell with nothing sourced, or run: make clean setup)
 endif
 
-.PHONY: setup demo test test-slow test-install test-oldest test-newest lint lock clean
+.PHONY: setup demo test test-slow test-install test-oldest test-newest lint docs lock clean
 .NOTPARALLEL:
 
 # Other commands build a driver's messages when a profile needs them. The tests import them all.
@@ -55,6 +55,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python tools/reference.py
 
 # Keeps each locked version that still fits.
 lock: | $(BIN)/uv

@@ -1,0 +1,133 @@
+"""The manual against the code: its generated pages, its links and its commands."""
+
+import re
+import runpy
+import shlex
+from collections import Counter
+from functools import cache
+from itertools import groupby, pairwise
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+import typer.main
+from markdown_it import MarkdownIt
+
+from roboretry.cli import app
+from roboretry_core.config import Settings
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES += sorted(ROOT.glob("ros2_ws/src/**/README.md"))
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@cache
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    seen = Counter()
+    for opening, heading in pairwise(tokens(page)):
+        if opening.type == "heading_open":
+            words = "".join(it.content for it in heading.children).lower()
+            slug = re.sub(r"[^\w -]", "", words).replace(" ", "-")
+            yield f"{slug}-{seen[slug]}" if seen[slug] else slug
+            seen[slug] += 1
+
+
+def links(page):
+    for token in tokens(page):
+        for it in [token, *(token.children or ())]:
+            if it.type.startswith("html"):
+                yield from re.findall(r'(?:href|src)="([^"]*)"', it.content)
+            yield from filter(None, map(it.attrGet, ("href", "src")))
+
+
+def broken_links(page):
+    broken = []
+    for link in links(page):
+        scheme, _, path, _, anchor = urlsplit(link)
+        target = page.parent / unquote(path) if path else page
+        if not scheme and (not target.exists() or (anchor and anchor not in anchors(target))):
+            broken.append(link)
+    return broken
+
+
+def commands(page):
+    """The words after each `roboretry` that a shell block runs."""
+    for block in tokens(page):
+        if block.type != "fence" or block.info not in ("sh", "bash", "shell"):
+            continue
+        for line in block.content.replace("\\\n", "").splitlines():
+            words = shlex.shlex(re.sub(r'"\$\((.*?)\)"', r"(\1)", line), None, True, True)
+            words.whitespace_split = True
+            for _, command in groupby(words, lambda word: bool(re.fullmatch(r"[();<>|&]+", word))):
+                command = list(command)
+                while command and re.fullmatch(r"\w+=.*|\$|env|nice|time", command[0]):
+                    del command[0]
+                if command and Path(command[0]).name == "roboretry":
+                    yield [word for word in command[1:] if word != "..."]
+
+
+@cache
+def command_line():
+    return typer.main.get_command(app)
+
+
+def parse(words):
+    """Raises unless the verb, its flags, their types and the keys of `--set` are real."""
+    command, words = command_line(), list(words)
+    while hasattr(command, "commands") and words != ["--help"]:
+        command = command.commands[words.pop(0)]
+    if words != ["--help"]:
+        given = command.make_context("roboretry", words).params
+        Settings.load(None, given.get("assignments") or ())
+
+
+def refused_commands(page):
+    refused = []
+    for words in commands(page):
+        try:
+            parse(words)
+        except Exception as error:
+            refused.append(f"{shlex.join(words)}: {error!r}")
+    return refused
+
+
+def test_the_reference_pages_are_what_the_code_gives():
+    for page, text in runpy.run_path(str(ROOT / "tools/reference.py"))["pages"]().items():
+        assert page.read_text() == text, "run `make docs`"
+
+
+@each_page
+def test_links_resolve(page):
+    assert broken_links(page) == []
+
+
+@each_page
+def test_commands_parse(page):
+    assert refused_commands(page) == []
+
+
+def test_the_checks_find_mistakes(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# A `good` one\n[a](#a-good-one) [b](#bad) [c](page.md#worse) ![d](gone.png)\n"
+        "```sh\n"
+        "roboretry sim --seed 3   # --fine\n"
+        "A=1 .venv/bin/roboretry simulate\n"
+        "cd x && roboretry sim \\\n  --sed 3\n"
+        'eval "$(roboretry bank list)"\n'
+        "roboretry sim --set retry.budgets=2 | tee log\n"
+        "```\n"
+    )
+    assert broken_links(page) == ["#bad", "page.md#worse", "gone.png"]
+    assert [it.partition(":")[0] for it in refused_commands(page)] == [
+        "simulate",
+        "sim --sed 3",
+        "bank list",
+        "sim --set retry.budgets=2",
+    ]
