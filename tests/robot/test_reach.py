@@ -30,7 +30,7 @@ def shell(**variables):
     "define",
     [
         lambda settings: monitor_graph(settings, "aloha2", "", None, marked=False),
-        lambda settings: console_graph(settings, None, terminal=False),
+        lambda settings: console_graph(settings, None, terminal=False, any_port=True),
     ],
 )
 def test_the_monitor_and_the_console_keep_to_this_host_unless_told_otherwise(define):

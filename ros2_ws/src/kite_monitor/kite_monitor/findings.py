@@ -5,9 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from kite_monitor.alarms import Alarm
 from kite_monitor.task import Course
 from roboretry_core.failure import Failure, Outcome
+
+
+@dataclass(frozen=True)
+class Alarm:
+    time_s: float
+    """On the clock of the samples."""
+    signal: str
+    arm: str
+    """Empty if no single arm is at fault."""
+    score: float
+    threshold: float
+    calibrated: bool
+    description: str
 
 
 class EventKind(str, Enum):

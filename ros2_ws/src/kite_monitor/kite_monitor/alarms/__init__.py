@@ -3,7 +3,8 @@
 from kite_monitor.alarms.config import AlarmsConfig
 from kite_monitor.alarms.offline import replay
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
-from kite_monitor.alarms.watcher import Alarm, Score, Watcher
+from kite_monitor.alarms.watcher import Score, Watcher
+from kite_monitor.findings import Alarm
 from kite_monitor.tracking.moment import ArmMoment, Chunk, Moment
 
 __all__ = [

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from kite_monitor.alarms.signals.base import Features, Reading, Signal
 from kite_monitor.alarms.trace import Curve, Trace, task_key
-from kite_monitor.alarms.watcher import Alarm, Watcher
+from kite_monitor.alarms.watcher import Watcher
+from kite_monitor.findings import Alarm
 from kite_monitor.task.sample import Describer, Description, Sample
 from kite_monitor.tracking import Chunk, Moment, track
 from roboretry_core.sensing import Episode

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key, task_key
 from kite_monitor.config import AUTO
+from kite_monitor.findings import Alarm
 from kite_monitor.task import Follower
 from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
 from kite_monitor.tracking.moment import NO_TASK, Load, Moment
@@ -28,19 +29,6 @@ _UNCALIBRATED = NO_TASK.lacks
 _STREAMS = {JOINTS: "joint", TOOLS: "tool pose of", CAMERAS: "camera"}
 
 Listener = Callable[[int, Signal, Reading | Features], None]
-
-
-@dataclass(frozen=True)
-class Alarm:
-    time_s: float
-    """On the clock of the samples."""
-    signal: str
-    arm: str
-    """Empty if no single arm is at fault."""
-    score: float
-    threshold: float
-    calibrated: bool
-    description: str
 
 
 class Score(NamedTuple):
