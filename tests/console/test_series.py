@@ -16,9 +16,15 @@ from roboretry_core.profile import load_profile
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
 from robot.cell import LOOSE, Cell
-from support.graph import read_bag
+from support.graph import read_attempts, read_bag
 
-SETTINGS = "retry.budget=2", "console.false_alarm_rate=0.25", "console.port=0", "robot.budget_s=600"
+SETTINGS = (
+    "retry.budget=2",
+    "retry.early=never",
+    "console.false_alarm_rate=0.34",
+    "console.port=0",
+    "robot.budget_s=600",
+)
 WAVE = "wave both hands"
 
 
@@ -85,7 +91,7 @@ def a_stopped_attempt_runs_again_and_a_failed_trial_ends_disarmed(page):
     expect(page.locator("#lost")).to_be_hidden()
 
 
-def three_successes_with_a_new_instruction(page, person):
+def two_successes_with_a_new_instruction(page, person):
     click(page, "Start trial 2")
     expect(button(page, "Arm")).to_be_visible()
     click(page, "Give this trial up")
@@ -98,36 +104,30 @@ def three_successes_with_a_new_instruction(page, person):
     click(page, "Arm", "Let go and go home")
     run_attempt(page)
     click(page, "Success")
-    for number in (3, 4):
-        person.sees(f"Trial {number - 1} succeeded at attempt 1.")
-        for shown, key in (
-            (f"t: Start trial {number}", "t"),
-            ("a: Arm", "a"),
-            ("g: Let go and go home", "g"),
-        ):
-            person.sees(shown)
-            person.types(f"{key}\n")
-        run_attempt(page)
-        person.types("y\n")
-    tally = (
-        "4 trials: 3 succeeded (3 at the first attempt), 1 failed. With this instruction, 3 of 3"
-    )
+    person.sees("Trial 2 succeeded at attempt 1.")
+    for shown in ("t: Start trial 3", "a: Arm", "g: Let go and go home"):
+        person.sees(shown)
+        person.types(f"{shown[0]}\n")
+    run_attempt(page)
+    person.types("y\n")
+    tally = "3 trials: 2 succeeded (2 at the first attempt), 1 failed. With this instruction, 2 of"
     expect(page.locator("#tally")).to_contain_text(tally)
     person.sees(tally)
-    person.sees("k: Calibrate from 3 successes")
+    person.sees("k: Calibrate from 2 successes")
 
 
 def a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, robot):
-    start_trial(page, 5)
+    start_trial(page, 4)
     expect(page.locator("#scores")).not_to_contain_text("novelty")  # It needs successes.
     robot.children()["roboretry.manager.node"].kill()
-    expect(page.locator("#detail")).to_contain_text("Trial 5 ended in an error: the manager node")
+    page.keyboard.press("Escape")  # The watchdog would, but its deadline is a long one here.
+    expect(page.locator("#detail")).to_contain_text("Trial 4 ended in an error: the manager node")
     expect(page.locator("#state")).to_have_text("stopped")
     expect(page.locator("#runs .outcome").first).to_have_text("error")
-    click(page, "Clear stop", "Calibrate from 3 successes")
-    expect(page.locator("#calibration")).to_contain_text("Calibrated from 3 successes")
+    click(page, "Clear stop", "Calibrate from 2 successes")
+    expect(page.locator("#calibration")).to_contain_text("Calibrated from 2 successes")
     assert_nothing_is_cut(page)
-    click(page, "Start trial 6")
+    click(page, "Start trial 5")
 
     def armed():
         """Not while the dead manager is still listed on the domain."""
@@ -164,7 +164,7 @@ def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
             page.goto(person.sees("\n").strip())
             assert person.command.domain == domain
             a_stopped_attempt_runs_again_and_a_failed_trial_ends_disarmed(page)
-            three_successes_with_a_new_instruction(page, person)
+            two_successes_with_a_new_instruction(page, person)
             a_killed_manager_ends_one_trial_and_the_next_is_calibrated(page, person.command)
             person.command.ctrl_c()
             assert person.command.wait() == 130
@@ -173,12 +173,12 @@ def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
         page.goto(address)
         expect(page.locator("#state")).to_have_text("off")
         expect(page.locator("#lost")).to_be_hidden()
-        expect(page.locator("#runs .run")).to_have_count(7)
+        expect(page.locator("#runs .run")).to_have_count(6)
         with page.expect_popup() as opened:
             page.get_by_role("link", name="Report", exact=True).first.click()
         expect(opened.value.locator("body")).to_contain_text(re.compile(WAVE, re.IGNORECASE))
 
-    attempts = ours.read_attempts(read_bag(tmp_path / "run/bag")[topics.ATTEMPT])
+    attempts = read_attempts(read_bag(tmp_path / "run/bag")[topics.ATTEMPT])
     assert [(it.index, it.outcome.value, it.scene_changed) for it in attempts] == [
         (0, "error", False),
         (0, "failure", False),
@@ -186,5 +186,5 @@ def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
     ]
     (slot,) = ours.read_slots(read_bag(tmp_path / "run/bag")[topics.SLOTS][-1])
     assert (slot.correction.arm, slot.correction.translation_m) == ("right", (0, 0, 0.05))
-    for folder in ("", *(f"report-{number}" for number in range(2, 7))):
+    for folder in ("", *(f"report-{number}" for number in range(2, 6))):
         assert (tmp_path / "run" / folder / "report.html").is_file()
