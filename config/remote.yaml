@@ -74,6 +74,7 @@ mappings:
     clip: 1
     # An action of 1 puts LIBERO's goal 5 cm or 0.5 rad from the tool. Its controller (stiffness 150,
     # critically damped) covers a quarter of that in a 0.05 s step, and then the goal is set anew.
+    # robosuite 1.4.1's Panda covered 0.24 to 0.26 of each translation, and 0.26 to 0.35 of each turn.
     scale: [0.0125, 0.0125, 0.0125, 0.125, 0.125, 0.125]
     gripper_action: {closed: 1, open: -1}
     binary_gripper: true

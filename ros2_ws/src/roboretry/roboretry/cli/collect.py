@@ -56,7 +56,11 @@ def collect(
         typer.Option(metavar="A,B", help="With RLBench or --policy. Default: the paper's twelve."),
     ] = None,
     same_scene: Annotated[
-        bool, typer.Option("--same-scene", help="On RLBench, demonstrate each scene that fails.")
+        bool,
+        typer.Option(
+            "--same-scene",
+            help="On RLBench, demonstrate each scene that fails, for same-scene pairing.",
+        ),
     ] = False,
     footage: Annotated[
         bool, typer.Option("--footage", help="Bank every step of a failure, for `console --bank`.")

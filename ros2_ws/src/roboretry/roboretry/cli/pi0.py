@@ -56,7 +56,11 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder, new or to resume.")],
     pairing: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="cross-episode (the default) or same-scene."),
+        typer.Option(
+            metavar="NAME",
+            help="Where an example's slots come from: other scenes of its task (cross-episode, "
+            "the default) or its own (same-scene).",
+        ),
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="In all. Default: 10000.")] = None,
     batch_size: Annotated[

@@ -21,7 +21,8 @@ Robot = Annotated[
     typer.Option("--profile", metavar="NAME|FILE", help="The robot that the prefix describes."),
 ]
 Limit = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Take N videos of each split, at random.")
+    int | None,
+    typer.Option(min=1, metavar="N", help="Take a fixed random sample of N videos a split."),
 ]
 
 
@@ -31,7 +32,9 @@ def score(
     vlm: Vlm = None,
     vlm_model: VlmModel = None,
     vlm_adapter: VlmAdapter = None,
-    conditions: Annotated[str, typer.Option(metavar="A,B")] = "plain,kite,no_bev,uniform",
+    conditions: Annotated[
+        str, typer.Option(metavar="A,B", help="What the model sees of a video.")
+    ] = "plain,kite,no_bev,uniform",
     splits: Annotated[str, typer.Option(metavar="A,B", help="sim, real. Default: all.")] = "",
     profile: Robot = None,
     limit: Limit = None,

@@ -22,7 +22,7 @@ def train(
         ),
     ],
     steps: Annotated[
-        int | None, typer.Option(min=1, help=f"Optimiser steps. Default: {DEFAULT_STEPS}.")
+        int | None, typer.Option(min=1, help=f"Optimiser steps to add. Default: {DEFAULT_STEPS}.")
     ] = None,
     out: TrainingFolder = Path("runs/training"),
     bank: Annotated[

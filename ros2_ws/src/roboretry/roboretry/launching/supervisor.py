@@ -1,4 +1,4 @@
-"""Runs a graph's processes where `ros2 launch` is not to be had."""
+"""Runs a graph's processes where `ros2 launch` is not to be had: `launch` is not on PyPI."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Pixels of Image and CompressedImage messages. Each function raises `BadMessage`."""
+"""Pixels of Image and CompressedImage messages. Each function raises `BadMessage`.
+
+Live messages and bags share this code. `cv_bridge` would need ROS, and breaks beside NumPy 2.
+"""
 
 from __future__ import annotations
 
