@@ -94,7 +94,12 @@ def test_footage_alone_is_unknown_and_says_what_would_tell_more(clip, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "named"), [(["--preset", "papr"], "'paper'"), (["--ask", "why?"], "--vlm")]
+    ("flags", "named"),
+    [
+        (["--preset", "papr"], "'paper'"),
+        (["--ask", "why?"], "--vlm"),
+        (["--calibration", "nowhere"], "nowhere"),
+    ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing_behind(clip, tmp_path, flags, named):
     done = command(clip, *flags, cwd=tmp_path)

@@ -15,13 +15,15 @@ from support import datasets
 CLEAN = 'episode,outcome,note\n0,success,\n1,failure,"café, tipped"\n2,,look again\n'
 SAID = [(0, "success", ""), (1, "failure", "café, tipped"), (2, None, "look again")]
 FORMS = {
-    "clean": CLEAN.encode(),
-    "excel": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "windows": "Episode;Success?;Notes\r\n0;WAHR;\r\n1;FALSCH;café, tipped\r\n2;;look again\r\n;;\r\n".encode("cp1252"),
-    "unicode text": "Ep.\tResult\tComment\n0\tPass\n1\tFAIL\tcafé, tipped\n2\tn/a\tlook again".encode("utf-16"),
-    "typed": "Night of 3 May\n\nepisode, success (y/n), notes\n#0, y\n1, n, café, tipped\n2, -, look again\nTotal, 1\n".encode(),
-    "pandas": ',episode_index,failed,note\n0,0.0,0.0,\n1,1.0,1.0,"café, tipped"\n2,2.0,,look again\n'.encode(),
-}  # fmt: skip
+    "utf-8": CLEAN,
+    "utf-8-sig": CLEAN.replace("\n", "\r\n"),
+    "cp1252": "Episode;Success?;Notes\r\n0;WAHR;\r\n1;FALSCH;café, tipped\r\n2;;look again\r\n;;",
+    "utf-16": "Ep.\tResult\tComment\n0\tPass\n1\tFAIL\tcafé, tipped\n2\tn/a\tlook again",
+    "latin-1": "Night of 3 May\n\nepisode, success (y/n), notes\n#0, y\n1, n, café, tipped\n"
+    "2, -, look again\nTotal, 1\n",
+    "utf8": ',episode_index,failed,note\n0,0.0,0.0,\n1,1.0,1.0,"café, tipped"\n2,2.0,,look again',
+}
+"""By encoding: as Excel, a text editor and pandas save it."""
 
 
 def said(file):
@@ -30,7 +32,7 @@ def said(file):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_sheet_reads_the_same_however_it_was_saved(form, tmp_path):
-    (tmp_path / "labels.csv").write_bytes(FORMS[form])
+    (tmp_path / "labels.csv").write_bytes(FORMS[form].encode(form))
     assert said(tmp_path / "labels.csv") == SAID
 
 

@@ -72,6 +72,7 @@ def test_a_model_that_did_not_answer_is_asked_again(tmp_path):
         assert len(server.requests) == asked
 
 
+@pytest.mark.slow
 def test_processes_and_a_cluster_give_what_one_process_gives(tmp_path, diagnosed):
     dataset = made_up.write(tmp_path / "night", [None, "stops", "opens"])
 

@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from kite_monitor.alarms import AlarmsConfig
-from kite_monitor.config import MonitorConfig
+from kite_monitor.alarms.calibration import Calibration, calibration_file
+from kite_monitor.config import AUTO, MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from roboretry.analysis import planning
 from roboretry.analysis.banking import add_to_bank
@@ -29,13 +30,17 @@ from roboretry.overview.whole import overview_of
 from roboretry.report import folder
 from roboretry.report.results import AttemptResult, Results, result_of
 from roboretry.report.writer import write_report
-from roboretry_core.config import Settings
+from roboretry_core.config import Section, Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
 from roboretry_core.recordings import Selection
 from roboretry_core.recordings.types import RecordingsConfig
 
-_SECTIONS = {"monitor": MonitorConfig, "recordings": RecordingsConfig, "alarms": AlarmsConfig}
+_SECTIONS: dict[str, type[Section]] = {
+    "monitor": MonitorConfig,
+    "recordings": RecordingsConfig,
+    "alarms": AlarmsConfig,
+}
 
 
 def analyze(
@@ -68,7 +73,12 @@ def analyze(
     }
     if settings.section("vlm", VlmConfig).source is None and ask:
         raise InputError("--ask needs a model to answer it: pass --vlm too")
-    recordings = planning.find([path] if isinstance(path, Path) else path)
+    alarms = settings.section("alarms", AlarmsConfig)
+    if alarms.calibration != AUTO and (file := calibration_file(alarms)):
+        Calibration.load(file)  # A wrong file is then not blamed on each recording in turn.
+    recordings = planning.find(
+        [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    )
     groups = list(dict.fromkeys(it.chapter.group for it in recordings))
     sheet = read_labels(labels, groups) if labels else None
     steps = None if plan is None else tuple(plan)

@@ -115,7 +115,10 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
     return Group(
         name,
         len(attempts),
-        *(counts[it] for it in (Outcome.SUCCESS, Outcome.FAILURE, Outcome.UNKNOWN, Outcome.ERROR)),
+        successes=counts[Outcome.SUCCESS],
+        failures=counts[Outcome.FAILURE],
+        unknown=unknown,
+        errors=errors,
         success_rate=rate.value,
         interval=(rate.low, rate.high),
         judged=judges.total(),

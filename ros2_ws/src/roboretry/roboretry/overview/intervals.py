@@ -137,6 +137,6 @@ def _chances(
 
 
 def _estimate(value: float | None, low: Floats, high: Floats, level: float) -> Estimate:
-    ends = [np.quantile(low, (1 - level) / 2), np.quantile(high, (1 + level) / 2)]
-    ends = [round(float(end), 3) + 0.0 for end in ends] + ([] if value is None else [value])
+    quantiles = np.quantile(low, (1 - level) / 2), np.quantile(high, (1 + level) / 2)
+    ends = [round(float(it), 3) + 0.0 for it in quantiles] + ([] if value is None else [value])
     return Estimate(value, min(ends), max(ends))

@@ -165,7 +165,7 @@ def _said(cells: Mapping[str, str], where: str) -> Outcome | None:
     if "written" in cells:  # Our own table: an outcome that is as we wrote it is no one's label.
         written = _outcome(cells["written"], "written", where)
         edited = {role: it for role, it in said.items() if it not in (written, None)}
-        said = edited or {"label": said.get("label")}
+        said = {**edited} if edited else {"label": said.get("label")}
     elif "decided" in cells and said.get("outcome") is Outcome.UNKNOWN and not cells["decided"]:
         del said["outcome"]
     if len(outcomes := {it for it in said.values() if it}) > 1:

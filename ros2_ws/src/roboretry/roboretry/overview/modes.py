@@ -27,7 +27,7 @@ from roboretry.overview.traits import (
 )
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.failure import Outcome
-from roboretry_core.wording import MISSES, spell_offset
+from roboretry_core.wording import MISSES, spell_offset, vector
 
 _CLEAR = 4.0
 """Standard deviations between two heaps. Halving an even spread gives 3.5, and a normal one 2.7."""
@@ -36,6 +36,8 @@ _ALONG = 0.7
 """The cosine within which two corrections point the same way."""
 _BY_PATH = ("strayed", "stopped", "turned_back", "stuck", "unlike_end", "wrong_place")
 """Ways that one cause takes by turns, so that they part failures only where likeness agrees."""
+_NO_AIM = ("stopped", "turned_back", "let_go", "dropped")
+"""Ways that end far from the goal, though nothing was wrong with the aim."""
 _FAULTS = {
     CARRIES: "Drops the object",
     TIGHTER: "Closes on nothing",
@@ -100,7 +102,7 @@ def _modes(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> list[Mo
     waiting, modes = [np.arange(len(failures))], []
     while waiting:
         rows = waiting.pop()
-        own = [failures[at] for at in rows]
+        own = [failures[at] for at in rows.tolist()]
         values = {trait: it[rows] for trait, it in traits.items()}
         if (side := next(_partings(own, values, points[rows]), None)) is None:
             modes.append(_mode(own, values, points[rows]))
@@ -176,7 +178,7 @@ def _heaps(values: Floats, fewest: int) -> Mask | None:
     clear = gaps[best] > max(1, (_CLEAR + 8 / count) * spread) and known[size] > known[size - 1]
     if not clear:
         return None
-    return np.asarray(np.nan_to_num(values, nan=np.median(known)) < known[size])
+    return np.asarray(np.nan_to_num(values, nan=float(np.median(known))) < known[size])
 
 
 def _apart(points: Floats, side: Mask) -> float:
@@ -211,33 +213,34 @@ def _told_apart(modes: Sequence[Mode]) -> list[Mode]:
         twins = [it for it in modes if it.name == mode.name and it is not mode]
         miss = _usual_miss(mode.members)
         signs = [it for it in mode.signs if any(it not in twin.signs for twin in twins)]
-        signs += [f"the tool is {spell_offset(-miss[0], MISSES)}"] if twins and miss else []
+        signs += [f"the tool is {spell_offset(vector(-miss[0]), MISSES)}"] if twins and miss else []
         named.append(replace(mode, name="; ".join([mode.name, *signs[:1]])))
     return named
 
 
 def _usual_miss(members: Sequence[Attempt]) -> tuple[Floats, int] | None:
     """The correction (m) that most of those who have one share, and how many share it."""
-    corrections = (it.failure.correction for it in members if it.failure)
+    aimed = (it for it in members if _kind(it) not in _NO_AIM)
+    corrections = (it.failure.correction for it in aimed if it.failure)
     moves = np.array([it.translation_m for it in corrections if it and it.translation_m])
     if not len(moves):
         return None
     ways = moves / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1e-9)
     agree = ways[:: len(ways) // 500 + 1] @ ways.T > _ALONG
     most = moves[agree[agree.sum(1).argmax()]]
-    if 2 * len(most) <= len(moves):
+    if 2 * len(most) <= len(moves) or 3 * len(most) <= len(members):
         return None
     usual = np.median(most, 0)
     usual[np.abs(usual) < np.abs(usual).max() / 3] = 0  # Beside the largest part, that is noise.
-    return (usual, len(most)) if spell_offset(usual) else None
+    return (usual, len(most)) if spell_offset(vector(usual)) else None
 
 
 def _correction(members: Sequence[Attempt]) -> str | None:
     if miss := _usual_miss(members):
         move, count = miss
         return (
-            f"The tool is {spell_offset(-move, MISSES)}, in {count} of {len(members)}. "
-            f"It should aim {spell_offset(move)}."
+            f"The tool is {spell_offset(vector(-move), MISSES)}, in {count} of {len(members)}. "
+            f"It should aim {spell_offset(vector(move))}."
         )
     advices = Counter(it.failure.advice for it in members if it.failure and it.failure.advice)
     for advice, count in advices.most_common(1):

@@ -50,8 +50,8 @@ def odd_ones(episodes: Sequence[Attempt]) -> dict[Attempt, Odd]:
         signs[it] += [Odd(_DEFECT, defect) for defect in it.summary.defects if defect not in common]
         if (key := fingerprint(whole)) and firsts.setdefault(key, it) is not it:
             signs[it].append(Odd(_COPY, f"its joints repeat those of {firsts[key].title} exactly"))
-        task = it.summary.instruction if counts[it.summary.instruction] >= _FEWEST else None
-        tasks[task][it] = arrays
+        name = it.summary.instruction if counts[it.summary.instruction] >= _FEWEST else None
+        tasks[name][it] = arrays
     for task in tasks.values():
         for why, values in _measures(task) if len(task) >= _FEWEST else ():
             for it, score in zip(task, values.tolist(), strict=True):

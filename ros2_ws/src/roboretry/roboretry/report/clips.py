@@ -65,15 +65,16 @@ def _same_moment(failed: Attempt, success: Attempt) -> float:
 
 
 def _cut(source: Path, time_s: float, target: Path) -> Video:
-    start_s, frames = max(time_s - _BEFORE_S, 0), []
+    start_s = max(time_s - _BEFORE_S, 0)
+    frames: list[Frame] = []
     with av.open(str(source)) as container:
         container.seek(round(start_s * av.time_base))
         for frame in container.decode(video=0):
             if frames and frame.time > time_s + _AFTER_S:
                 break
             width = min(_WIDTH, frame.width)
-            size = {"width": width, "height": max(2, frame.height * width // frame.width)}
-            rgb = np.asarray(frame.to_ndarray(format="rgb24", **size), np.uint8)
+            small = frame.reformat(width, max(2, frame.height * width // frame.width), "rgb24")
+            rgb = np.asarray(small.to_ndarray(), np.uint8)
             # The last frame before the start is the one that shows at the start.
             frames = frames if frame.time > start_s else []
             frames.append(Frame(max(frame.time - start_s, 0), rgb))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +35,19 @@ class Chapter:
             for warning in it.diagnosis.warnings
         )
         return _folded([*[f"{stopped}: {self.error}"] * bool(self.error), *self.warnings, *own])
+
+
+def by_recordings(notices: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """From each recording's notices, those of each set of recordings, such as "a and 2 more"."""
+    whose = defaultdict(list)
+    for name, told in notices.items():
+        for notice in told:
+            whose[notice].append(name)
+    joined = defaultdict(list)
+    for notice, names in whose.items():
+        several = f"{names[0]} and {len(names) - 1} more"
+        joined[" and ".join(names) if len(names) < 3 else several].append(notice)
+    return joined
 
 
 def _folded(lines: Iterable[str]) -> list[str]:

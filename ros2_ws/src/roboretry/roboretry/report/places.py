@@ -93,7 +93,7 @@ def _plotted(
         return np.asarray(np.round(50 + (values - (low + high) / 2) * [100, -100] / span, 1))
 
     paths = [" ".join(f"{x:g},{y:g}" for x, y in boxed(it)) for it in tracks]
-    return [(it, *boxed(point).tolist()) for it, point in points.items()], paths, span
+    return [(it, x, y) for it, at in points.items() for x, y in [boxed(at).tolist()]], paths, span
 
 
 def _in_picture(failed: Sequence[Attempt]) -> Places:

@@ -61,7 +61,8 @@ def write_parts(
     save_tensors(file("safetensors"), ARRAYS, arrays)
     file("record").write_text(json.dumps(tables.details(analysis)))
     for keyframe in evidence.keyframes:
-        file(f"{keyframe.index}.png").write_bytes(cv2.imencode(".png", keyframe.rgb[..., ::-1])[1])
+        _, png = cv2.imencode(".png", keyframe.rgb[..., ::-1])
+        file(f"{keyframe.index}.png").write_bytes(png.tobytes())
     if (picture := _thumbnail(analysis)) is not None:
         file("jpg").write_bytes(jpeg_bytes(picture, 144, 70))
     step = None

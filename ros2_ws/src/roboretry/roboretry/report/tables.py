@@ -99,7 +99,9 @@ def write_lists(stage: Path, out: Path, datasets: Sequence[Lists]) -> Iterator[T
             (stage / f"{stem}-{name}.json").write_text(json.dumps(numbers, separators=(",", ":")))
         yield TrainingLists(
             lists.dataset,
-            *lists.numbers.values(),
+            lists.numbers["keep"],
+            lists.numbers["check"],
+            lists.numbers["drop"],
             {it.summary.episode or 0: why for it, why in {**lists.check, **lists.drop}.items()},
             {name: str(out / f"{stem}-{name}.json") for name in lists.numbers},
         )

@@ -14,7 +14,7 @@ from roboretry.overview.attempts import Attempt
 from roboretry.overview.whole import Overview, steps_finished
 from roboretry.report import folder, tables
 from roboretry.report.clips import clips_of
-from roboretry.report.notices import Chapter
+from roboretry.report.notices import Chapter, by_recordings
 from roboretry.report.places import places_of
 from roboretry.report.results import Results, result_of
 from roboretry.report.section import NOTHING_MEASURED
@@ -53,9 +53,10 @@ def write_report(
                 attempt.parts.file(f"{index}.png"), stage / folder.keyframe(attempt.serial, index)
             )
     notices = {it.name: it.notices(own[it.name]) for it in chapters}
+    notices = by_recordings(notices)
     warnings = [
-        one_line(f"{name}: {notice}" if len(chapters) > 1 else notice)
-        for name, told in notices.items()
+        one_line(f"{names}: {notice}" if len(chapters) > 1 else notice)
+        for names, told in notices.items()
         for notice in told
     ]
     unknown = (it for it in attempts if it.outcome is Outcome.UNKNOWN)
@@ -66,7 +67,7 @@ def write_report(
         _write_index(stage, chapters, overview, notices, [*more_warnings], hints)
         _write_pages(stage, chapters, overview)
     else:
-        told = [*notices[chapters[0].name], *more_warnings]
+        told = [*notices.get(chapters[0].name, ()), *more_warnings]
         _write_page(stage / folder.REPORT, overview, attempts, told, None)
     results = Results(
         out / folder.REPORT,

@@ -43,7 +43,9 @@ def write_attempts(folder: Path, count: int, steps: int, pictures: int, side: in
                 [*at, 0.1, 0, 0, 0, float(far < 0.2)] for at, far in zip(places, way, strict=True)
             ]
             views = [
-                np.asarray(cv2.circle(table.copy(), it.tolist(), side // 12, (250, 40, 40), -1))
+                np.asarray(
+                    cv2.circle(table.copy(), it.tolist(), side // 12, (250, 40, 40), -1), np.uint8
+                )
                 for it in (places[:: steps // pictures] * side * 0.75).astype(int)
             ]
             yield Rollout(states, states, {"top": views}, success=not number % 2)
@@ -97,7 +99,8 @@ def opening_s(page: Path) -> float:
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         tab.goto(page.as_uri())
-        drawn = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+        now = "() => done(performance.now())"
+        drawn = f"new Promise(done => requestAnimationFrame(() => setTimeout({now})))"
         return float(tab.evaluate(drawn)) / 1000
 
 

@@ -38,7 +38,8 @@ class Faulty:
         self._miss = np.array([*rng.normal([0.05, 0], 0.007), 0])
         self._astray = np.array([*rng.normal([0.2, 0], 0.02), 0])
         self._after_m = rng.uniform(0.03, 0.08)
-        self._start, self._struck = np.zeros(3), False
+        self._start: Floats = np.zeros(3)
+        self._struck = False
         self._last_grip = 0.0
 
     def __call__(self, observation: Observation) -> Floats:
