@@ -94,6 +94,7 @@ def test_labels_find_their_attempts_and_win(night, tmp_path, text):
         ("group,attempt,outcome\na,0,ok\na,1,ok\n", "attempts count from 1"),
         ("group,episode,outcome\na,0-2,ok\n", "'0-2' is not one whole number"),
         ("group,episode,outcome\nc,0,ok\n", "no label matches an attempt.*group c"),
+        ("group,episode,outcome\na,n/a,ok\n", "line 2 has an outcome, but does not say of which"),
         ("when,what\n0,ok\n", "no row of headings"),
     ],
 )

@@ -117,7 +117,7 @@ def _rows(table: Table, columns: Mapping[str, int], file: str, group: str) -> It
             continue
         if any(_squeezed(it) in ("total", "sum", "mean", "average") for it in (*keys, row[0])):
             continue
-        if not any(keys):
+        if all(it.casefold() in _BLANK for it in keys):
             if any(_word(cells.get(role, "")) in _OUTCOMES for role in _SAYING):
                 raise InputError(f"{where} has an outcome, but does not say of which attempt")
             continue
@@ -129,13 +129,16 @@ def _rows(table: Table, columns: Mapping[str, int], file: str, group: str) -> It
         label = Label(
             where,
             group=cells.get("group") or group,
-            recording=cells.get("recording") or ("" if counted else item),
+            recording=cells.get("recording")
+            or ("" if counted or item.casefold() in _BLANK else item),
             episode=_number(item if counted else cells.get("episode", ""), where),
             number=_number(cells.get("number", ""), where),
             seed=_number(cells.get("seed", ""), where),
             note=cells.get("note", ""),
             scene=cells.get("scene", ""),
         )
+        if not label.recording and {label.episode, label.number, label.seed} == {None}:
+            raise InputError(f"{where} does not say which attempt it means")
         if wide := [role for role in columns if role[0] == "="]:
             for role in wide:
                 yield replace(label, group=role[1:], outcome=_outcome(cells[role], role, where))

@@ -58,6 +58,8 @@ def match(labels: Sequence[Label], attempts: Sequence[Attempt]) -> tuple[list[At
         f"{len(lost)} of the labels match no attempt; the first is {it.where}: {_described(it)}"
         for it in lost[:1]
     ]
+    if not any(it.outcome or it.note or it.scene for it in found.values()):
+        warnings.append("the labels give no attempt an outcome or a note")
     return [replace(it, label=found.get(place)) for place, it in enumerate(attempts)], warnings
 
 
