@@ -18,7 +18,7 @@ from roboretry_core.config import Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
-PAGES += sorted(ROOT.glob("ros2_ws/src/**/README.md"))
+PAGES += sorted([*ROOT.glob("ros2_ws/src/**/README.md"), *ROOT.glob("tests/*/README.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

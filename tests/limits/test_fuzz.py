@@ -1,6 +1,6 @@
 """Each input gives a sound result or a typed error of one short line.
 
-Policy messages, profiles and bags are fuzzed beside their other tests; see docs/limits.md.
+Policy messages, profiles and bags are fuzzed beside their other tests; see README.md here.
 """
 
 import json

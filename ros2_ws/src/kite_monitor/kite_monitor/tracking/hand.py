@@ -1,6 +1,6 @@
 """The one reading of a hand, from its opening and, if there are any, its commands.
 
-Openings are shares of the gripper's range. docs/diagnosis.md gives the rules in words.
+Openings are shares of the gripper's range. diagnosis/README.md gives the rules in words.
 """
 
 from __future__ import annotations
