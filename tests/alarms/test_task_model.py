@@ -11,8 +11,9 @@ from alarms.made_up import CAMERA_ONLY, FULL, JOINTS_ONLY, config, watcher
 from kite_monitor.alarms import replay
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.learning import observe
+from kite_monitor.alarms.trace import task_key
 from kite_monitor.monitor import Monitor
-from kite_monitor.task import follow
+from kite_monitor.task import Follower, follow
 from roboretry.calibration import publish
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
@@ -166,3 +167,68 @@ def test_a_model_is_the_same_once_saved_and_a_damaged_one_is_refused(given, tmp_
     file.write_text(json.dumps(content))
     with pytest.raises(InputError, match="do not fit"):
         Calibration.load(file)
+
+
+@pytest.mark.parametrize(
+    ("known", "asked", "fits"),
+    [
+        ("open the drawer", "close the drawer", False),
+        ("lock the door", "unlock the door", False),
+        ("put it in bin 1", "put it in bin 2", False),
+        ("put the cup on the left plate", "put the cup on the right plate", False),
+        ("close the drawer", "shut the drawer", True),
+        ("pick up the red cup", "pick up the blue cup and put it down", True),
+    ],
+)
+def test_a_calibration_is_never_used_for_the_opposite_task(given, known, asked, fits):
+    (task,) = (calibration := learned(given).calibration).tasks
+    tasks = [task.model_copy(update={"task": task_key(known)})]
+    calibration = calibration.model_copy(update={"tasks": tasks})
+    assert calibration.named(task.robot, asked) is None
+    assert (calibration.meant(task.robot, asked) is not None) is fits
+
+
+def shifted(episode, by_s):
+    """With a wait before it or, for a time below zero, without its start."""
+    times = np.arange(round((episode.duration_s + by_s) * 10) + 1) / 10
+    rows = np.maximum(np.arange(len(times)) - round(by_s * 10), 0)
+    frames, arm = episode.cameras["top"].frames, episode.arms["arm"]
+    frames = [replace(frames[row], time_s=time) for time, row in zip(times, rows, strict=True)]
+    tool, gripper = (Series(times, it.values[rows]) for it in (arm.tool, arm.gripper))
+    return replace(
+        episode,
+        duration_s=times[-1],
+        cameras={"top": HeldFootage(frames)},
+        arms={"arm": replace(arm, tool=tool, gripper=gripper)},
+        joints={name: Series(times, it.values[rows]) for name, it in episode.joints.items()},
+    )
+
+
+def test_a_long_wait_for_the_policy_makes_no_attempt_late(result):
+    found = monitor(result).measure(shifted(carrying(100), 9))
+    assert (found.outcome, found.alarm) == (Outcome.SUCCESS, None)
+
+
+def test_a_recording_that_starts_in_the_middle_is_no_failure(result):
+    late = replace(shifted(carrying(100), -4.5), under_way=True)
+    assert monitor(result).measure(late).outcome is not Outcome.FAILURE
+
+
+def test_a_camera_that_dies_leaves_no_stale_success(result):
+    episode = carrying(100)
+    dead = {"top": HeldFootage(episode.cameras["top"].frames[:72])}
+    assert monitor(result).measure(replace(episode, cameras=dead)).outcome is Outcome.UNKNOWN
+
+
+def test_cameras_are_paired_by_their_names_before_their_order(given):
+    model = (
+        learned(given).calibration.tasks[0].model.model_copy(update={"cameras": ["top", "hand"]})
+    )
+    cameras = dict.fromkeys(["/hand/image", "/front/image"], FULL.cameras["top"])
+    (guess,) = Follower(model, FULL.model_copy(update={"cameras": cameras}), "").guesses
+    assert "/front/image is taken to be the calibration's top" in guess
+
+
+def test_an_instant_is_no_success():
+    with pytest.raises(InputError, match="too short"):
+        observe(config(), shifted(carrying(1), -9), FULL, "it")

@@ -18,6 +18,7 @@ from roboretry.gym.world import GymWorld
 from roboretry_core.assistance import AssistEvent
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
+from roboretry_core.geometry import Pose
 from roboretry_core.profile import Limits, Workspace, load_profile
 from roboretry_core.sensing import ArmState, Snapshot
 from robot import plant as plants
@@ -68,6 +69,14 @@ def test_what_is_not_safe_gives_an_ordinary_retry_and_the_reason(policy, changes
     driver, told = retried(policy, **changes)
     assert driver is None
     assert why in told.words
+
+
+@pytest.mark.parametrize(("opening", "takes_over"), [(1.0, True), (0.4, False)])
+def test_taking_over_never_opens_a_hand_that_may_hold_something(opening, takes_over):
+    driver, _ = retried(Policy(rod=(0.03, 0)))
+    tool = Pose.from_vector(driver.plan.tracks["right"][1, :7])
+    assert (driver.step(0.1, {"right": ArmState(tool, opening)}) is not None) is takes_over
+    assert ("may hold something" in driver.assistance.words) is not takes_over
 
 
 def test_a_profile_needs_a_urdf_and_a_workspace():

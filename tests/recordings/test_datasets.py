@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
+from kite_monitor.alarms.trace import robot_key
 from roboretry.analysis import analyze
 from roboretry.bank.footage import FootageBank, keyframe_at
 from roboretry.bank.images import Album
@@ -170,6 +171,21 @@ def test_a_tool_in_millimetres_and_degrees_whose_roll_rests_on_the_seam(tmp_path
         assert (
             np.ptp(np.concatenate([it.episode.joints["ee.roll"].values for it in attempts])) < 0.01
         )
+
+
+@pytest.mark.parametrize("joints", [("elbow", "pan", "lift"), ("j1", "j2", "j3")])
+def test_with_its_robots_profile_a_dataset_is_that_robot(joints, tmp_path):
+    arm = Arm(joints=joints, gripper=Gripper(joint="finger", closed=0, open=0.1))
+    live = Profile(name="mine", arms={"right": arm}, cameras={"front": {"topic": "/front"}})
+    with opened(tables(tmp_path, None), profile=live) as (recording, found):
+        assert robot_key(recording.profile) == robot_key(live)
+        episode, moving = found[0].episode, "pan" if "pan" in joints else "j1"
+        assert episode.joints[moving].values[-1] == pytest.approx(1)
+        assert episode.arms["right"].gripper.values[[0, -1]] == pytest.approx([0.8, 0.4])
+        assert recording.warnings == ()
+    other = live.model_copy(update={"arms": {"right": Arm(joints=("a", "b"))}})
+    with opened(tmp_path, profile=other) as (recording, _):
+        assert "will not fit" in recording.warnings[0]
 
 
 def test_a_profile_gives_the_grippers_range(tmp_path):

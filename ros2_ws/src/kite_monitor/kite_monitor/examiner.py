@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kite_monitor.alarms import AlarmsConfig, Watcher, replay
+from kite_monitor.alarms.signals.task import OffCourse, Overdue, Unfinished
 from kite_monitor.config import MonitorConfig
 from kite_monitor.diagnosis import measure
 from kite_monitor.findings import Findings
@@ -16,6 +17,7 @@ from roboretry_core.failure import Category, Failure, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 
+_OF_COURSE = (OffCourse.name, Overdue.name, Unfinished.name)
 _LATE_HINT = (
     "An attempt may have begun before its recording, so a still arm is not held against it."
 )
@@ -39,6 +41,9 @@ def examine(
     watcher.check(episode.instruction)
     alarm = replay(watcher, episode)
     course = course_of(watcher.follower) if watcher.follower and not watcher.segment else None
+    if course and episode.under_way and course.starts_late and not course.done:
+        # The stages that it seems to have skipped may lie before the recording.
+        course, alarm = None, None if alarm and alarm.signal in _OF_COURSE else alarm
 
     def correct(failure: Failure) -> Failure:
         if not (watcher.task and (places := watcher.task.places)):
@@ -47,7 +52,7 @@ def examine(
         return with_residual(failure, visited, watcher.profile.base_frame)
 
     found = measure(episode, verdict, profile, course=course, correct=correct)
-    found = replace(found, alarm=alarm, warnings=tuple(watcher.warnings))
+    found = replace(found, alarm=alarm, warnings=(*watcher.warnings, *watcher.crashes))
     idle = found.failure is not None and found.failure.category is Category.NO_ACTION
     if episode.under_way and idle and verdict is not Outcome.FAILURE:
         hints = (_LATE_HINT, *found.hints)

@@ -12,13 +12,14 @@ from pydantic import Field, PositiveFloat
 from kite_monitor.alarms import conformal
 from kite_monitor.alarms.config import GONE, AlarmsConfig
 from kite_monitor.alarms.references import References
-from kite_monitor.alarms.trace import Trace, task_key, things_in
+from kite_monitor.alarms.trace import Trace, are_opposed, task_key, things_in
 from kite_monitor.config import AUTO, NONE
 from kite_monitor.locating import Places
 from kite_monitor.task import TaskModel
 from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.config import Section, validate
 from roboretry_core.errors import InputError
+from roboretry_core.profile import SIM_PROFILE
 
 FILE = "calibration.json"
 SHIPPED = Path(__file__).with_name("shipped") / FILE
@@ -87,13 +88,21 @@ class Calibration(Section):
     def find(self, robot: str, task: str) -> TaskCalibration | None:
         return next((it for it in self.tasks if (it.robot, it.task) == (robot, task)), None)
 
+    def named(self, robot: str, instruction: str) -> TaskCalibration | None:
+        # Version 1 dropped places and numbers from the tasks of every robot.
+        old = self.find(robot, task_key(instruction, SIM_PROFILE))
+        exact = self.find(robot, task_key(instruction, robot))
+        return exact or (old if old and old.model is None else None)
+
     def meant(self, robot: str, instruction: str) -> TaskCalibration | None:
-        """The robot's only task, in whatever words, unless those have only a verb in common."""
+        """The robot's only task, in whatever words, unless those are of other things or opposed."""
         own = [it for it in self.tasks if it.robot == robot]
         if len(own) != 1:
             return None
-        asked, known = things_in(task_key(instruction)), things_in(own[0].task)
-        return None if asked and known and not asked & known else own[0]
+        task = task_key(instruction, robot)
+        asked, known = things_in(task), things_in(own[0].task)
+        unrelated = asked and known and not asked & known
+        return None if unrelated or are_opposed(task, own[0].task) else own[0]
 
     def refusal(self, instruction: str) -> str:
         tasks = ", ".join(repr(it) for it in dict.fromkeys(it.task for it in self.tasks))
@@ -115,7 +124,7 @@ class Calibration(Section):
             return said + [f"alarms are uncalibrated: {self.refusal(instruction)}"] * bool(
                 instruction
             )
-        if task.task and instruction and task.task != task_key(instruction):
+        if task.task and instruction and task is not self.named(task.robot, instruction):
             said.append(f"the calibration of {task.task!r} is used for {instruction!r:.100}")
         if task.demonstrations:
             said.append(

@@ -32,6 +32,7 @@ from roboretry_core.sensing import Episode
 
 _MOST_LEFT_OUT = 0.1
 """The share of a task's recordings that may be left out. More are its ordinary variety."""
+_SHORTEST_S = 0.5
 _FAR_BEYOND = 3.0
 """A recording whose score is this many times the others' is taken to have failed."""
 
@@ -88,6 +89,8 @@ def observe(
     """
     if not find_signals(config.signals):
         raise InputError("alarms.signals is empty, so there is nothing to calibrate")
+    if episode.duration_s < _SHORTEST_S:
+        raise InputError(f"{name} lasts {episode.duration_s:.2f} s, which is too short for a task")
     profile = profile_for(episode, profile)
     blank = config.model_copy(update={"calibration": None, "thresholds": None})
     traced, faults, sample = trace(Watcher(blank, profile), episode, chunks, sampled=sampled)

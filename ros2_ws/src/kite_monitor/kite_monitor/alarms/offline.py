@@ -71,7 +71,7 @@ def trace(
         faults["all"] = "no sensor was heard"
     if watcher.segment:
         return Traced(Trace(robot=watcher.robot, task="", curves={}), ("its clock jumps",))
-    task = task_key(episode.instruction)
+    task = task_key(episode.instruction, watcher.robot)
     whole = Trace(robot=watcher.robot, task=task, curves=curves.of(watcher.signals))
     sample = Sample.of(describer.columns, described) if sampled else None
     return Traced(whole, tuple(faults.values()), sample)

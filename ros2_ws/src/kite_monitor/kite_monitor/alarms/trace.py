@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import bisect
 import hashlib
+import re
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from kite_monitor.tracking.aligner import TOOLS, joint_names, streams_of
 from roboretry_core.config import Section
 from roboretry_core.profile import SIM_PROFILES, Profile, load_profile
-from roboretry_vision.vocabulary import QUALITIES, words
+from roboretry_vision.vocabulary import PLACES, QUALITIES, words
 
 _ARTICLES = ("a", "an", "the", "please")
 _JOINING = ("up", "down", "in", "into", "on", "onto", "off", "out", "to", "of", "and", "then", "it")
+_EITHER = (
+    *(("open", "close", "shut"), ("push", "pull"), ("insert", "remove"), ("left", "right")),
+    *(("top", "middle", "bottom"), ("up", "down"), ("on", "off"), ("in", "out")),
+)
+"""Words of which a task that has one is not the task that has another."""
 
 
 class Curve(Section):
@@ -61,11 +67,31 @@ def robot_key(profile: Profile) -> str:
     return f"{len(profile.cameras)} camera(s), {tools} tool pose(s), {len(joints)} joints #{names}"
 
 
-def task_key(instruction: str) -> str:
-    """Instructions that differ only in which look-alike they name are one task. An arm is none."""
-    said = words(instruction)
+def task_key(instruction: str, robot: str = "") -> str:
+    """Instructions that differ only in a colour are one task.
+
+    Our simulator's tasks are also one wherever they happen, since its detector finds the target.
+    """
+    if robot in SIM_PROFILES:
+        said, ignored = words(instruction), {*QUALITIES, *_ARTICLES}
+    else:
+        parts = re.split(r"(\d+)", instruction)
+        said = [word for it in parts for word in ([it] if it.isdecimal() else words(it))]
+        ignored = {*QUALITIES, *_ARTICLES} - {*PLACES}
     pairs = zip(said, [*said[1:], ""], strict=False)
-    return " ".join(it for it, of in pairs if of == "arm" or it not in (*QUALITIES, *_ARTICLES))
+    return " ".join(it for it, of in pairs if of == "arm" or it not in ignored)
+
+
+def are_opposed(one: str, other: str) -> bool:
+    """Whether two `task_key`s ask for opposites: open and close, lock and unlock, bin 1 and 2."""
+    ones, others = {*one.split()} - {*other.split()}, {*other.split()} - {*one.split()}
+    return any(
+        a.removeprefix("un") == b.removeprefix("un")
+        or (a + b).isdecimal()
+        or ({a, b} != {"close", "shut"} and any({a, b} <= {*it} for it in _EITHER))
+        for a in ones
+        for b in others
+    )
 
 
 def things_in(task: str) -> set[str]:

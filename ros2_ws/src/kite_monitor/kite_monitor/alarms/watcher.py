@@ -13,7 +13,8 @@ from kite_monitor.alarms.calibration import Calibration, TaskCalibration, calibr
 from kite_monitor.alarms.config import AlarmsConfig
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
-from kite_monitor.alarms.trace import robot_key, task_key
+from kite_monitor.alarms.trace import robot_key
+from kite_monitor.alarms.waiting import Waiting
 from kite_monitor.config import AUTO
 from kite_monitor.findings import Alarm
 from kite_monitor.task import Follower
@@ -99,7 +100,12 @@ class Watcher:
         """What a user should know of the calibration that they named, each as a sentence."""
         if not (self.calibration and self._named):
             return []
-        return self.calibration.cautions(self.task, self.instruction)
+        guessed = self.follower.guesses if self.follower else []
+        return [*self.calibration.cautions(self.task, self.instruction), *guessed]
+
+    @property
+    def crashes(self) -> list[str]:
+        return list(self._crashes.values())
 
     @property
     def segment(self) -> int:
@@ -128,7 +134,7 @@ class Watcher:
     def _find(self, instruction: str) -> TaskCalibration | None:
         if self.calibration is None:
             return None
-        exact = self.calibration.find(self.robot, task_key(instruction))
+        exact = self.calibration.named(self.robot, instruction)
         return exact or (self.calibration.meant(self.robot, instruction) if self._named else None)
 
     def see(self, now: Moment) -> Alarm | None:
@@ -136,13 +142,15 @@ class Watcher:
         if now.segment != self._segment:
             self._segment = now.segment
             self._begin()
-        before, now = self.alarm, self._follow(now)
+        before, now = self.alarm, self._follow(replace(now, waiting=self._waiting.see(now)))
         self.latest = now
         self.time_s, self._silent = now.origin_s + now.time_s, now.silent_streams
         for name, signal in list(self._running.items()):
             if signal.until_done and now.task.done:
                 if score := self.scores.get(name):
                     self.scores[name] = score._replace(value=0.0)
+            elif signal.of_time and now.waiting:
+                continue
             elif (answer := self._ask(name, signal, now)) is not None:
                 self._judge(name, signal, now, answer)
         return None if self.alarm is before else self.alarm
@@ -173,7 +181,7 @@ class Watcher:
         self.scores: dict[str, Score] = {}
         self.missing: dict[str, str] = {}
         """What each signal that has no score lacks."""
-        self._silent = ()
+        self._silent, self._waiting = (), Waiting(self.profile)
         self.follower: Follower | None = None
         if model := self.task and self.task.model:
             self.follower = Follower(model, self.profile, self.instruction, remember=self._remember)
@@ -221,12 +229,14 @@ class Watcher:
     def _judge(
         self, name: str, signal: Signal, now: Moment, answer: Reading | Features | Lacks
     ) -> None:
+        # Features are set beside the successes' at the same time, less any waiting.
+        index = now.index - self._waiting.moments * (signal.of_time and not signal.needs_model)
         if self.listener and not isinstance(answer, Lacks):
-            self.listener(now.index, signal, answer)
+            self.listener(index, signal, answer)
         task = self.task if self.task and name in self.task.thresholds else None
         if isinstance(answer, Features):
             known = task.references[name] if task else None
-            distance = known.distance(now.index, answer.vector) if known else None
+            distance = known.distance(index, answer.vector) if known else None
             answer = Lacks(_UNCALIBRATED) if distance is None else Reading(distance)
         elif isinstance(answer, Reading) and signal.needs_calibration:
             answer = answer if task or name in self._overrides else Lacks(_UNCALIBRATED)

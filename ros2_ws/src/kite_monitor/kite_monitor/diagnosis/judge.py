@@ -49,15 +49,16 @@ def measure(
         if located:
             return Findings(*located, timeline, course=course)
 
-    if course and (outcome := known or course.outcome) is not Outcome.UNKNOWN:
+    seen = course and not course.standings[-1].lacks
+    if course and seen and (outcome := known or course.outcome) is not Outcome.UNKNOWN:
         failure = correct(by_course(course, list(events))) if outcome is Outcome.FAILURE else None
         return Findings(outcome, failure, timeline, course=course)
-    if course and course.done:
+    if course and seen and course.done:
         return Findings(Outcome.UNKNOWN, None, timeline, (_UNDONE_HINT,), course)
 
     first = by_events(episode, events, known)
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
-    hints = (_NEAR_HINT,) if course else tuple(_hints(episode, timeline))
+    hints = (_NEAR_HINT,) if seen else tuple(_hints(episode, timeline))
     return Findings(outcome, first and correct(first), timeline, hints, course)
 
 

@@ -39,7 +39,7 @@ class BevCanvas:
         *,
         leftwards: bool = False,
     ) -> None:
-        """`axes` names the arrow across the page, which may point `leftwards`, and the one up it."""
+        """`axes` names the arrow across the page, which may point `leftwards`, then the other."""
         self._axis_names, self._leftwards = axes, leftwards
         ground = np.array(positions)[:, ::2]
         low, high = ground.min(axis=0), ground.max(axis=0)

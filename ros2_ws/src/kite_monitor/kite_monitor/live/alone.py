@@ -161,7 +161,9 @@ class Alone(Session):
 
     def _after_alarm(self, attempt: Attempt, now: float) -> None:
         stalled = attempt.alarm and attempt.alarm.signal == Stall.name
-        if self._marked or (stalled and self._pauses_with_a_load()):
+        # A policy that is slower than its demonstrations may be on its way to a success.
+        guessed = self.watcher.follower and not (attempt.alarm and attempt.alarm.calibrated)
+        if self._marked or guessed or (stalled and self._pauses_with_a_load()):
             super()._after_alarm(attempt, now)
         else:
             self.stop(now)

@@ -62,10 +62,12 @@ class Reviewer:
 
     def __init__(self, settings: Settings, profile: Profile, tell: Tell, *, patient: bool) -> None:
         self._profile = profile
-        self._examine = partial(examine, settings.section("alarms", AlarmsConfig), profile)
+        alarms = settings.section("alarms", AlarmsConfig)
+        monitor = settings.section("monitor", MonitorConfig)
+        self._examine = partial(examine, alarms, profile, monitor=monitor)
         self._gap = round(settings.section("ros", RosConfig).max_gap_s * NS)
         self._vlm_decides = settings.section("verdict", VerdictConfig).source == "vlm"
-        self._builder = EvidenceBuilder(settings.section("monitor", MonitorConfig), profile)
+        self._builder = EvidenceBuilder(monitor, profile)
         self._config = settings.section("vlm", VlmConfig)
         self._measuring, self._asking = Lane(tell), Lane(tell, linger_s=1)
         self._vlm: Vlm | None = None
@@ -90,6 +92,7 @@ class Reviewer:
             if silent := list(dict.fromkeys((*case.lost, *silent))):
                 raise RoboretryError(f"no data up to the attempt's end for {', '.join(silent)}")
             episode = case.timeline.episode(case.instruction, case.start, case.end)
+            episode = replace(episode, under_way=case.start > case.origin)
             findings = self._examine(episode, case.verdict)
             has_vlm = self._config.source is not None
             unexplained = not findings.failure and findings.outcome is not Outcome.SUCCESS

@@ -21,6 +21,8 @@ from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 
 _CLIPPED = 2 * UNDONE
+_START = 0.2
+"""The share of a task that may be missing from the start of its recording."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Course:
     """What went wrong, if the attempt failed."""
     likeness: Floats
     """Is near for attempts that went wrong alike."""
+    starts_late: bool
+    """Whether its first moment is more like a later stage than like the first few."""
 
     @classmethod
     def of(cls, model: TaskModel, sample: Sample, standings: Sequence[Standing]) -> Course | None:
@@ -51,7 +55,7 @@ class Course:
         away = channel.spread_out(rows.vectors[rows.latest(moments)] - channel.usual[path[moments]])
         reach = path[moments] / (len(model.closed) - 1)
         likeness = np.concatenate([2 * reach, np.tanh(away).ravel() / np.sqrt(away.shape[1])])
-        return cls(model, path, standings, setback, likeness)
+        return cls(model, path, standings, setback, likeness, costs[0].argmin() > _START * count)
 
     @property
     def steps(self) -> Sequence[Step]:
@@ -90,7 +94,7 @@ class Course:
     def outcome(self) -> Outcome:
         """Unknown if it came near to done, if it did not stay so, or if a sensor failed."""
         last = self.standings[-1]
-        if self.done:
+        if self.done and not last.lacks:
             return Outcome.SUCCESS if last.shortfall < _CLIPPED else Outcome.UNKNOWN
         far = min(it.shortfall for it in self.standings) > UNDONE
         sound = self.model.checks.tells_done and not any(it.lacks for it in self.standings)

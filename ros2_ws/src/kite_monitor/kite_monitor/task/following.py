@@ -159,14 +159,15 @@ class Gauge:
         self._lately = deque([np.inf], maxlen=_HOLD)
         self._least, self._index = np.inf, 0
 
-    def read(self, place: Place) -> Standing:
+    def read(self, place: Place, *, waiting: bool = False) -> Standing:
+        """Time spent `waiting` for the policy is none of the attempt's."""
         norms = self._norms
         self._lately.append(float(norms.ending.shortfall(place.measures)))
         if self._tells_done:
             self._least = min(self._least, max(self._lately))
         usual, scatter = norms.oddness[:, place.stage]
         is_over = norms.length_s is not None and self._index / RATE_HZ >= norms.length_s
-        self._index += 1
+        self._index += not waiting
         return Standing(
             progress=place.stage / (len(norms.left_s) - 1),
             done=self._least < DONE,

@@ -20,6 +20,7 @@ from kite_monitor.task.steps import find_steps, hand_shares
 from kite_monitor.tracking import RATE_HZ
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Ints
+from roboretry_core.errors import InputError
 
 FEWEST = 10
 """Successes of one task. A false-alarm rate of 5% needs 19 of all tasks together."""
@@ -47,6 +48,7 @@ class Lesson:
     """Of each success at each moment, by a model that was learned without it."""
     paths: list[Ints]
     """The stage of each success at each moment."""
+    warning: str = ""
 
     @property
     def oddities(self) -> list[Oddity]:
@@ -64,16 +66,19 @@ def learn_task(samples: Sequence[Sample], *, pretrained: bool = False) -> Lesson
     encoders: Encoders = {name: None if name == STATE else PLAIN for name in samples[0].channels}
     folds = list(_fits(samples, paths, encoders))
     placed = _placed(folds, samples, paths)
-    cameras = [name for name in encoders if name != STATE]
+    cameras, warning = [name for name in encoders if name != STATE], ""
     if (
         pretrained
         and cameras
         and placed[best := max(cameras, key=placed.__getitem__)] < TELLS_ENOUGH
     ):
         # One camera only: the live monitor has no time for more.
-        encoded = [it.encoded(best, PRETRAINED) for it in samples]
-        gained = _placed(list(_fits(encoded, paths, {best: PRETRAINED})), encoded, paths)[best]
-        if gained > placed[best] + _BETTER:
+        try:
+            encoded = [it.encoded(best, PRETRAINED) for it in samples]
+        except InputError as error:
+            encoded, warning = [], f"the pictures told little, and no encoder was tried: {error}"
+        trial = list(_fits(encoded, paths, {best: PRETRAINED})) if encoded else []
+        if trial and (gained := _placed(trial, encoded, paths)[best]) > placed[best] + _BETTER:
             samples, encoders[best], placed[best] = encoded, PRETRAINED, gained
             folds = list(_fits(samples, paths, encoders))
     useful = [it for it in encoders if it == STATE or placed[it] >= _CHANCE]
@@ -105,7 +110,7 @@ def learn_task(samples: Sequence[Sample], *, pretrained: bool = False) -> Lesson
         holding=hand_shares(samples, paths, HOLDING),
         checks=checks,
     )
-    return Lesson(model, _standings(norms, places, checks.tells_done), paths)
+    return Lesson(model, _standings(norms, places, checks.tells_done), paths, warning)
 
 
 def _without(items: Sequence[T], fold: int) -> list[T]:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field, model_validator
+from scipy.optimize import linear_sum_assignment
 
 from kite_monitor.task.channel import Channel
 from kite_monitor.task.following import Gauge, Norms, Placer
@@ -74,9 +78,13 @@ class Follower:
     ) -> None:
         """Unless it must `remember` them for a `sample`, its memory does not grow with time."""
         self.model = model
-        # A bag names its cameras after their topics, and a profile as it likes.
-        own = model.cameras if {*model.cameras} == {*profile.cameras} else profile.cameras
-        names = {camera_channel(it): name for it, name in zip(model.cameras, own, strict=False)}
+        pairs = _paired(model.cameras, list(profile.cameras))
+        names = {camera_channel(it): name for it, name in pairs.items()}
+        self.guesses = [
+            f"the camera {name} is taken to be the calibration's {it}; name them alike to be sure"
+            for it, name in pairs.items()
+            if len(pairs) > 1 and it not in name and name not in it
+        ]
         self._cameras = {
             names[it.name]: (it.name, it.encoder)
             for it in model.channels
@@ -101,8 +109,21 @@ class Follower:
         else:
             place = self._placer.place(described.vectors)
             step = self.model.step_of(place.stage)
-            self._standing = self._gauge.read(place)._replace(step=step)
+            self._standing = self._gauge.read(place, waiting=now.waiting)._replace(step=step)
         if self.standings is not None:
             self._descriptions.append(described)
             self.standings.append(self._standing)
         return self._standing
+
+
+def _paired(learned: Sequence[str], present: Sequence[str]) -> dict[str, str]:
+    """Cameras by the words that their names share, and else by order.
+
+    A bag names them after their topics, a dataset after its columns, and a profile as it likes.
+    """
+    words = {it: {*re.findall(r"[a-z]+|\d+", it.lower())} for it in (*learned, *present)}
+    ours, theirs = [words[it] for it in learned], [words[it] for it in present]
+    shared = np.array([len(a & b) / (len(a | b) or 1) for a in ours for b in theirs])
+    likeness = shared.reshape(len(ours), len(theirs)) + 1e-3 * np.eye(len(ours), len(theirs))
+    rows, columns = linear_sum_assignment(likeness, maximize=True)
+    return {learned[row]: present[column] for row, column in zip(rows, columns, strict=True)}

@@ -95,6 +95,8 @@ class Moment:
     """Which of "joints", "tools" and "cameras" have a stream that has stopped."""
     task: Standing = NO_TASK
     """A watcher fills it in, if it has a model of the task."""
+    waiting: bool = False
+    """A watcher sets it while the robot stands still because its policy has not answered."""
     loaders: Mapping[str, Load] = field(default_factory=dict)
     silent_streams: tuple[tuple[str, str], ...] = ()
     """The kind and the name of each stream that has stopped while others go on."""

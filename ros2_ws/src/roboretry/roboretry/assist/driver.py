@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kite_monitor.locating.paths import RATE_HZ, STROKE_M, TURN_M
+from kite_monitor.locating.paths import RATE_HZ, STROKE, STROKE_M, TURN_M
 from kite_monitor.locating.residual import Visit
 from roboretry.assist.planner import CannotAssist, Plan
 from roboretry_core.arrays import Floats
@@ -42,7 +42,8 @@ CAREFUL = Manner(behind_m=0.012, stride_m=0.015, patience_s=1.0, presses_m=0.012
 class Driver:
     """One attempt. Times are seconds from its start.
 
-    `check` is given the points [2, 3] from the tool to the route, and may raise `CannotAssist`.
+    `check` is for real arms. It is given the points [2, 3] from the tool to the route, and may
+    raise `CannotAssist`.
     """
 
     def __init__(
@@ -81,7 +82,10 @@ class Driver:
         elif self.began_s is None and not self.refusal and self._is_due(arms):
             try:
                 if self._check:
-                    self._check(np.array([arms[self.plan.arm].tool.position, self._track[0, :3]]))
+                    arm = arms[self.plan.arm]
+                    if arm.gripper < self._track[0, 7] - STROKE:
+                        raise CannotAssist("it would open the gripper, which may hold something")
+                    self._check(np.array([arm.tool.position, self._track[0, :3]]))
                 self.began_s = time_s
             except CannotAssist as why:
                 self.refusal = str(why)

@@ -74,14 +74,8 @@ class Reader:
                 episode, known = attempt.episode, attempt.episode_number
                 name = f"attempt {number}" if known is None else f"episode {known}"
                 name = name if alone else f"{source.path}: {name}"
-                if attempt.verdict is Outcome.ERROR and attempt.reason:
-                    self.skipped.append(f"{name} could not be read: {attempt.reason}")
-                    continue
-                if (
-                    attempt.verdict in (Outcome.FAILURE, Outcome.ERROR)
-                    or attempt.reason == "cancelled"
-                ):
-                    self.skipped.append(f"{name} did not succeed")
+                if why := _unfit(attempt):
+                    self.skipped.append(f"{name} {why}")
                     continue
                 if self.instruction is not None:
                     episode = replace(episode, instruction=self.instruction)
@@ -93,6 +87,19 @@ class Reader:
                 else:
                     yield replace(seen, demonstration=by == "person")
             self.warnings += [f"{source.path}: {line}" for line in recording.warnings]
+
+
+def _unfit(attempt: RecordedAttempt) -> str:
+    """Why it is no success to learn from. Empty if it is one."""
+    if attempt.verdict is Outcome.ERROR and attempt.reason:
+        return f"could not be read: {attempt.reason}"
+    if attempt.verdict in (Outcome.FAILURE, Outcome.ERROR) or attempt.reason == "cancelled":
+        return "did not succeed"
+    if attempt.verdict is Outcome.UNKNOWN:
+        return "is not known to have succeeded"
+    if attempt.assistance and attempt.assistance.began_s is not None:
+        return "was driven in part by assist"
+    return ""
 
 
 def _own(chunks: Mapping[int, list[Chunk]], attempt: RecordedAttempt) -> list[Chunk]:

@@ -104,6 +104,8 @@ def _of_task(task: LearnedTask, which: str, ours: bool) -> Iterator[str]:
         yield f"{which}{copies} successes repeat another exactly; the rate needs separate ones"
     if task.lesson is None:
         return
+    if task.lesson.warning:
+        yield which + task.lesson.warning
     checks = task.lesson.model.checks
     if not ours and (apart := two_groups(task.lesson, samples)):
         yield (

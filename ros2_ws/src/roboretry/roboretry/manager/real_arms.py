@@ -9,6 +9,7 @@ from functools import partial
 
 from std_srvs.srv import Trigger
 
+from kite_monitor.alarms.signals.stall import Stall
 from roboretry.manager.connections import Wiring
 from roboretry.manager.opening import changed_share
 from roboretry.manager.recorder import Recorder
@@ -20,8 +21,6 @@ from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.ros.verdicts import Answer
 
-_OF_TIME = ("stall", "no_progress", "overdue", "off_course")
-"""Signals that arms which wait for their policy raise by themselves."""
 _STARVED = NS // 2
 _TAIL = NS // 5
 """Recorded after an attempt's end, so that every sensor has a sample there."""
@@ -80,7 +79,7 @@ class RealArms:
         """Whether it only says that the arms wait for the policy."""
         period = round(NS / self.sensors.profile.rate_hz)
         until = stamp_of(last_action) + period if last_action else start
-        return alarm.signal in _OF_TIME and stamp_of(alarm) - until > _STARVED
+        return alarm.signal == Stall.name and stamp_of(alarm) - until > _STARVED
 
     def check(self) -> None:
         """Now and then, ask the user's service whether the running attempt has succeeded."""

@@ -31,7 +31,10 @@ _DECIDING = {
     "roboretry_policy": ["*.py", "remote/*.py"],
     "roboretry_vision": ["**/*.py"],
     "roboretry_core": ["failure.py", "geometry.py", "sensing.py", "wording.py"],
-    "kite_monitor": ["diagnosis/**/*.py", "alarms/**/*.py"],
+    "kite_monitor": [
+        *(f"{it}/**/*.py" for it in ("tracking", "task", "embedded", "alarms", "diagnosis")),
+        *("locating/*.py", "examiner.py"),
+    ],
     "roboretry": ["retry/loop.py"],
     "roboretry_lab": [
         "parallel/per_process.py",
@@ -39,7 +42,7 @@ _DECIDING = {
         *(f"evaluation/{name}.py" for name in ("sources", "alarms", "alarms_baselines")),
     ],
 }
-_ASSISTING = {"kite_monitor": ["locating/*.py"], "roboretry": ["assist/*.py"]}
+_ASSISTING = {"roboretry": ["assist/*.py"]}
 _ROS_ONLY = ("node.py", "ros_drivers.py")
 _HOW_RLBENCH_STARTS = {"python", "headless", "reply_s"}
 _VLM_KEYS = {"model", "adapter", "advice_frames", "one_image", "max_tokens", "four_bit"}

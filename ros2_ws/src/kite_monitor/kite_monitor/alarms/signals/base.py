@@ -48,6 +48,8 @@ class Signal(ABC):
     """True if it scores nothing once the task is seen to be done."""
     needs_model: bool = False
     """True if it reads `Moment.task` and nothing else, so that it can be scored afterwards."""
+    of_time: bool = False
+    """True if time alone raises it, so that it is not scored while the robot awaits its policy."""
     in_seconds: bool = False
     """True if it scores time within the attempt, so that the attempt's length bounds it."""
 

@@ -11,7 +11,7 @@ class Novelty(Signal):
     name = "novelty"
     description = "No known success was like this at this time."
     threshold = 0.9
-    until_done = True
+    until_done = of_time = True
 
     def score(self, now: Moment) -> Features | Lacks | None:
         if not now.looking:

@@ -10,10 +10,8 @@ from kite_monitor.tracking.posture import appearance, has_body, posture
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import Profile
 
-_UNCOMMANDED_S = 1.0
-"""A robot whose commands have paused for longer than this is waiting for its policy."""
 _PATIENCE_S = 10.0
-"""How much of one stillness may be put down to that."""
+"""How much of one stillness may be put down to waiting for the policy."""
 
 
 class StallTimer(Signal):
@@ -29,12 +27,10 @@ class StallTimer(Signal):
         super().__init__(profile, instruction)
         self._anchor: Floats | None = None
         self._since_s = self._scored_s = self._waited_s = 0.0
-        self._has_moved = False
-        self._commanded_s: float | None = None
+        self._has_moved = self._has_commands = False
 
     def score(self, now: Moment) -> Reading | Lacks | None:
-        if any(arm.commanded for arm in now.arms.values()):
-            self._commanded_s = now.time_s
+        self._has_commands |= any(arm.commanded for arm in now.arms.values())
         if has_body(self.profile):
             state = posture(self.profile, now)
         elif now.looking:
@@ -45,18 +41,12 @@ class StallTimer(Signal):
         if state is None or anchor is None or np.abs(state - anchor).max() > 1:
             self._has_moved |= state is not None and anchor is not None
             self._anchor, self._since_s, self._waited_s = state, now.time_s, 0.0
-        elif self._is_waiting(now):
+        elif now.waiting or not (self._has_moved or self._has_commands):
             self._waited_s += now.time_s - self._scored_s
         self._scored_s = now.time_s
         if state is None:
             return Lacks("joint states or pictures")
         return Reading(now.time_s - self._since_s - min(self._waited_s, _PATIENCE_S))
-
-    def _is_waiting(self, now: Moment) -> bool:
-        """With no commands to see, only a robot that has yet to start is known to be."""
-        if self._commanded_s is None:
-            return not self._has_moved
-        return now.time_s - self._commanded_s > _UNCOMMANDED_S
 
 
 class Stall(StallTimer):

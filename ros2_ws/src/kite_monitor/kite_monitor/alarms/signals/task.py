@@ -18,7 +18,7 @@ class Overdue(Signal):
     description = "Too much of the task is left to finish in the time that successes take."
     threshold = 1.0
     spread = 0.25
-    needs_calibration = needs_model = True
+    needs_calibration = needs_model = of_time = True
     _spent_s = 0.0
 
     def score(self, now: Moment) -> Reading | Lacks:
@@ -36,7 +36,7 @@ class OffCourse(Signal):
     description = "The attempt has left the way that successes go."
     threshold = 1.5
     spread = 0.5
-    needs_calibration = needs_model = in_seconds = True
+    needs_calibration = needs_model = of_time = in_seconds = True
     _spent_s = 0.0
 
     def score(self, now: Moment) -> Reading | Lacks:
@@ -55,7 +55,7 @@ class Unfinished(Signal):
     description = "The time is up, and the task has not been done."
     threshold = 1.0
     spread = 0.12
-    needs_calibration = needs_model = True
+    needs_calibration = needs_model = of_time = True
 
     def score(self, now: Moment) -> Reading | Lacks:
         return Lacks(now.task.lacks) if now.task.lacks else Reading(now.task.at_time_up)

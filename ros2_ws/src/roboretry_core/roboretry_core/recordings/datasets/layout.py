@@ -20,6 +20,8 @@ from roboretry_core.sensing import ArmTrack, Series, closest
 
 _NUMBERED_ARM = re.compile(r"(arm|robot)_?\d")
 _LEAST_COLUMNS = 3
+_SLACK, _LEAST_TRAVEL = 0.1, 0.2
+"""Shares of a gripper's range: how far its column may overshoot that, and how far it must move."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,16 @@ class Layout:
             name: self._arm(state, actions, robot.lower())
             for name, (state, actions) in _by_arm(list(self._state), list(self._actions)).items()
         }
-        for arm in given.arms.values() if given else ():
-            if arm.gripper:
-                self._use_range(arm.gripper)
+        self._labels: dict[str, str] = {}
+        """What the given profile calls each column, if the dataset is of its robot."""
         if given:
+            unused = [it.gripper for it in given.arms.values() if not self._use_range(it.gripper)]
             self._use_urdfs(given)
+            if not self._become(given):
+                self.warnings += [
+                    f"the profile's gripper {it.joint} is no arm's column, so it is not used"
+                    for it in filter(None, unused)
+                ]
 
     def read(
         self, signals: Signals
@@ -77,13 +84,13 @@ class Layout:
                 joints=_stacked([joints.get(it) for it in arm.joints]),
                 opening_at_start=float(told.values[0]) if told and not arm.measured else None,
             )
-        return tracks, joints, commands
+        return tracks, {self._label(name): it for name, it in joints.items()}, commands
 
     def profile(self, name: str, rate_hz: float) -> Profile:
         arms = {
             name: Arm(
                 joint_topic="state",
-                joints=arm.joints,
+                joints=tuple(map(self._label, arm.joints)),
                 gripper=self._gripper(arm),
                 tool_frame="tool" if arm.tool or arm.kinematics else None,
             )
@@ -101,6 +108,8 @@ class Layout:
         for unit in dict.fromkeys(it for it in self._units.values() if it is not STORED):
             names = [name for name, it in self._units.items() if it is unit]
             yield f"by their values, {names[0]} and {len(names) - 1} more are in {unit.name}"
+        if renamed := [f"{it} is {label}" for it, label in self._labels.items() if it != label]:
+            yield f"as joints of the profile, {', '.join(renamed)}"
         for name, arm in self._arms.items():
             parts = [f"{len(arm.joints)} joints"]
             if arm.measured:
@@ -162,14 +171,13 @@ class Layout:
             self._action_units[target] = unit
             self._action_starts |= {target: starts[name]} if wraps else {}
 
-    def _use_range(self, gripper: Gripper) -> None:
-        """A profile gives the range of a column as it is stored."""
+    def _use_range(self, gripper: Gripper | None) -> bool:
+        """A profile gives the range of a column as it is stored. False if it names none."""
+        if gripper is None:
+            return False
         name = _arm_of(gripper.joint) if len(self._arms) > 1 else "arm"
         if gripper.joint not in {*self._state, *self._actions} or name not in self._arms:
-            self.warnings.append(
-                f"the profile's gripper {gripper.joint} is no arm's column, so it is not used"
-            )
-            return
+            return False
         given = Opening((gripper.joint,), gripper.closed, gripper.open, "by the profile")
         arm = self._arms[name]
         joints = tuple(it for it in arm.joints if it != gripper.joint)
@@ -180,18 +188,66 @@ class Layout:
         else:
             arm = replace(arm, commanded=given)
         self._arms[name] = replace(arm, targets=self._targets(joints) if arm.commanded else ())
+        return True
+
+    def _become(self, given: Profile) -> bool:
+        """Take the profile's arms and names if it fits, so that a calibration serves it live."""
+        if len(given.arms) != len(self._arms) or not all(it.joints for it in given.arms.values()):
+            return False
+        arms, labels = {}, {}
+        for name, described in given.arms.items():
+            arm = self._arms.get(name if len(self._arms) > 1 else "arm")
+            if (arm := arm and self._as_described(arm, described)) is None:
+                self.warnings.append(
+                    f"the dataset lacks some joint, gripper or tool pose of the profile's arm "
+                    f"{name}, so a calibration from it will not fit that robot's bags or topics"
+                )
+                return False
+            columns = (*arm.joints, *(arm.measured.columns[:1] if arm.measured else ()))
+            own = (given.joint_labels[it] for it in described.sources)
+            arms[name], labels = arm, labels | dict(zip(columns, own, strict=True))
+        self._arms, self._labels = arms, labels
+        return True
+
+    def _as_described(self, arm: _Arm, described: Arm) -> _Arm | None:
+        joints = _columns(arm, described)
+        if len(joints) != len(described.joints):
+            return None
+        arm = replace(arm, joints=joints, targets=self._targets(joints) if arm.commanded else ())
+        if not described.tool_frame:
+            arm = replace(arm, tool=None, kinematics=None)
+        elif not (arm.tool or arm.kinematics):
+            return None
+        if (gripper := described.gripper) is None:
+            return replace(arm, measured=None)
+        if (found := arm.measured) is None or found.columns == (gripper.joint,):
+            return found and arm
+        # A column of another name is in the profile's unit, or else a share of the range.
+        extent = self._state[found.columns[0]]
+        share = (0.0, 1.0) if found.closed < found.open else (1.0, 0.0)
+        for closed, opened in (gripper.closed, gripper.open), share:
+            low, high = sorted(
+                (it - closed) / (opened - closed) for it in (extent.low, extent.high)
+            )
+            if low > -_SLACK and high < 1 + _SLACK and high - low > _LEAST_TRAVEL:
+                measured = Opening(found.columns, closed, opened, "by the profile")
+                told = self._targets(found.columns)
+                commanded = replace(measured, columns=told) if told else arm.commanded
+                known = gripper.calibrated
+                return replace(arm, measured=measured, commanded=commanded, calibrated=known)
+        return None
+
+    def _label(self, column: str) -> str:
+        return self._labels.get(column, column)
 
     def _use_urdfs(self, given: Profile) -> None:
-        """A URDF's joints are the columns of their names, such as `elbow.pos`, or else in order."""
         kinematics = Tools(given, self.warnings.append)
         for own, described in given.arms.items():
             name = own if len(self._arms) > 1 else "arm"
             arm = self._arms.get(name)
             if described.urdf is None or (arm and arm.tool):
                 continue
-            stems = {it.removesuffix(".pos"): it for it in arm.joints} if arm else {}
-            named = [stems[it] for it in described.joints if it in stems]
-            columns = tuple(named if len(named) == len(described.joints) else stems.values())
+            columns = _columns(arm, described) if arm else ()
             if arm is None or len(columns) != len(described.joints) or not described.urdf.file:
                 self.warnings.append(
                     f"arms.{own}.urdf gives no tool pose: it needs a file, and a column of the "
@@ -206,7 +262,15 @@ class Layout:
         joint = arm.measured.columns[0]
         ends = np.array([arm.measured.closed, arm.measured.open])
         closed, opened = self._units.get(joint, STORED).convert(ends).tolist()
-        return Gripper(joint=joint, closed=closed, open=opened, calibrated=arm.calibrated)
+        label = self._label(joint)
+        return Gripper(joint=label, closed=closed, open=opened, calibrated=arm.calibrated)
+
+
+def _columns(arm: _Arm, described: Arm) -> tuple[str, ...]:
+    """A profile's joints are the columns of their names, such as `elbow.pos`, or else in order."""
+    stems = {it.removesuffix(".pos"): it for it in arm.joints}
+    named = [stems[it] for it in described.joints if it in stems]
+    return tuple(named if len(named) == len(described.joints) else stems.values())
 
 
 def _tool_by_joints(arm: _Arm, joints: Mapping[str, Series]) -> Series | None:
