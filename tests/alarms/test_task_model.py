@@ -205,7 +205,7 @@ def shifted(episode, by_s):
 
 
 def test_a_long_wait_for_the_policy_makes_no_attempt_late(result):
-    found = monitor(result).measure(shifted(carrying(100), 9))
+    found = monitor(result).measure(shifted(carrying(100, pace=0.8), 9))
     assert (found.outcome, found.alarm) == (Outcome.SUCCESS, None)
 
 
