@@ -32,11 +32,8 @@ from roboretry_lab.external.cloned import clone
 from roboretry_lab.external.fetch import Actor, Fetch
 from roboretry_lab.external.metaworld import Controller, MetaWorld
 from roboretry_lab.external.rollouts import Rollout, rollouts
+from roboretry_lab.external.suites import LEARNED, LEFT_OUT, RATE, TASKS
 
-DEVELOPED = ("pick-place", "push", "assembly", "peg-insert-side", "coffee-pull", "door-lock")
-LEFT_OUT = ("hammer", "handle-pull", "soccer", "peg-unplug-side")
-CLONED = ("pick-place", "coffee-pull")
-LEARNED, RATE = 25, 0.05
 _DEMONSTRATION_SEEDS = 500_000
 
 
@@ -130,7 +127,7 @@ def _one_task(task: str, given: argparse.Namespace) -> list[Judged]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", choices=("metaworld", "cloned", "fetch"))
+    parser.add_argument("case", choices=TASKS)
     parser.add_argument("cache", type=Path, help="A folder that keeps the attempts.")
     parser.add_argument("--tasks")
     parser.add_argument("--policy", type=Path)
@@ -140,8 +137,7 @@ def main() -> None:
     given = parser.parse_args()
     if given.case == "fetch" and given.policy is None:
         parser.error("fetch needs --policy")
-    usual = {"metaworld": DEVELOPED + LEFT_OUT, "cloned": CLONED, "fetch": ("pick-and-place",)}
-    tasks = given.tasks.split(",") if given.tasks else usual[given.case]
+    tasks = given.tasks.split(",") if given.tasks else TASKS[given.case]
     judged = {task: _one_task(task, given) for task in tasks}
     result = {"all": figures([it for each in judged.values() for it in each])}
     if unseen := [it for task in judged.keys() & LEFT_OUT for it in judged[task]]:

@@ -1,6 +1,7 @@
 """Assist in others' simulators, learned from 25 successes, beside blind retry and a replay.
 
 python -m roboretry_lab.external.assist metaworld FOLDER [--tasks A,B]
+python -m roboretry_lab.external.assist cloned FOLDER
 python -m roboretry_lab.external.assist fetch FOLDER --policy fetch_pick_and_place.npz
 
 A second run with the same folder resumes.
@@ -35,12 +36,11 @@ from roboretry_lab.evaluation.records import DRIVEN, Record
 from roboretry_lab.evaluation.run import evaluate
 from roboretry_lab.evaluation.statistics import paired_interval
 from roboretry_lab.external import setups
+from roboretry_lab.external.suites import LEARNED, LEFT_OUT, TASKS
 
-DEVELOPED = ("pick-place", "push", "assembly", "peg-insert-side", "coffee-pull", "door-lock")
-LEFT_OUT = ("hammer", "handle-pull", "soccer", "peg-unplug-side")
 CONDITIONS = ("blind", "assist", "replay")
 _TIMED = 5
-LEARNED, _LEARNING_SEEDS, _MOST_SEEDS = 25, range(1_000_000, 1_000_400), 200
+_LEARNING_SEEDS, _MOST_SEEDS = range(1_000_000, 1_000_400), 200
 
 
 def failed_scenes(suite: str, task: str, failures: int, out: Path) -> list[Record]:
@@ -134,27 +134,30 @@ def figures(failed: Mapping[str, Sequence[Record]]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["metaworld", "fetch"])
+    parser.add_argument("suite", choices=TASKS)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--tasks", default=",".join(DEVELOPED + LEFT_OUT))
-    parser.add_argument("--failures", type=int, help="for each task; 15, or 40 for Fetch")
+    parser.add_argument("--tasks")
+    parser.add_argument("--failures", type=int, help="For each task. Default: 15, and 40 in all.")
     parser.add_argument("--policy", type=Path)
     given = parser.parse_args()
-    if (fetch := given.suite == "fetch") and not given.policy:
+    if given.suite == "fetch" and not given.policy:
         parser.error("fetch needs --policy")
-    os.environ[setups.FETCH_POLICY], out = str(given.policy), given.out.resolve()
-    failed = {}
-    for task in ["pick-and-place"] if fetch else given.tasks.split(","):
-        found = failed_scenes(given.suite, task, given.failures or (40 if fetch else 15), out)
-        if not (fetch or (kept := out / task / "residuals.json").exists()):
+    out, injected, failed = given.out.resolve(), given.suite == "metaworld", {}
+    tasks = given.tasks.split(",") if given.tasks else TASKS[given.suite]
+    out.mkdir(parents=True, exist_ok=True)
+    for task in tasks:
+        os.environ[setups.POLICY] = str(given.policy or out / f"{task}.npz")
+        wanted = given.failures or max(15, math.ceil(40 / len(TASKS[given.suite])))
+        found, kept = failed_scenes(given.suite, task, wanted, out), out / task / "residuals.json"
+        if injected and not kept.exists():
             kept.write_text(json.dumps(residual_errors(task, found, out)))
-        errors = [] if fetch else json.loads(kept.read_text())
+        errors = json.loads(kept.read_text()) if injected else []
         for record, error_m in zip(found, errors, strict=False):
             record["error_m"] = error_m
         if found:
             failed[task] = found
             print(json.dumps({task: figures({task: found})}), flush=True)
-    for task in [] if fetch else list(failed)[:1]:
+    for task in list(failed)[:injected]:
         print(json.dumps({"between_attempts_s": {task: pause_s(task, failed[task], out)}}))
     left_out = {task: it for task, it in failed.items() if task in LEFT_OUT}
     pools = {"all": failed, "left out": left_out}

@@ -13,11 +13,16 @@ import numpy as np
 
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import FailureSlot
-from roboretry_lab.external.simulator import Cameras, Observation, observe
+from roboretry_lab.external.simulator import (
+    Cameras,
+    Noise,
+    Observation,
+    network,
+    observe,
+    run_network,
+)
 
 _FINGERS, _SPAN_M = slice(9, 11), 0.1
-_NOISE = 0.05
-"""On every action. The policies are deterministic, so a retry would otherwise be a repeat."""
 
 
 class Fetch:
@@ -60,21 +65,10 @@ class Fetch:
 
 
 class Actor:
-    """A HER policy's actor: three layers, as `w0`, `b0` and so on in an .npz file."""
+    """A HER policy's actor."""
 
     def __init__(self, file: Path) -> None:
-        with np.load(file) as stored:
-            self._layers = [(stored[f"w{at}"], stored[f"b{at}"]) for at in range(3)]
-        self._attempts: dict[int, int] = {}
-        self._rng = np.random.default_rng(0)
+        self._layers, self._noise = network(file), Noise()
 
     def __call__(self, observation: Observation, slots: Sequence[FailureSlot] = ()) -> Floats:
-        values = observation.truth
-        if observation.step == 0:
-            scene = int(np.abs(values[-6:]).sum() * 1e6)
-            self._attempts[scene] = self._attempts.get(scene, 0) + 1
-            self._rng = np.random.default_rng([scene, self._attempts[scene]])
-        for weights, biases in self._layers[:-1]:
-            values = np.maximum(values @ weights + biases, 0)
-        action = np.tanh(values @ self._layers[-1][0] + self._layers[-1][1])
-        return np.asarray(action + self._rng.normal(0, _NOISE, action.shape))
+        return self._noise(observation, np.tanh(run_network(self._layers, observation.truth)))

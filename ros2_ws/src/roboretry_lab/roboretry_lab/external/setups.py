@@ -14,7 +14,7 @@ from roboretry.gym import Arm, Setup
 from roboretry_core.arrays import Floats
 from roboretry_lab.external.simulator import RATE_HZ, Observation, sense
 
-FETCH_POLICY = "ROBORETRY_FETCH_POLICY"
+POLICY = "ROBORETRY_POLICY_FILE"
 """The environment variable that names the policy's .npz file."""
 _GAIN = 20
 """Of the full action, for each metre to go."""
@@ -28,10 +28,23 @@ def metaworld(task: str) -> Setup:
     return Setup(UntilSuccess(MetaWorld(task)), Controller(task), sense, task, RATE_HZ, act)
 
 
+def cloned(task: str) -> Setup:
+    """A policy that sees only pictures, its own hand and the goal. It is trained if need be."""
+    from roboretry_lab.external.metaworld import Controller, MetaWorld
+    from roboretry_lab.external.visuomotor import Visuomotor, train
+
+    env, file = MetaWorld(task), Path(os.environ[POLICY])
+    if not file.exists():
+        train(env, partial(Controller, task, error=0), file)
+    return Setup(
+        UntilSuccess(env), Visuomotor(file), sense, task, RATE_HZ, partial(_act, closing=1)
+    )
+
+
 def fetch(task: str) -> Setup:
     from roboretry_lab.external.fetch import Actor, Fetch
 
-    policy = Actor(Path(os.environ[FETCH_POLICY]))
+    policy = Actor(Path(os.environ[POLICY]))
     return Setup(Fetch(), policy, sense, task, RATE_HZ, partial(_act, closing=-1))
 
 

@@ -1,19 +1,21 @@
-"""What the adapters of others' MuJoCo environments share: cameras, and the observation."""
+"""What the adapters of others' MuJoCo environments share: cameras, observations and noise."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from roboretry.gym import Arm, Sensors
 from roboretry_core.arrays import Floats, Image
 
 RATE_HZ = 20
 """Steps a second, as the monitor is told."""
-_PIXELS = 160
+_PIXELS, _NOISE = 160, 0.05
 _renderers: list[Any] = []
 """Freeing one after making another turns the other's pictures into noise, so all are kept."""
 
@@ -57,3 +59,30 @@ def observe(truth: Floats, cameras: Cameras, opening: float, step: int) -> Obser
     """Both simulators' observations begin with the hand's position."""
     arm = Arm(position=truth[:3].copy(), gripper=min(max(opening, 0.0), 1.0))
     return Observation(truth, Sensors(cameras, {"arm": arm}), step)
+
+
+class Noise:
+    """On every action, anew in each attempt at a scene. A retry would otherwise be a repeat."""
+
+    def __init__(self) -> None:
+        self._attempts: dict[int, int] = {}
+        self._rng = np.random.default_rng(0)
+
+    def __call__(self, observation: Observation, action: Floats) -> Floats:
+        if observation.step == 0:
+            scene = int(np.abs(observation.truth[-6:]).sum() * 1e6)
+            self._attempts[scene] = self._attempts.get(scene, 0) + 1
+            self._rng = np.random.default_rng([scene, self._attempts[scene]])
+        return np.asarray(action + self._rng.normal(0, _NOISE, action.shape))
+
+
+def network(file: Path) -> list[tuple[Floats, Floats]]:
+    """Three layers, as `w0`, `b0` and so on in an .npz file."""
+    with np.load(file) as stored:
+        return [(stored[f"w{at}"], stored[f"b{at}"]) for at in range(3)]
+
+
+def run_network(layers: Sequence[tuple[Floats, Floats]], values: Floats) -> Floats:
+    for weights, biases in layers[:-1]:
+        values = np.maximum(values @ weights + biases, 0)
+    return np.asarray(values @ layers[-1][0] + layers[-1][1])
