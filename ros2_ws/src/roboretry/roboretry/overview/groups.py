@@ -96,7 +96,7 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
     notes = []
     for judge, count in judges.items():
         allows = (
-            f"which was right about {judge.called_success} of {judge.successes} left-out successes "
+            f"which rightly judged {judge.called_success} of {judge.successes} left-out successes "
             f"and {judge.called_failure} of {judge.failures} cut-off ones"
             if judge.name == TASK_MODEL
             else "whose error is not measured and is taken as 1 in 5"

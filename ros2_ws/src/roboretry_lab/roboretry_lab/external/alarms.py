@@ -28,11 +28,11 @@ from roboretry.calibration import learn
 from roboretry.output import stderr
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
-from roboretry_lab.external.cloned import clone
 from roboretry_lab.external.fetch import Actor, Fetch
 from roboretry_lab.external.metaworld import Controller, MetaWorld
 from roboretry_lab.external.rollouts import Rollout, rollouts
 from roboretry_lab.external.suites import LEARNED, LEFT_OUT, RATE, TASKS
+from roboretry_lab.external.visuomotor import Visuomotor, train
 
 _DEMONSTRATION_SEEDS = 500_000
 
@@ -120,8 +120,10 @@ def _one_task(task: str, given: argparse.Namespace) -> list[Judged]:
         return _own(rollouts(env, partial(Controller, task), first, *wanted, folder), folder)
     clean, seeds = partial(Controller, task, error=0), first + _DEMONSTRATION_SEEDS
     taught = list(islice(rollouts(env, clean, seeds, LEARNED, 0, folder), LEARNED))
-    policy = clone(env, clean, range(seeds, seeds + LEARNED))
-    tests = rollouts(env, lambda: policy, first, given.successes, given.failures, folder)
+    if not (weights := folder / "policy.npz").exists():
+        train(env, clean, weights)
+    policy = partial(Visuomotor, weights)
+    tests = rollouts(env, policy, first, given.successes, given.failures, folder)
     return judge(taught, tests, folder, shown=True)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,6 @@ from roboretry_core.arrays import Floats, Image
 RATE_HZ = 20
 """Steps a second, as the monitor is told."""
 _PIXELS, _NOISE = 160, 0.05
-_renderers: list[Any] = []
-"""Freeing one after making another turns the other's pictures into noise, so all are kept."""
 
 
 class Cameras(Mapping[str, Image]):
@@ -27,7 +26,8 @@ class Cameras(Mapping[str, Image]):
         model.vis.quality.offsamples = 0
         self._data, self._views = data, views
         self._renderer = mujoco.Renderer(model, _PIXELS, _PIXELS)
-        _renderers.append(self._renderer)
+        # Freeing one after making another turns the other's pictures into noise.
+        atexit.register(self._renderer.close)
 
     def __getitem__(self, name: str) -> Image:
         self._renderer.update_scene(self._data, self._views[name])

@@ -18,7 +18,7 @@ from roboretry_lab.external.rollouts import Env, Policy
 from roboretry_lab.external.simulator import Noise, Observation, network, run_network
 
 _LOOK_EVERY = 4
-_SEEDS = range(2_000_000, 2_000_250)
+_SEEDS = range(2_000_000, 2_000_050)
 _SHOVE, _SHOVED_STEPS = 0.3, 4
 """The demonstrator is pushed off its way, so that the policy sees how to come back."""
 _MOST_STEPS, _STEPS_AFTER = 130, 5
