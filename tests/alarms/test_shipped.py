@@ -23,6 +23,8 @@ def test_every_task_is_calibrated(task):
     watcher = Watcher(config(), scene.profile)
     watcher.start(scene.reset(task, SEED).instruction)
     assert watcher.calibrated
+    assert watcher.task.model.checks.tells_done
+    assert watcher.task.places
 
 
 def test_a_simulated_robot_behind_other_topics_keeps_its_calibration():
