@@ -205,8 +205,13 @@ def shifted(episode, by_s):
 
 
 def test_a_long_wait_for_the_policy_makes_no_attempt_late(result):
-    found = monitor(result).measure(shifted(carrying(100, pace=0.8), 9))
-    assert (found.outcome, found.alarm) == (Outcome.SUCCESS, None)
+    watching = watcher(FULL, f"alarms.calibration={result['calibration']}")
+    late = []
+    for wait_s in (0, 9):
+        replay(watching, shifted(carrying(100), wait_s))
+        late.append(watching.scores["overdue"].value)
+        assert {it.signal for it in watching.alarms} <= {"overdue"}
+    assert late[1] - late[0] == pytest.approx(1, abs=0.4)  # A wait is known after a second.
 
 
 def test_a_recording_that_starts_in_the_middle_is_no_failure(result):

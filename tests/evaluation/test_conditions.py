@@ -16,6 +16,7 @@ from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.protocol import run_tuple
 from roboretry_lab.evaluation.records import blank
 from roboretry_lab.evaluation.slots import GENERIC_TEXT, content, without_numbers
+from roboretry_lab.parallel import per_process
 from roboretry_lab.parallel.per_process import world_for
 from roboretry_policy.config import BASELINES, PolicyConfig
 from sim_bridge.config import SimConfig
@@ -52,7 +53,7 @@ class Notes(list):
 @pytest.fixture
 def notes(monkeypatch):
     notes = Notes()
-    monkeypatch.setattr(scene, "load_policy", notes.policy)
+    monkeypatch.setattr(per_process, "load_policy", notes.policy)
     return notes
 
 

@@ -20,6 +20,7 @@ from kite_monitor.vlm import VlmConfig, replies
 from kite_monitor.vlm.backend import Reply, VlmError
 from kite_monitor.vlm.server import Server
 from limits.damage import edited, fuzz, spliced
+from roboretry.assist import AssistConfig
 from roboretry.bank import Bank
 from roboretry.bank.importing import import_into
 from roboretry.console.config import ConsoleConfig
@@ -108,6 +109,7 @@ def test_action_tokens_one_slip_away_from_a_chunk():
 
 SECTIONS = {
     "alarms": AlarmsConfig,
+    "assist": AssistConfig,
     "console": ConsoleConfig,
     "monitor": MonitorConfig,
     "policy": PolicyConfig,

@@ -111,7 +111,7 @@ def test_analyze_writes_the_key_nowhere(server, monkeypatch, tmp_path, capsys):
     write_video(tmp_path / "attempt.mp4")
     flags = ["--vlm", server.url, "--out", tmp_path / "out"]
     status, out, err = run(capsys, "analyze", tmp_path / "attempt.mp4", *flags)
-    written = b"".join(file.read_bytes() for file in (tmp_path / "out").rglob("*.*"))
+    written = b"".join(it.read_bytes() for it in (tmp_path / "out").rglob("*") if it.is_file())
     assert status == 0
     assert b"Bearer [key]" in written
     assert b"Expired: [key]" in written

@@ -120,6 +120,7 @@ class Norms(Section):
         near = [np.abs(stages - k) == np.abs(stages - k).min() for k in range(count)]
         by_stage = np.array([np.median(np.vstack(measures)[it], 0) for it in near])
         ending = Ending.fit(measures, by_stage, kinds_of_measures(channels, columns))
+        ending = _sharpened(ending, measures, count)
 
         oddness = np.array([it.oddness for each in successes for it in each])
         usual = np.array([oddness[it].mean(0) for it in near])
@@ -129,7 +130,7 @@ class Norms(Section):
         times, nearest = [], []
         for each in measures:
             short = ending.shortfall(each)
-            nearest.append(maximum_filter1d(short, _HOLD, mode="nearest").min())
+            nearest.append(_least(short))
             passed = each[: np.argmax(short <= max(DONE, short.min())) + 1, 0]
             times.append([np.flatnonzero(passed <= k).max(initial=0) for k in range(count)])
         left_by = np.quantile(times, _SLOW, axis=0) / RATE_HZ
@@ -142,6 +143,21 @@ class Norms(Section):
             left_s=left_by[-1] - left_by,
             length_s=alike.min() if len(alike) > len(lengths) / 2 else None,
         )
+
+
+def _least(shortfalls: Floats) -> float:
+    return float(maximum_filter1d(shortfalls, _HOLD, mode="nearest").min())
+
+
+def _sharpened(ending: Ending, successes: Sequence[Floats], count: int) -> Ending:
+    """Ends that vary widely would take in half-done attempts, so the line moves between the two."""
+    shorts = [ending.shortfall(it) for it in successes]
+    halves = [int(np.argmax(it[:, 0] >= count / 2)) + 1 for it in successes]
+    early = np.quantile([_least(it[:at]) for it, at in zip(shorts, halves, strict=True)], 1 - _MOST)
+    late = np.quantile([_least(it) for it in shorts], _MOST)
+    if not late < early < DONE:
+        return ending
+    return Ending(ends=ending.ends, weights=ending.weights * DONE / np.sqrt(early * late))
 
 
 def kinds_of_measures(channels: Sequence[Channel], columns: Sequence[Column]) -> list[str]:
