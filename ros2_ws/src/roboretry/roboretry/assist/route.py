@@ -37,7 +37,8 @@ def moved(places: Places, example: Example, targets: Sequence[Target | None]) ->
             if place.arm != arm:
                 continue
             if target:
-                share = _blend(path, since, sample, place.kind == "end")
+                # A success that doubled back may have passed this place before the last one.
+                share = _blend(path, min(since, sample), sample, place.kind == "end")
                 result = _mixed(result, _rigid(track, path, sample, target), share)
             since = sample
         tracks[arm] = result
