@@ -56,7 +56,8 @@ class Prompt:
 
     @property
     def asks(self) -> bool:
-        return any(it.tone != "aside" for it in self.choices)
+        """Putting the objects back answers nothing, though it may be the first choice to be found."""
+        return any(it.tone != "aside" and it.name != "restore" for it in self.choices)
 
 
 def prompt(board: Board) -> Prompt:

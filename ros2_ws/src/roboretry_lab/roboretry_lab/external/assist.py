@@ -1,7 +1,7 @@
 """Assist in others' simulators, learned from 25 successes, beside blind retry and a replay.
 
 python -m roboretry_lab.external.assist metaworld FOLDER [--tasks A,B]
-python -m roboretry_lab.external.assist cloned FOLDER
+python -m roboretry_lab.external.assist cloned FOLDER [--demonstrations]
 python -m roboretry_lab.external.assist fetch FOLDER --policy fetch_pick_and_place.npz
 
 A second run with the same folder resumes.
@@ -43,14 +43,18 @@ _TIMED = 5
 _LEARNING_SEEDS, _MOST_SEEDS = range(1_000_000, 1_000_400), 200
 
 
-def failed_scenes(suite: str, task: str, failures: int, out: Path) -> list[Record]:
-    """The records of the first so many seeds from 0 whose first attempt fails, each with `rate`."""
+def failed_scenes(suite: str, task: str, failures: int, out: Path, shown: bool) -> list[Record]:
+    """The records of the first so many seeds from 0 whose first attempt fails, each with `rate`.
+
+    With `shown`, the task is learned from the clean controller, and not from the policy.
+    """
     spec, calibration = anchored(f"{setups.__name__}:{suite}"), out / task / "calibration"
     if not (calibration / FILE).exists():
         it = gym_world(spec, task).setup
         env = it.env.whole if isinstance(it.env, setups.UntilSuccess) else it.env
         given = {"rate_hz": it.rate_hz, "seeds": _LEARNING_SEEDS, "successes": LEARNED}
-        calibrate(env, it.policy, it.sense, it.instruction, out=calibration, **given)  # type: ignore[arg-type]
+        policy = setups.demonstrator(task) if shown else it.policy
+        calibrate(env, policy, it.sense, it.instruction, out=calibration, **given)  # type: ignore[arg-type]
     settings, folder = with_calibration(Settings.load(), str(calibration)), Folder(out / task)
     while True:
         records = [folder.load(*it) for it in folder.scenes()]
@@ -139,6 +143,7 @@ def main() -> None:
     parser.add_argument("--tasks")
     parser.add_argument("--failures", type=int, help="For each task. Default: 15, and 40 in all.")
     parser.add_argument("--policy", type=Path)
+    parser.add_argument("--demonstrations", action="store_true", help="Learn from the clean ones.")
     given = parser.parse_args()
     if given.suite == "fetch" and not given.policy:
         parser.error("fetch needs --policy")
@@ -148,7 +153,8 @@ def main() -> None:
     for task in tasks:
         os.environ[setups.POLICY] = str(given.policy or out / f"{task}.npz")
         wanted = given.failures or max(15, math.ceil(40 / len(TASKS[given.suite])))
-        found, kept = failed_scenes(given.suite, task, wanted, out), out / task / "residuals.json"
+        found = failed_scenes(given.suite, task, wanted, out, given.demonstrations)
+        kept = out / task / "residuals.json"
         if injected and not kept.exists():
             kept.write_text(json.dumps(residual_errors(task, found, out)))
         errors = json.loads(kept.read_text()) if injected else []

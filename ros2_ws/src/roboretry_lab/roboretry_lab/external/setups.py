@@ -28,14 +28,20 @@ def metaworld(task: str) -> Setup:
     return Setup(UntilSuccess(MetaWorld(task)), Controller(task), sense, task, RATE_HZ, act)
 
 
+def demonstrator(task: str) -> Any:
+    from roboretry_lab.external.metaworld import Controller
+
+    return Controller(task, error=0)
+
+
 def cloned(task: str) -> Setup:
     """A policy that sees only pictures, its own hand and the goal. It is trained if need be."""
-    from roboretry_lab.external.metaworld import Controller, MetaWorld
+    from roboretry_lab.external.metaworld import MetaWorld
     from roboretry_lab.external.visuomotor import Visuomotor, train
 
     env, file = MetaWorld(task), Path(os.environ[POLICY])
     if not file.exists():
-        train(env, partial(Controller, task, error=0), file)
+        train(env, partial(demonstrator, task), file)
     return Setup(
         UntilSuccess(env), Visuomotor(file), sense, task, RATE_HZ, partial(_act, closing=1)
     )
