@@ -17,6 +17,8 @@ STROKE = 0.06
 """The least travel that counts as closing, or as opening on command."""
 PARTLY_CLOSED = 0.85
 """A hand that begins narrower than this may already hold something."""
+_PLAIN_STROKE = 0.3
+"""This much travel is a closing, even if the fingers go on shifting as the load is lifted."""
 _RELEASE = 0.1
 """With no command to tell by, a smaller opening is a rebound, or the held thing turning."""
 _MET, _THIN = 0.004, 0.015
@@ -125,7 +127,7 @@ class HandReader:
         if fingers.turned_back and (command is None or command < fingers.widest - STROKE):
             return HandState.CLOSED
         if not self._calibrated:
-            closed = travel > STROKE and (rests or opening < self._empty_below)
+            closed = travel > (STROKE if rests or opening < self._empty_below else _PLAIN_STROKE)
             return HandState.CLOSED if closed else None
         if opening < self._met:
             return HandState.EMPTY

@@ -56,7 +56,7 @@ class Prompt:
 
     @property
     def asks(self) -> bool:
-        """Putting the objects back answers nothing, though it may be the first choice to be found."""
+        """Putting the objects back answers nothing, though it may be the first choice found."""
         return any(it.tone != "aside" and it.name != "restore" for it in self.choices)
 
 
