@@ -31,6 +31,7 @@ LOOSE = (
     *("--set=safety.still_s=120", "--set=verdict.service_s=600", "--set=robot.scene.service_s=600"),
 )
 SWING_RAD, LIFT_M = 0.15, 0.05
+SMALL = Options(speed=0.5, camera_hz=5, camera_size=64)
 
 
 class Cell:
@@ -140,11 +141,12 @@ class Cell:
 
 
 @contextmanager
-def attended(folder, name, *arguments):
-    cell, scene = Cell(name), Options(speed=0.5, camera_hz=5, camera_size=64)
-    said = Description(slots=2, warm=True, silent_fallback=False)
+def attended(folder, name, *arguments, scene=SMALL, stock=None):
+    """`stock` is a policy to serve as openpi does, with no word of slots."""
+    cell, said = Cell(name), Description(slots=2, warm=True, silent_fallback=False)
+    served = (stock, {}) if stock else (cell.infer, said.metadata())
     with ExitStack() as stack:
-        url = stack.enter_context(serving(cell.infer, said.metadata()))
+        url = stack.enter_context(serving(*served))
         graph = stack.enter_context(rehearsal_graph(Settings.load(), cell.profile, scene))
         rehearsal = supervisor.start(graph.nodes[0], graph.environment)
         stack.callback(supervisor.stop, [rehearsal])

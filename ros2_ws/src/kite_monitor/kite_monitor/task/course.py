@@ -10,7 +10,7 @@ import numpy as np
 from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.model import Follower, TaskModel
 from kite_monitor.task.sample import Sample
-from kite_monitor.task.setback import Setback, find_setback
+from kite_monitor.task.setback import Setback, Way, find_setback
 from kite_monitor.task.stages import best_path, costs_of
 from kite_monitor.task.steps import Step
 from kite_monitor.tracking import RATE_HZ, profile_for, track
@@ -107,7 +107,10 @@ class Course:
 
     @property
     def wrong_step(self) -> int:
-        return int(self.step[self.setback.moment])
+        """A missed grasp belongs to the step that closes the hand, even if it shows after that."""
+        step = int(self.step[self.setback.moment])
+        late = self.setback.way is Way.MISSED and step and self.steps[step - 1].kind == "close"
+        return step - 1 if late and self.steps[step].kind != "close" else step
 
     @property
     def oddness(self) -> float:
