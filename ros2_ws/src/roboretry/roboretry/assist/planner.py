@@ -21,6 +21,8 @@ _LEAD_M = 0.08
 """How far before a place assist takes over: about a finger's length and a small object's height."""
 _CLEAR_M = 0.1
 """It hands back halfway to the next place, or after this much of a long way."""
+_FEWEST_KNOWN = 0.25
+"""Successes that share fewer of their places have no way in common, and those few are chance."""
 
 
 class AssistConfig(Section):
@@ -71,6 +73,10 @@ class Planner:
             raise CannotAssist("the tool's pose is not known")
         self._targets = places.locate(present) if present else [it.target for it in visited]
         known = [it.error_m <= self._config.max_error_m for it in places.places]
+        if np.mean(known) < _FEWEST_KNOWN and any(known):
+            raise CannotAssist(
+                f"the successes agree on only {sum(known)} of their {len(known)} places"
+            )
         targets = [
             _headed(target, visit) if target and sure else None
             for target, visit, sure in zip(self._targets, visited, known, strict=True)

@@ -5,7 +5,7 @@ LEFT_OUT = ("hammer", "handle-pull", "soccer", "peg-unplug-side")
 """Nothing is tuned on these."""
 TASKS = {
     "metaworld": DEVELOPED + LEFT_OUT,
-    "cloned": ("assembly", "peg-insert-side"),
+    "cloned": ("assembly", "push"),
     "fetch": ("pick-and-place",),
 }
 LEARNED, RATE = 25, 0.05
