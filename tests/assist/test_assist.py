@@ -181,3 +181,16 @@ def test_a_detector_with_depth_places_what_it_finds_in_the_base_frame(monkeypatc
     found = sources.detector_with_depth(sources.Sources(config), Episode("", 0, {"top": footage}))
     (pose,) = dict(found).values()
     assert pose.position == pytest.approx([0.5, 0.1, 0.2], abs=0.01)
+
+
+def test_successes_that_agree_on_few_of_their_places_are_not_followed(learned, tmp_path):
+    content = json.loads(Path(learned(fixed)["calibration"]).read_text())
+    found = content["tasks"][0]["places"]
+    last = found["places"][-1]
+    found["places"] += [last | {"errors_m": [0.2] * len(last["errors_m"])}] * 12
+    for example in found["examples"]:
+        example["samples"] += example["samples"][-1:] * 12
+    (vague := tmp_path / "calibration.json").write_text(json.dumps(content))
+    _, second = run({"calibration": vague}, Policy(rod=ASKEW), sets=["retry.budget=2"])
+    assert second.assist.began_s is None
+    assert "the successes agree on only" in second.assist.words

@@ -107,10 +107,7 @@ class Course:
 
     @property
     def wrong_step(self) -> int:
-        """A missed grasp belongs to the step that closes the hand, even if it shows after that."""
-        step = int(self.step[self.setback.moment])
-        late = self.setback.way is Way.MISSED and step and self.steps[step - 1].kind == "close"
-        return step - 1 if late and self.steps[step].kind != "close" else step
+        return self.step_at(self.wrong_s)
 
     @property
     def oddness(self) -> float:
@@ -118,7 +115,11 @@ class Course:
         return float(np.mean(np.clip([it.oddness for it in self.standings], 0, _CLIPPED)))
 
     def step_at(self, time_s: float) -> int:
-        return int(self.step[min(max(round(time_s * RATE_HZ), 0), len(self.stages) - 1)])
+        """A missed grasp belongs to the step that closes the hand, though it shows just after."""
+        step = int(self.step[min(max(round(time_s * RATE_HZ), 0), len(self.stages) - 1)])
+        missed = self.setback.way is Way.MISSED and abs(time_s - self.wrong_s) < 1
+        kinds = [it.kind for it in self.steps[max(step - 1, 0) : step + 1]]
+        return step - (missed and kinds[0] == "close" != kinds[-1])
 
 
 def course_of(follower: Follower) -> Course | None:
