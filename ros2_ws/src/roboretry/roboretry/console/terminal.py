@@ -96,7 +96,7 @@ class Terminal:
         offered = asked.asks and (changed or choices.keys() != self._choices.keys())
         self._choices, self._shown = choices, lines
         if news or offered:
-            self._say("\n".join([*news, *[self._ways()] * offered]))
+            self._say("\n".join([*news, self._ways()] if offered else news))
 
     def _read(self, keyboard: int) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
