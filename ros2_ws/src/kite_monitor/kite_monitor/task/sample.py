@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kite_monitor.task.body import Body, Column
+from kite_monitor.task.body import CLOSED, OPENING, Body, Column
 from kite_monitor.task.objects import Objects
 from kite_monitor.task.pictures import PLAIN, Encoder, from_jpeg, open_encoder, shrink, to_jpeg
 from kite_monitor.tracking import Moment, profile_for, track
@@ -18,6 +18,8 @@ from roboretry_core.sensing import Episode
 
 STATE = "state"
 """The name of the channel that is not a camera."""
+_SETTLES = 3
+"""Moments from the middle of a stroke until a hand has closed."""
 
 
 class Description(NamedTuple):
@@ -99,11 +101,29 @@ class Sample:
         """Samples of one layout can be learned from together."""
         return self.columns, sorted(self.channels)
 
+    def hands(self, kind: str) -> dict[str, Floats]:
+        """By arm, its column of this kind in each row of the state, with hindsight."""
+        state = self.channels[STATE].vectors
+        found = {it.arm: state[:, at] for at, it in enumerate(self.columns) if it.kind == kind}
+        if kind == CLOSED:
+            return {arm: _backdated(found[arm], it) for arm, it in self.hands(OPENING).items()}
+        return found
+
     def encoded(self, channel: str, encoder: Encoder) -> Sample:
         """With one camera's pictures described by another encoder."""
         rows, encode = self.channels[channel], open_encoder(encoder)
         vectors = np.array([encode(from_jpeg(it)) for it in rows.jpegs])
         return replace(self, channels={**self.channels, channel: rows._replace(vectors=vectors)})
+
+
+def _backdated(closed: Floats, opening: Floats) -> Floats:
+    """A hand is read as closed only once its fingers rest, which a lift can put off for long."""
+    result, since = closed.copy(), 0
+    for edge in np.flatnonzero(np.diff(closed) > 0) + 1:
+        stroke = opening[since:edge]
+        wide = np.flatnonzero(stroke >= (stroke.max() + opening[edge]) / 2)
+        result[since + wide.max(initial=0) + _SETTLES : edge], since = 1, edge
+    return result
 
 
 def sample_of(episode: Episode, profile: Profile | None = None) -> Sample:

@@ -75,8 +75,8 @@ def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
     """By arm, its column of this kind at each moment."""
     if (rows := sample.channels.get(STATE)) is None:
         return {}
-    states = rows.vectors[rows.latest(np.arange(sample.length))]
-    return {it.arm: states[:, at] for at, it in enumerate(sample.columns) if it.kind == kind}
+    latest = rows.latest(np.arange(sample.length))
+    return {arm: it[latest] for arm, it in sample.hands(kind).items()}
 
 
 def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]:

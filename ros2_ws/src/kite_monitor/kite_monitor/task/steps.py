@@ -47,11 +47,11 @@ class Step(Section):
 def hand_shares(samples: Sequence[Sample], paths: Sequence[Ints], kind: str) -> Floats:
     """[stages, arms]: the share of successes whose hand is closed, or holding, at each stage."""
     count = int(max(it.max() for it in paths)) + 1
-    columns = [at for at, it in enumerate(samples[0].columns) if it.kind == kind]
-    if not columns:
+    if not any(it.kind == kind for it in samples[0].columns):
         return np.zeros((count, 0))
-    rows = _states(samples, paths)
-    return np.asarray(rows.shares(count) @ rows.vectors[:, columns])
+    stages = [path[it.channels[STATE].moments] for it, path in zip(samples, paths, strict=True)]
+    rows = Labelled.of([np.column_stack([*it.hands(kind).values()]) for it in samples], stages)
+    return np.asarray(rows.shares(count) @ rows.vectors)
 
 
 def find_steps(
@@ -120,9 +120,3 @@ def _other_ends(
 
 def _moving(columns: Sequence[Column]) -> Floats:
     return np.array([it.kind in (POSITION, JOINT, OPENING) for it in columns], float)
-
-
-def _states(samples: Sequence[Sample], paths: Sequence[Ints]) -> Labelled:
-    rows = [it.channels[STATE] for it in samples]
-    stages = [path[it.moments] for it, path in zip(rows, paths, strict=True)]
-    return Labelled.of([it.vectors for it in rows], stages)

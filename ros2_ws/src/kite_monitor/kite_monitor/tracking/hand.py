@@ -17,8 +17,6 @@ STROKE = 0.06
 """The least travel that counts as closing, or as opening on command."""
 PARTLY_CLOSED = 0.85
 """A hand that begins narrower than this may already hold something."""
-_PLAIN_STROKE = 0.3
-"""This much travel is a closing once it slows, even if the fingers shift as the load is lifted."""
 _RELEASE = 0.1
 """With no command to tell by, a smaller opening is a rebound, or the held thing turning."""
 _MET, _THIN = 0.004, 0.015
@@ -128,7 +126,6 @@ class HandReader:
             return HandState.CLOSED
         if not self._calibrated:
             closed = travel > STROKE and (rests or opening < self._empty_below)
-            closed |= travel > _PLAIN_STROKE and fingers.slowed
             return HandState.CLOSED if closed else None
         if opening < self._met:
             return HandState.EMPTY
@@ -182,11 +179,7 @@ class _Fingers:
     @property
     def stopped(self) -> bool:
         """A slow gripper has stopped only once it is much slower than it was."""
-        return self.resting >= _SETTLE and self.slowed
-
-    @property
-    def slowed(self) -> bool:
-        if len(self.lately) <= _SETTLE:
+        if self.resting < _SETTLE or len(self.lately) <= _SETTLE:
             return False
         speed = (self.lately[-1 - _SETTLE] - self.lately[-1]) / _SETTLE
         return speed <= self._fastest / 3
