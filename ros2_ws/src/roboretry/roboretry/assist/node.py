@@ -20,7 +20,7 @@ from roboretry_core.failure import Outcome
 from roboretry_core.interfaces import Policy
 from roboretry_core.messages import ours
 from roboretry_core.messages.assembler import Assembler
-from roboretry_core.messages.standard import Message
+from roboretry_core.messages.standard import NS, Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept, process
 from roboretry_core.sensing import Snapshot
@@ -29,6 +29,8 @@ from roboretry_policy.loading import open_policy
 from roboretry_policy.node import PolicyNode
 
 _MAX_BYTES = 256 * 2**20
+_FIRST_LOOK = NS // 2
+"""Real arms wait this long before planning, so that each camera's depth and pose have come too."""
 
 
 class AssistedPolicyNode(PolicyNode):
@@ -125,6 +127,8 @@ class AssistedPolicyNode(PolicyNode):
         self, assistant: Assistant, attempt: ours.AttemptState, wish: Wish, stamp: int
     ) -> None:
         present = None
+        if not self._lockstep and stamp - attempt.start_ns < _FIRST_LOOK:
+            return
         if attempt.scene_changed or not self._lockstep:
             present = self._kept.episode(attempt.instruction, attempt.start_ns, stamp)
             posed = all(it.tool for it in present.arms.values())

@@ -80,6 +80,8 @@ class RosCell:
                 self._wiring.warn(f"{message.signal} does not count: the arms wait for the policy")
             else:
                 self._latest[topic] = message
+            if topic == topics.ASSIST and message.event == message.ORDINARY and self.arms:
+                self._wiring.warn(message.words)
             # In real time, scores go on while the attempt is stuck, so they are no progress.
             self._counts[topic] += topic not in _SCORED or self._wiring.lockstep
         else:

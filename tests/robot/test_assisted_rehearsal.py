@@ -1,0 +1,106 @@
+"""Assist on two arms behind ros2_control's topics, for a stock server that ignores slots."""
+
+import numpy as np
+import pytest
+from roboretry_msgs.msg import Plan, Question
+from roboretry_msgs.srv import AnswerPlan, EditAdvice
+
+from kite_monitor.alarms.calibration import SHIPPED
+from roboretry_core import topics
+from roboretry_core.assistance import AssistEvent
+from roboretry_core.config import Settings
+from roboretry_core.profile import load_profile
+from roboretry_policy.config import PolicyConfig
+from roboretry_policy.loading import load_embedded
+from roboretry_policy.remote.hosting import hosted
+from robot.cell import attended
+from sim_bridge.config import SimConfig
+from sim_bridge.rehearsal.casting import cast
+from sim_bridge.rehearsal.options import RESTORE_SCENE, Options
+from sim_bridge.rehearsal.rig import Rig
+
+pytestmark = pytest.mark.slow
+
+SEED = 1_000_000
+OPENINGS, COMMANDS = [6, 14], [6, 13]
+
+
+def timid():
+    """The embedded policy, except that it closes no hand until one is closed."""
+    infer, _ = hosted(*load_embedded(Settings.load().section("policy", PolicyConfig)))
+
+    rng = np.random.default_rng(0)
+
+    def act(request):
+        assert "slots" not in request
+        actions = np.array(infer(request)["actions"])
+        if request["state"][OPENINGS].min() > 0.8:
+            actions[:, COMMANDS] = 1
+        # The client takes a constant chunk from a stock server for a failure to decode.
+        return {"actions": actions + rng.normal(0, 1e-5, actions.shape)}
+
+    return act
+
+
+def reach(cell, event):
+    said, end_s = cell.node.heard[topics.ASSIST], cell.now_s + 20
+    cell.until(lambda: said[-1].event in (event, AssistEvent.ORDINARY) or cell.now_s > end_s)
+    assert said[-1].event == event, said[-1].words
+
+
+def allow_the_plan(cell):
+    """Returns once assist has taken over."""
+    cell.confirm()
+    said, attempt = cell.node.heard[topics.ASSIST], cell.safety.attempt_id
+    cell.until(lambda: said and said[-1].attempt_id == attempt)
+    assert said[-1].event == AssistEvent.PROPOSED, said[-1].words
+    question, plans = cell.asked(Question.PLAN), cell.node.heard[topics.PLAN]
+    plan = cell.until(lambda: plans and plans[-1].attempt_id == question.attempt_id and plans[-1])
+    cell.wait(0.3)
+    assert max(cell.from_home_rad) <= 0.03
+    answer = {"attempt_id": plan.attempt_id, "number": plan.number, "consent": True}
+    assert cell.call(topics.ANSWER_PLAN, AnswerPlan, **answer).accepted
+    reach(cell, AssistEvent.TOOK_OVER)
+    return plan.attempt_id
+
+
+def test_assist_makes_the_grasp_that_the_policy_cannot_and_can_be_stopped(tmp_path):
+    profile = load_profile("ros2_control")
+    rig = Rig(cast(profile, ""), SEED, Settings.load().section("sim", SimConfig))
+    given = f"--instruction={rig.briefing.instruction}", "--assist", f"--calibration={SHIPPED}"
+    given += "--json", "--set=remote.mapping=roboretry", "--set=console.advice_s=6000"
+    given += "--set=retry.early=never", "--time-budget=30"
+    scene = Options(camera_hz=5, seed=SEED)
+    with attended(tmp_path, "ros2_control", *given, scene=scene, stock=timid()) as cell:
+        cell.node.listen(topics.ASSIST)
+        cell.node.watch(topics.PLAN, Plan)
+        cell.arm()
+        cell.confirm()
+        cell.mark(cell.executed(45), "failure")
+        question = cell.asked(Question.ADVICE)
+        assert cell.call(topics.EDIT_ADVICE, EditAdvice, attempt_id=question.attempt_id).accepted
+
+        def restore():
+            cell.go_home()
+            assert cell.call(RESTORE_SCENE).success
+
+        restore()
+        allow_the_plan(cell)
+        cell.wait(0.5)
+        assert cell.call(topics.STOP).success
+        cell.wait(0.5)
+        held = cell.commands, pytest.approx(cell.from_home_rad, abs=0.002)
+        cell.wait(0.5)
+        assert (cell.commands, cell.from_home_rad) == held
+
+        assert cell.call(topics.CLEAR_STOP).success
+        cell.arm()
+        restore()
+        attempt = allow_the_plan(cell)
+        reach(cell, AssistEvent.HANDED_BACK)
+        widths = [cell.joints["/joint_states"][it.gripper.joint] for it in profile.arms.values()]
+        assert 0.005 < min(widths) < 0.06
+        cell.mark(attempt, "success")  # What the policy does from here is never the same twice.
+        assert cell.command.wait() == 0, cell.command.stderr
+    outcomes = [it["outcome"] for it in cell.command.json["attempts"]]
+    assert outcomes == ["failure", "error", "success"]
