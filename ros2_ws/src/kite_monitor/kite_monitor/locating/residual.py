@@ -134,7 +134,7 @@ def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Fai
         translation_m=vector(visit.residual) if visit.missed else None,
         rotation_rad=vector(np.array([0, 0, visit.turn_rad])) if visit.turn_rad else None,
     )
-    how = spell_offset((-visit.residual).tolist(), MISSES) if visit.missed else ""
+    how = spell_offset(vector(-visit.residual), MISSES) if visit.missed else ""
     error = f"give or take {100 * visit.place.error_m:.1f} cm"
     said = f"{happened} {how}, {error}." if how else f"{happened} at the wrong angle."
     corrected = replace(

@@ -15,7 +15,7 @@ from kite_monitor.locating.scene import Scene
 from roboretry.assist.route import Tracks, moved, shift_m
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Section
-from roboretry_core.wording import spell_offset
+from roboretry_core.wording import spell_offset, vector
 
 _LEAD_M = 0.08
 """How far before a place assist takes over: about a finger's length and a small object's height."""
@@ -158,7 +158,7 @@ class Planner:
         driven = range(span.start, last + 1)
         for it in driven:
             tracks[places[it].arm] = _acting_at(tracks[places[it].arm], samples[it], places[it])
-        way = spell_offset((target.position - visit.position).tolist())
+        way = spell_offset(vector(target.position - visit.position))
         names = " and the ".join(dict.fromkeys(places[it].name for it in driven))
         whose = "" if len(tracks) == 1 else f" with the {arm} arm"
         return Plan(

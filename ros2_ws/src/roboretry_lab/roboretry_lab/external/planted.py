@@ -19,8 +19,8 @@ from roboretry_lab.external.simulator import RATE_HZ, Observation
 from roboretry_lab.external.small_dataset import Rollout, write_dataset
 
 POLICIES: Mapping[str, Mapping[str, float]] = {
-    "worse": {"misses": 0.2, "lets_go": 0.1, "wrong_place": 0.1, "stalls": 0.1},
-    "better": {"misses": 0.04, "lets_go": 0.08, "wrong_place": 0.04, "stalls": 0.04},
+    "ckpt-a": {"misses": 0.2, "lets_go": 0.1, "wrong_place": 0.1, "stalls": 0.1},
+    "ckpt-b": {"misses": 0.04, "lets_go": 0.08, "wrong_place": 0.04, "stalls": 0.04},
 }
 """The chance of each fault in an attempt."""
 SUCCESSES, _LEARNING_SEED = 25, 2_000_000

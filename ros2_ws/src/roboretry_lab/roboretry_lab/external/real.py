@@ -1,6 +1,6 @@
 """Outcomes on a real dataset: its set-aside demonstrations, and failures constructed from them.
 
-python -m roboretry_lab.external.real DATASET [--develop]
+python -m roboretry_lab.external.real DATASET [--develop] [--features]
 """
 
 from __future__ import annotations
@@ -16,6 +16,9 @@ from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.examiner import examine
+from kite_monitor.task import learn_task
+from kite_monitor.task.pictures import PLAIN, PRETRAINED
+from kite_monitor.task.sample import STATE, sample_of
 from roboretry.calibration import from_recordings
 from roboretry.output import progress
 from roboretry_core.config import Settings
@@ -56,15 +59,31 @@ def measure(dataset: Path, learned: Sequence[int], tested: Sequence[int]) -> dic
     return {"learned": task, "clips": {kind: dict(+it) for kind, it in counts.items()}}
 
 
+def features(dataset: Path, learned: Sequence[int]) -> dict[str, float]:
+    """By encoder: the share of left-out moments that the main camera alone places rightly."""
+    (source,) = find_recordings(dataset)
+    with open_recording(source, Settings.load(), Selection(episodes=learned)) as recording:
+        samples = [sample_of(it.episode, recording.profile) for it in recording.attempts()]
+    camera = next(it for it in samples[0].channels if it != STATE)
+    return {
+        name: learn_task([it.encoded(camera, name) for it in samples]).model.checks.placed[camera]
+        for name in (PLAIN, PRETRAINED)
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--develop", action="store_true", help="Spare the set-aside episodes.")
+    parser.add_argument("--features", action="store_true", help="Compare the image encoders.")
     given = parser.parse_args()
     (source,) = find_recordings(given.dataset)
     with open_recording(source, Settings.load()) as recording:
         whole = [it.episode_number or 0 for it in recording.attempts() if it.episode.cameras]
     learned, spare, aside = split(whole)
+    if given.features:
+        print(json.dumps(features(given.dataset, learned)))
+        return
     print(json.dumps(measure(given.dataset, learned, spare if given.develop else aside), indent=1))
 
 
