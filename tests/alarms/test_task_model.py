@@ -237,3 +237,10 @@ def test_cameras_are_paired_by_their_names_before_their_order(given):
 def test_an_instant_is_no_success():
     with pytest.raises(InputError, match="too short"):
         observe(config(), shifted(carrying(1), -9), FULL, "it")
+
+
+def test_a_model_that_cannot_tell_done_never_says_that_the_time_is_up(given):
+    model = learned(given).calibration.tasks[0].model
+    unsure = model.model_copy(update={"checks": model.checks.model_copy(update={"done": 0})})
+    late = [follow(it, carrying(100, "stops"), FULL).standings[-1] for it in (model, unsure)]
+    assert [it.at_time_up > 0 for it in late] == [True, False]

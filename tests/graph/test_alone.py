@@ -125,6 +125,7 @@ def test_it_commands_nothing(robot):
     assert published - {"/rosout", "/parameter_events", topics.PULSE + "monitor"} == {
         *news,
         *PICTURES,
+        *(topics.TASK, topics.FAILURE_VIEW),
     }
     assert not node.get_client_names_and_types_by_node(*monitor)
 

@@ -117,6 +117,8 @@ def test_our_own_table_is_edited_in_place_and_only_the_edits_are_labels(tmp_path
         table.writeheader()
         table.writerows(reversed(rows))
     edited = (out / "attempts.csv").read_bytes()
+    with pytest.raises(InputError, match="pass it with --labels"):
+        analyze(run, out, Settings.load())
     for _ in range(2):  # The new table carries the labels on.
         results = analyze(
             run, out, Settings.load(), labels=out / "attempts.csv", bank=tmp_path / "b"
@@ -133,3 +135,4 @@ def test_our_own_table_is_edited_in_place_and_only_the_edits_are_labels(tmp_path
     assert "A person's label says failure, and it wins." in results.report.read_text()
     with Bank(tmp_path / "b") as bank:
         assert [it.attempt for it in bank.records()] == [1]
+    assert any("had 2 label(s)" in it for it in analyze(run, out, Settings.load()).warnings)

@@ -26,7 +26,7 @@ from sim_bridge.rehearsal.options import Options
 from support.graph import PATIENT, Command, probe
 
 LOOSE = (
-    *PATIENT,
+    *(*PATIENT, "--set=ros.liveness_s=25"),  # An interrupted run waits this long for its manager.
     *("--set=safety.joints_s=120", "--set=safety.pulse_s=120", "--set=safety.max_age_s=60"),
     *("--set=safety.still_s=120", "--set=verdict.service_s=600", "--set=robot.scene.service_s=600"),
 )

@@ -10,9 +10,6 @@ from roboretry_core import topics
 from roboretry_core.assistance import AssistEvent
 from roboretry_core.config import Settings
 from roboretry_core.profile import load_profile
-from roboretry_policy.config import PolicyConfig
-from roboretry_policy.loading import load_embedded
-from roboretry_policy.remote.hosting import hosted
 from robot.cell import attended
 from sim_bridge.config import SimConfig
 from sim_bridge.rehearsal.casting import cast
@@ -22,24 +19,18 @@ from sim_bridge.rehearsal.rig import Rig
 pytestmark = pytest.mark.slow
 
 SEED = 1_000_000
-OPENINGS, COMMANDS = [6, 14], [6, 13]
+BESIDE_THE_BATON = np.array([0.48, 0.095, 0.045])
 
 
-def timid():
-    """The embedded policy, except that it closes no hand until one is closed."""
-    infer, _ = hosted(*load_embedded(Settings.load().section("policy", PolicyConfig)))
-
-    rng = np.random.default_rng(0)
-
-    def act(request):
-        assert "slots" not in request
-        actions = np.array(infer(request)["actions"])
-        if request["state"][OPENINGS].min() > 0.8:
-            actions[:, COMMANDS] = 1
-        # The client takes a constant chunk from a stock server for a failure to decode.
-        return {"actions": actions + rng.normal(0, 1e-5, actions.shape)}
-
-    return act
+def timid(request):
+    """It brings the left hand to just beside the baton, and never closes it."""
+    assert "slots" not in request
+    state, actions = request["state"], np.zeros((10, 14))
+    way = BESIDE_THE_BATON - state[:3]
+    # The client takes a constant chunk from a stock server for a failure to decode.
+    actions[:, :3] = np.outer(np.linspace(0.09, 0.05, 10), way)
+    actions[:, 6], actions[:, 13] = state[6] > 0.8, 1
+    return {"actions": actions}
 
 
 def reach(cell, event):
@@ -70,13 +61,13 @@ def test_assist_makes_the_grasp_that_the_policy_cannot_and_can_be_stopped(tmp_pa
     given = f"--instruction={rig.briefing.instruction}", "--assist", f"--calibration={SHIPPED}"
     given += "--json", "--set=remote.mapping=roboretry", "--set=console.advice_s=6000"
     given += "--set=retry.early=never", "--time-budget=30"
-    scene = Options(camera_hz=5, seed=SEED)
-    with attended(tmp_path, "ros2_control", *given, scene=scene, stock=timid()) as cell:
+    scene = Options(camera_hz=3, seed=SEED)
+    with attended(tmp_path, "ros2_control", *given, scene=scene, stock=timid) as cell:
         cell.node.listen(topics.ASSIST)
         cell.node.watch(topics.PLAN, Plan)
         cell.arm()
         cell.confirm()
-        cell.mark(cell.executed(45), "failure")
+        cell.mark(cell.executed(30), "failure")
         question = cell.asked(Question.ADVICE)
         assert cell.call(topics.EDIT_ADVICE, EditAdvice, attempt_id=question.attempt_id).accepted
 
@@ -100,7 +91,7 @@ def test_assist_makes_the_grasp_that_the_policy_cannot_and_can_be_stopped(tmp_pa
         reach(cell, AssistEvent.HANDED_BACK)
         widths = [cell.joints["/joint_states"][it.gripper.joint] for it in profile.arms.values()]
         assert 0.005 < min(widths) < 0.06
-        cell.mark(attempt, "success")  # What the policy does from here is never the same twice.
+        cell.mark(attempt, "success")
         assert cell.command.wait() == 0, cell.command.stderr
     outcomes = [it["outcome"] for it in cell.command.json["attempts"]]
     assert outcomes == ["failure", "error", "success"]

@@ -101,6 +101,21 @@ def test_a_hardware_stop_in_slow_motion_latches_and_leaves_nothing_to_jump_to(na
     np.testing.assert_array_equal(left.target, left.joints)
 
 
+def test_an_idle_arm_has_time_to_set_off():
+    plant = Plant("aloha2").start()
+    for radians in (0.0, 0.0, 0.02):
+        plant.until(lambda: plant.asking)
+        plant.answer(plant.chunk(radians))
+    left = plant.arms["left"]
+    left.blocked = True  # For as long as a slow servo takes.
+    plant.until(lambda: np.abs(left.target - left.joints).max() > 0.01)
+    plant.run(0.2)
+    assert np.abs(left.target - left.joints).max() > 0.05
+    left.blocked = False
+    plant.run(0.3)
+    assert plant.gate.state is State.ARMED
+
+
 def test_a_load_that_keeps_an_arm_off_its_target_is_no_stop():
     plant = Plant("aloha2").start()
     plant.arms["left"].sag, rows = 0.08, plant.chunk(0.0)

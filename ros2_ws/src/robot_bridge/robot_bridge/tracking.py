@@ -19,22 +19,27 @@ _SLACK_RAD = 0.05
 _PROGRESS_RAD = 0.01
 _GAINING_RAD = 0.02
 _PATIENCE_S = 0.5
+_ANSWERS_S = 0.3
+"""How long an arm that has been idle may take to set off after its target."""
 _ASTRAY, _STRAINING = 1.5, 0.9
 """Distances from the target, in step limits. No command puts a joint as far as the first."""
 
 
 class Tracking:
-    """Call `see` before any question. Joints are radians, and times monotonic seconds."""
+    """Call `see` before any question. Joints are radians.
+
+    Time is that of the arm's own stamps, so that joints which come late do not look blocked.
+    """
 
     def __init__(self, name: str, arm: Arm, limiter: Limiter, joints: Joints) -> None:
         self._name, self._arm, self._limiter, self._joints = name, arm, limiter, joints
-        self._moving = False
+        self._moving, self._level_s = False, 0.0
         self.start()
 
     def start(self) -> None:
         """Take the arm as it is now, also outside its limits, from where it may only come in."""
         self.measured = self._believed = self._rested = self._joints.measured(self._name)
-        self._stamp, self._rested_s = self._joints.stamp(self._name), self._joints.monotonic()
+        self._stamp, self._rested_s = self._joints.stamp(self._name), self._now_s
         self._leap = ""
         self._excess = self._limiter.excess(self.measured)
         self.sent(None, moving=False)
@@ -44,8 +49,8 @@ class Tracking:
         if not (moving and self._moving):
             self._stuck: dict[int, tuple[float, float]] = {}
             """When each straining joint last got anywhere, and where that was."""
-            self._least_lag, self._rested_s = math.inf, self._joints.monotonic()
-        self.target, self._moving, self._sent_s = target, moving, self._joints.monotonic()
+            self._least_lag, self._rested_s = math.inf, self._now_s
+        self.target, self._moving, self._sent_s = target, moving, self._now_s
         self._parked: Floats | None = None
 
     def see(self) -> None:
@@ -59,7 +64,7 @@ class Tracking:
         else:
             self._leap, self._believed, self._stamp = "", self.measured, stamp
         if np.abs(self.measured - self._rested).max() > _NOISE_RAD:
-            self._rested, self._rested_s = self.measured, self._joints.monotonic()
+            self._rested, self._rested_s = self.measured, self._now_s
             self._least_lag = math.inf
 
     def doubt(self) -> str:
@@ -95,8 +100,12 @@ class Tracking:
         return bool(away and self._resting)
 
     @property
+    def _now_s(self) -> float:
+        return self._joints.stamp(self._name) / NS
+
+    @property
     def _resting(self) -> bool:
-        return self._joints.monotonic() - self._rested_s > _PATIENCE_S
+        return self._now_s - self._rested_s > _PATIENCE_S
 
     def _outwards(self) -> str:
         self._excess = np.minimum(self._excess, self._limiter.excess(self.measured))
@@ -104,7 +113,7 @@ class Tracking:
 
     def _blocked(self, lags: Floats) -> bool:
         """One joint gets nowhere, though its target is as far ahead as a command may be."""
-        before, self._stuck, now_s = self._stuck, {}, self._joints.monotonic()
+        before, self._stuck, now_s = self._stuck, {}, self._now_s
         for index in np.flatnonzero(lags >= _STRAINING * self._limiter.step).tolist():
             since_s, then = before.get(index, here := (now_s, self.measured[index]))
             self._stuck[index] = here if abs(here[1] - then) > _PROGRESS_RAD else (since_s, then)
@@ -116,12 +125,15 @@ class Tracking:
         A lag that stays the same is only a load, and an arm that presses on something gives a bit.
         """
         self._least_lag = min(self._least_lag, lag)
-        return self._resting and lag > max(_SLACK_RAD, self._least_lag + _GAINING_RAD)
+        if lag <= self._least_lag + _PROGRESS_RAD:
+            self._level_s = self._now_s
+        late = self._now_s - self._level_s > _ANSWERS_S
+        return self._resting and late and lag > max(_SLACK_RAD, self._least_lag + _GAINING_RAD)
 
     def _shifted(self) -> bool:
         """From where it settled, since a loaded arm settles off its target."""
         if self._parked is None:
-            if self._joints.monotonic() - self._sent_s > _PATIENCE_S:
+            if self._now_s - self._sent_s > _PATIENCE_S:
                 self._parked = self.measured
             return False
         return bool(np.abs(self.measured - self._parked).max() > _SLACK_RAD)

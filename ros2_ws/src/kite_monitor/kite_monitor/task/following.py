@@ -183,6 +183,7 @@ class Gauge:
             self._least = min(self._least, max(self._lately))
         usual, scatter = norms.oddness[:, place.stage]
         is_over = norms.length_s is not None and self._index / RATE_HZ >= norms.length_s
+        is_over &= self._tells_done
         self._index += not waiting
         return Standing(
             progress=place.stage / (len(norms.left_s) - 1),

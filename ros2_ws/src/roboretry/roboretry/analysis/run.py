@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import json
 import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -97,7 +98,7 @@ def analyze(
             attempts.append(attempt)
             if sheet is None:
                 on_attempt(result_of(attempt, destination))
-        warnings: list[str] = []
+        warnings = [] if labels else _unused_labels(destination)
         if sheet is not None:
             attempts, warnings = match(sheet, attempts)
             attempts = _explained(attempts, jobs, runner, store)
@@ -173,6 +174,11 @@ def _destination(
     destination = output_folder(out, "analyze")
     if labels and labels.resolve() == destination / folder.CSV:
         _keep_edits(destination)
+    elif _has_edited_table(destination):
+        raise InputError(
+            f"{destination / folder.CSV} is not as an earlier report left it and would be lost; "
+            "pass it with --labels, move it, or choose another --out"
+        )
     store = Store(destination, [*earlier, *([labels.parent] if labels else [])])
     try:
         yield destination, store
@@ -180,6 +186,19 @@ def _destination(
         store.remove_empty()
         if not existed and not any(destination.iterdir()):
             destination.rmdir()
+
+
+def _has_edited_table(out: Path) -> bool:
+    ours = (out / folder.JSON).is_file() and (out / folder.CSV).is_file()
+    return ours and folder.OUTPUTS.is_edited(out, folder.CSV)
+
+
+def _unused_labels(out: Path) -> list[str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        earlier = json.loads((out / folder.JSON).read_bytes())["attempts"]
+        if count := sum(it["label"] is not None for it in earlier):
+            return [f"the earlier report had {count} label(s); pass --labels again to keep them"]
+    return []
 
 
 def _keep_edits(out: Path) -> None:

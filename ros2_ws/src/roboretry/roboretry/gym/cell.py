@@ -137,7 +137,7 @@ def calibrate(
     found: list[Success] = []
     for seed in progress(seeds, "attempts", len(seeds)):
         cell = world.cell(seed)
-        cell.full_length = settings.section("retry", RetryConfig).full_length
+        cell.full_length = True  # An end that is cut off in mid-motion teaches nothing.
         if cell.attempt(0, ()) is Outcome.SUCCESS:
             found.append(
                 observe(alarms, cell.episode, world.profile, f"seed {seed}", monitor=monitor)

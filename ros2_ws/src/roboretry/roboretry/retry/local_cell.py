@@ -98,8 +98,10 @@ class LocalCell:
                     self.watcher.action(now.time_s, name, action)
                 self._show(self.watcher, snapshots[-1])
                 self.alarm = self.watcher.alarm
+                if self.alarm and driver:
+                    self.alarm = replace(self.alarm, calibrated=False)
                 # Thresholds hold for the policy's own way of doing the task, and not for assist's.
-                if self.alarm and self.stops_for(self.alarm.calibrated and not driver):
+                if self.alarm and self.stops_for(self.alarm.calibrated):
                     run.stop(self.alarm.description)
         self.succeeded_s = snapshots[run.succeeded_at].time_s if run.succeeded_at else None
         self.reason, self.scene_changed = run.reason, run.briefing.scene_changed
