@@ -51,7 +51,7 @@ class Ending(Section):
         moments = [-1 if it[-1] < UNDONE else int(it.argmin()) for it in shorts]
         best = np.array([it[at] for it, at in zip(successes, moments, strict=True)])
         short = rough.shortfall(best)
-        best = best[short <= max(_WILD, np.quantile(short, 1 - _FEW))]
+        best = best[short <= max(_WILD, float(np.quantile(short, 1 - _FEW)))]
         found = cls._of(best.mean(0), np.maximum(best.std(0, ddof=1), least), by_stage, kinds)
         typical = float(np.sqrt(np.mean(found.shortfall(best) ** 2)))
         return cls(ends=found.ends, weights=found.weights / max(typical / _TYPICAL, 1))

@@ -119,7 +119,7 @@ class Sample:
 def _backdated(closed: Floats, opening: Floats) -> Floats:
     """A hand is read as closed only once its fingers rest, which a lift can put off for long."""
     result, since = closed.copy(), 0
-    for edge in np.flatnonzero(np.diff(closed) > 0) + 1:
+    for edge in (np.flatnonzero(np.diff(closed) > 0) + 1).tolist():
         stroke = opening[since:edge]
         wide = np.flatnonzero(stroke >= (stroke.max() + opening[edge]) / 2)
         result[since + wide.max(initial=0) + _SETTLES : edge], since = 1, edge

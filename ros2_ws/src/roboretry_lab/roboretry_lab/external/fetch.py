@@ -31,7 +31,8 @@ class Fetch:
     def __init__(self, name: str = "FetchPickAndPlace-v4") -> None:
         gymnasium.register_envs(gymnasium_robotics)
         self._env: Any = gymnasium.make(name)
-        world = self._world = self._env.unwrapped
+        world: Any = self._env.unwrapped
+        self._world = world
         fixed = mujoco.MjvCamera()
         fixed.lookat, fixed.distance = [1.3, 0.75, 0.55], 1.1
         fixed.azimuth, fixed.elevation = 150, -25

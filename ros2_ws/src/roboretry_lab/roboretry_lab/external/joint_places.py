@@ -11,6 +11,7 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def left_out_errors(dataset: Path) -> dict[str, list[float]]:
             np.array, zip(*(keypoints.find(it, spots) for it in looks), strict=True)
         )
         seen.append(Sightings(base, np.dstack([pixels, posed.repeat(len(spots), 1)]), unlike))
-    features = {
+    features: dict[str, Any] = {
         "nothing": np.s_[:, :1, :0],
         "joints": np.s_[:, :1, 2:],
         "joints and camera": np.s_[:],

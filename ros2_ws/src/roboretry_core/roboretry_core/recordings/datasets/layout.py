@@ -194,7 +194,7 @@ class Layout:
         """Take the profile's arms and names if it fits, so that a calibration serves it live."""
         if len(given.arms) != len(self._arms) or not all(it.joints for it in given.arms.values()):
             return False
-        arms, labels = {}, {}
+        arms, labels = {}, dict[str, str]()
         for name, described in given.arms.items():
             arm = self._arms.get(name if len(self._arms) > 1 else "arm")
             if (arm := arm and self._as_described(arm, described)) is None:
@@ -221,7 +221,7 @@ class Layout:
         if (gripper := described.gripper) is None:
             return replace(arm, measured=None)
         if (found := arm.measured) is None or found.columns == (gripper.joint,):
-            return found and arm
+            return arm if found else None
         # A column of another name is in the profile's unit, or else a share of the range.
         extent = self._state[found.columns[0]]
         share = (0.0, 1.0) if found.closed < found.open else (1.0, 0.0)
