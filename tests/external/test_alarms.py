@@ -16,10 +16,10 @@ SEED = 1_000_000
 
 def test_a_meta_world_task_is_learned_and_its_failures_are_caught(tmp_path):
     controller = partial(Controller, "pick-place")
-    attempts = list(rollouts(MetaWorld("pick-place"), controller, SEED, LEARNED + 4, 6, tmp_path))
+    attempts = list(rollouts(MetaWorld("pick-place"), controller, SEED, LEARNED + 20, 6, tmp_path))
     taught = [it for it in attempts if it.succeeded_s][:LEARNED]
     result = figures(judge(taught, [it for it in attempts if it not in taught], tmp_path))
-    assert (result["successes"], result["failures"]) == (4, 6)
+    assert (result["successes"], result["failures"]) == (20, 6)
     assert result["monitor"]["caught"] > 0.8
     assert result["monitor"]["false_alarms"] <= 0.25
 

@@ -57,7 +57,7 @@ class Robot:
         ]
         self._start = node.create_client(Trigger, topics.START_ATTEMPT)
         self._end = node.create_client(Trigger, topics.END_ATTEMPT)
-        self._latencies: list[float] = []
+        self._latencies: dict[str, float] = {}
         self._diagnoses: list[str] = []
         self._load: dict[str, int] = {}
         self._warned = False
@@ -71,7 +71,7 @@ class Robot:
     def run(self, seconds: float, crowded_core: int | None = None) -> dict[str, Any]:
         """Publish for this long. With `crowded_core`, overload the monitor that runs on it."""
         before, self._warned, done = Counter(self._load), False, threading.Event()
-        self._latencies, self._diagnoses = [], []
+        self._latencies, self._diagnoses = {}, []
         camera_hz = rig.CAMERA_HZ * (1 if crowded_core is None else 2)
         with ThreadPoolExecutor(1 + _RIVALS) as pool:
             try:
@@ -92,7 +92,7 @@ class Robot:
             "warned": self._warned,
             "attempts": attempts,
             "diagnosed": sum(outcome != "error" for outcome in self._diagnoses),
-            "latencies_s": self._latencies,
+            "latencies_s": list(self._latencies.values()),
         }
 
     def _publish(
@@ -141,7 +141,7 @@ class Robot:
         """It is decided once the joints and the tool's pose have both reached its instant."""
         now, instant = time.time_ns(), stamp_of(alarm) - _ROUNDING
         firsts = (it[min(bisect_left(it, instant), len(it) - 1)] for it in self._stamps.values())
-        self._latencies.append((now - max(firsts)) / NS)
+        self._latencies.setdefault(alarm.attempt_id, (now - max(firsts)) / NS)
 
     def _on_health(self, message: Message) -> None:
         for status in message.status:
