@@ -7,6 +7,7 @@ import pytest
 
 from alarms.made_up import config
 from kite_monitor.alarms import Watcher, replay
+from kite_monitor.alarms.calibration import Calibration
 from roboretry.retry.local_cell import LocalCell
 from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core.config import Settings
@@ -104,11 +105,12 @@ def test_simulated_successes_calibrate_the_monitor_and_its_baselines(monkeypatch
     monkeypatch.setattr(alarms_calibration, "load_policy", lambda config: expert)
     with pytest.raises(InputError, match="at least 19 successes"):
         alarms_calibration.from_simulator(["push_button"], 4, 0.05, settings, 1, tmp_path)
-    result = alarms_calibration.from_simulator(["push_button"], 12, 0.1, settings, 1, tmp_path)
+    result = alarms_calibration.from_simulator(["push_button"], 12, 0.25, settings, 1, tmp_path)
     assert result["successes"] >= 10
     assert {it.stem for it in (tmp_path / "baselines").iterdir()} == {*BASELINES}
     cell = cell_with(Scripted(world(), MISSES), "push_button", full_length=True)
     cell.attempt(0, ())
     raised = alarms.watch(cell, config(f"alarms.calibration={tmp_path}")).record["alarms"]
     assert raised["monitor"]["calibrated"]
-    assert raised["no-joints"]["calibrated"]
+    (by_pictures,) = Calibration.load(tmp_path / "baselines" / "no-joints.json").tasks
+    assert all(it.encoder for it in by_pictures.model.channels)

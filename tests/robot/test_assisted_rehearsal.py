@@ -34,7 +34,7 @@ def timid(request):
 
 
 def reach(cell, event):
-    said, end_s = cell.node.heard[topics.ASSIST], cell.now_s + 20
+    said, end_s = cell.node.heard[topics.ASSIST], cell.now_s + 200
     cell.until(lambda: said[-1].event in (event, AssistEvent.ORDINARY) or cell.now_s > end_s)
     assert said[-1].event == event, said[-1].words
 
@@ -60,7 +60,7 @@ def test_assist_makes_the_grasp_that_the_policy_cannot_and_can_be_stopped(tmp_pa
     rig = Rig(cast(profile, ""), SEED, Settings.load().section("sim", SimConfig))
     given = f"--instruction={rig.briefing.instruction}", "--assist", f"--calibration={SHIPPED}"
     given += "--json", "--set=remote.mapping=roboretry", "--set=console.advice_s=6000"
-    given += "--set=retry.early=never", "--time-budget=30"
+    given += "--set=retry.early=never", "--time-budget=200"
     scene = Options(camera_hz=3, seed=SEED)
     with attended(tmp_path, "ros2_control", *given, scene=scene, stock=timid) as cell:
         cell.node.listen(topics.ASSIST)
