@@ -35,6 +35,8 @@ def add_to_bank(
             for number, recorded in enumerate(recording.attempts(), 1):
                 if (attempt := found.get((source.path, number))) is None:
                     continue
+                if recorded.reason == "cancelled" and attempt.labelled is None:
+                    continue  # Whoever cut it off left the policy no chance to make it good.
                 if request.instruction is not None:
                     episode = replace(recorded.episode, instruction=request.instruction)
                     recorded = replace(recorded, episode=episode)
