@@ -14,6 +14,8 @@ from roboretry_core.sensing import Episode, Series, frame_at
 MAX_SLOTS = 2
 
 Vector = tuple[float, float, float]
+CANCELLED = "cancelled"
+"""The reason of an attempt whose goal was cancelled."""
 
 
 class Outcome(str, Enum):

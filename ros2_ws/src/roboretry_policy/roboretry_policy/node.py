@@ -176,12 +176,12 @@ def _keep(waiting: dict[str, T], attempt_id: str, what: T) -> None:
         del waiting[next(iter(waiting))]
 
 
-def main() -> None:
+def main(kind: type[PolicyNode] = PolicyNode) -> None:
     with process("policy") as endpoint:
         given = Arguments()
         with endpoint.abrupt():  # Python's own exit would crash in the middle of JAX's compilation.
             policy = open_policy(given.settings, given.profile)
-        with closing(PolicyNode(endpoint, policy, given)) as node:
+        with closing(kind(endpoint, policy, given)) as node:
             endpoint.serve(node.work)
 
 

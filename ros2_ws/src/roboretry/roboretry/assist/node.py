@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from contextlib import closing
 
 from geometry_msgs.msg import Point
 from roboretry_msgs.msg import Assist, Verdict
@@ -22,10 +21,10 @@ from roboretry_core.messages import ours
 from roboretry_core.messages.assembler import Assembler
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import Arguments, Endpoint, kept, process
+from roboretry_core.ros.endpoint import Arguments, Endpoint, kept
 from roboretry_core.sensing import Snapshot
+from roboretry_policy import node as policy_node
 from roboretry_policy.asking import Wish
-from roboretry_policy.loading import open_policy
 from roboretry_policy.node import PolicyNode
 
 _MAX_BYTES = 256 * 2**20
@@ -172,12 +171,7 @@ class AssistedPolicyNode(PolicyNode):
 
 
 def main() -> None:
-    with process("policy") as endpoint:
-        given = Arguments()
-        with endpoint.abrupt():  # Python's own exit would crash in the middle of JAX's compilation.
-            policy = open_policy(given.settings, given.profile)
-        with closing(AssistedPolicyNode(endpoint, policy, given)) as node:
-            endpoint.serve(node.work)
+    policy_node.main(AssistedPolicyNode)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from roboretry.output import progress
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import CANCELLED, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, BadMessage
 from roboretry_core.profile import Profile
@@ -93,7 +93,7 @@ def _unfit(attempt: RecordedAttempt) -> str:
     """Why it is no success to learn from. Empty if it is one."""
     if attempt.verdict is Outcome.ERROR and attempt.reason:
         return f"could not be read: {attempt.reason}"
-    if attempt.verdict in (Outcome.FAILURE, Outcome.ERROR) or attempt.reason == "cancelled":
+    if attempt.verdict in (Outcome.FAILURE, Outcome.ERROR) or attempt.reason == CANCELLED:
         return "did not succeed"
     if attempt.verdict is Outcome.UNKNOWN:
         return "is not known to have succeeded"

@@ -8,7 +8,7 @@ import typer
 
 from roboretry.cli import reading
 from roboretry.cli.bank import AddToBank
-from roboretry.cli.options import Assignments, ConfigFile, Json, Out, print_json
+from roboretry.cli.options import Assignments, ConfigFile, Json, Out, Scheduler, print_json
 from roboretry.cli.vlm_options import Ask, Vlm, VlmAdapter, VlmModel, vlm_assignments
 
 
@@ -62,12 +62,7 @@ def analyze(
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, help="Processes. Default: one for each core.")
     ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ADDRESS", help="A trusted Dask scheduler, whose workers replace --workers."
-        ),
-    ] = None,
+    scheduler: Scheduler = None,
     out: Out = None,
     config: ConfigFile = None,
     assignments: Assignments = None,

@@ -10,6 +10,7 @@ from roboretry.cli.options import (
     ConfigFile,
     Json,
     Out,
+    Scheduler,
     names,
     print_json,
     seed_range,
@@ -54,12 +55,7 @@ def evaluate(
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, help="Processes. Default: 2, or with --env 1.")
     ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ADDRESS", help="A trusted Dask scheduler, whose workers replace --workers."
-        ),
-    ] = None,
+    scheduler: Scheduler = None,
     alarms: Annotated[
         bool, typer.Option(help="Also measure the monitor's alarms, if it is a condition.")
     ] = True,

@@ -22,6 +22,12 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override one setting. Repeatable."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="A trusted Dask scheduler, whose workers replace --workers."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 Assist = Annotated[
     bool, typer.Option("--assist", help="In a retry, drive the step that failed along a success.")

@@ -18,7 +18,7 @@ from roboretry_msgs.srv import Reset
 
 from roboretry.console.advice import Account
 from roboretry.manager.connections import HEARD, Wiring
-from roboretry.manager.goals import CANCELLED, Cancelled
+from roboretry.manager.goals import Cancelled
 from roboretry.manager.questions import advice_message
 from roboretry.manager.real_arms import RealArms
 from roboretry.manager.recorder import Recorder
@@ -28,7 +28,7 @@ from roboretry_core import topics
 from roboretry_core.arrays import Floats
 from roboretry_core.assistance import ordinary
 from roboretry_core.errors import InputError, RoboretryError
-from roboretry_core.failure import Failure, FailureSlot, Outcome
+from roboretry_core.failure import CANCELLED, Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers

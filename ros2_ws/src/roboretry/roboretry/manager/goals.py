@@ -13,13 +13,11 @@ from roboretry_msgs.msg import AttemptResult, RunState
 from roboretry.manager.bag_repair import mend, next_bag
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import CANCELLED, Outcome
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros.config import RosConfig
 from roboretry_core.ros.endpoint import Endpoint, kept
 from roboretry_core.ros.peers import Peers
-
-CANCELLED = "cancelled"
 
 
 class Cancelled(Exception):

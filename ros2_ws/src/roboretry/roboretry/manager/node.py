@@ -17,7 +17,6 @@ from roboretry_msgs.msg import AttemptResult
 from roboretry.manager.bag_repair import mend, next_bag
 from roboretry.manager.cell import RosCell
 from roboretry.manager.connections import HEARD, Wiring
-from roboretry.manager.goals import CANCELLED
 from roboretry.manager.recorder import BackgroundRecorder, Recorder
 from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.report.results import attempt_line
@@ -25,7 +24,7 @@ from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core import topics
 from roboretry_core.config import validate
 from roboretry_core.errors import InputError, unknown
-from roboretry_core.failure import Failure, Outcome
+from roboretry_core.failure import CANCELLED, Failure, Outcome
 from roboretry_core.messages.ours import AttemptState
 from roboretry_core.messages.standard import Message
 from roboretry_core.ros import writers
