@@ -1,7 +1,7 @@
 """An operator's day, on one rehearsal with every real node, at the page and at the terminal."""
 
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from playwright.sync_api import TimeoutError as Timeout
@@ -148,14 +148,12 @@ def test_a_series_with_a_stop_a_killed_node_and_a_calibration(page, tmp_path):
     front = profile.cameras["front"].model_copy(update={"depth_topic": None})
     profile.model_copy(update={"cameras": {"front": front}}).save(mine := tmp_path / "mine.yaml")
     said = Description(slots=2, warm=True, silent_fallback=False).metadata()
-    with own_domain(None) as domain:
-        exported = {"ROS_DOMAIN_ID": str(domain), "BROWSER": "true"}
     options = f"--profile={mine}", "--rehearse", "--out=run", *LOOSE, PATIENT
     options += tuple(f"--set={it}" for it in SETTINGS)
-    with (
-        live_page(beside := page.context.new_page(), tmp_path, domain),
-        serving(cell.infer, said) as url,
-    ):
+    with ExitStack() as stack, serving(cell.infer, said) as url:
+        with own_domain(None) as domain:  # From then on, the console keeps other runs off it.
+            stack.enter_context(live_page(beside := page.context.new_page(), tmp_path, domain))
+        exported = {"ROS_DOMAIN_ID": str(domain), "BROWSER": "true"}
         expect(beside.locator("#now")).to_contain_text("No robot has been heard")
         address = beside.url
         beside.close()

@@ -1,6 +1,6 @@
 """What is refused, told or kept before any process of a run on real arms starts."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
 from robot_bridge.drivers.wiring import wires
 from sim_bridge.rehearsal.options import Options
-from support.graph import probe
+from support.graph import awaited_domain, probe
 
 KNOWN = "profile", "dry_run", "out", "policy"
 RESET_POSE = [0, -1.5, 1.5, 0, 0, 0]
@@ -65,13 +65,13 @@ def served_graph(folder, name, *assignments, config=None, job=(), **metadata):
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_the_embedded_policy_drives_only_a_rehearsal(tmp_path, capsys, dry_run):
     job = Job(instruction="fold the towel", out=tmp_path / "run", dry_run=dry_run)
-    with own_domain(None) as domain:
+    with awaited_domain() as domain:
         given_there = Settings.load(None, [f"ros.domain_id={domain}"]), load_profile("ros2_control")
-        with robot_graph(*given_there, job) as graph:
+        with own_domain(domain), robot_graph(*given_there, job) as graph:
             assert given(graph)["arms"] == "simulated"
-    assert "The simulator's embedded policy acts." in capsys.readouterr().err
-    with pytest.raises(InputError, match="--policy"), robot_graph(*given_there, job):
-        pass
+        assert "The simulator's embedded policy acts." in capsys.readouterr().err
+        with pytest.raises(InputError, match="--policy"), robot_graph(*given_there, job):
+            pass
 
 
 def test_a_rehearsals_config_gives_a_real_run_its_own_deadlines_and_prompts(tmp_path):
@@ -93,14 +93,16 @@ def test_a_rehearsal_on_the_exported_domain_commands_no_real_driver(tmp_path, mo
     def names(profile):
         return {it.name for arm in profile.arms.values() for it in wires(arm).values()}
 
-    with own_domain(None) as domain:
-        monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
     rehearsal = {"rehearsal": Options(), "exported_domain": True}
-    with served_graph(tmp_path / "a", name, job=rehearsal) as graph:
-        assert graph.environment["ROS_DOMAIN_ID"] == str(domain)
-        assert not names(load_profile(given(graph)["profile"])) & names(load_profile(name))
-    with probe(domain), served_graph(tmp_path / "b", name, job=rehearsal) as graph:
-        assert graph.environment["ROS_DOMAIN_ID"] != str(domain)
+    with ExitStack() as robot:
+        with awaited_domain() as domain:
+            monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
+            with served_graph(tmp_path / "a", name, job=rehearsal) as graph:
+                assert graph.environment["ROS_DOMAIN_ID"] == str(domain)
+                assert not names(load_profile(given(graph)["profile"])) & names(load_profile(name))
+            robot.enter_context(probe(domain))
+        with served_graph(tmp_path / "b", name, job=rehearsal) as graph:
+            assert graph.environment["ROS_DOMAIN_ID"] != str(domain)
 
 
 def test_the_config_that_an_earlier_releases_rehearsal_saved_is_refused_for_real_arms(tmp_path):

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -18,7 +18,7 @@ from rosbags.highlevel import AnyReader
 
 from kite_monitor.alarms import AlarmsConfig, Watcher
 from roboretry.launching import supervisor
-from roboretry.launching.domain import own_domain
+from roboretry.launching.domain import own_domain, watching
 from roboretry.launching.graphs import Process, isolated
 from roboretry.report.results import attempt_json
 from roboretry.retry.loop import RetryConfig, retry
@@ -65,6 +65,15 @@ def probe(domain):
         yield node
     finally:
         node.close()
+
+
+@contextmanager
+def awaited_domain():
+    """One that no run holds, and that other tests keep off, as if a console waited there."""
+    with ExitStack() as marked:
+        with own_domain(None) as domain:
+            marked.enter_context(watching(domain))
+        yield domain
 
 
 @contextmanager

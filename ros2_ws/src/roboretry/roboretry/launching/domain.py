@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from roboretry_core.errors import InputError, RoboretryError
@@ -14,24 +13,33 @@ from roboretry_core.errors import InputError, RoboretryError
 # it is our lock, which the system frees however we die. Participants take every other one from +10.
 _LOCK, _PARTICIPANTS = 2, range(10, 74, 2)
 _CONSOLES = range(234, 250)
-"""Each console holds one of these. A domain with nothing else on it counts as empty, so that a run
-which is started again comes back to the console that waits there."""
+"""Each console holds one of these, and so keeps its domain from runs that it does not wait for."""
+PRACTICE = 101
+"""Only rehearsals come here unasked, so one that is started again finds its console waiting."""
 
 
 @contextmanager
-def own_domain(wanted: int | None, *, first: int | None = None) -> Iterator[int]:
-    """Hold `wanted`, or else an empty domain. The shell's own is taken only if it is `first`."""
-    usual = os.environ.get("ROS_DOMAIN_ID", "").strip()
-    others = (it for it in range(101, 0, -1) if str(it) != usual)
-    free = filter(_unused, itertools.chain([] if first is None else [first], others))
-    for domain in free if wanted is None else [wanted]:
-        if lock := _bind(domain, _LOCK):
-            with lock:
-                yield domain
-            return
-    if wanted is None:
-        raise RoboretryError("every DDS domain on this machine is in use")
-    raise InputError(f"ros.domain_id: another run is using domain {wanted}")
+def own_domain(wanted: int | None, *, first: Sequence[int] = ()) -> Iterator[int]:
+    """Hold `wanted`, or else one of `first` that has nothing but consoles, or else an empty one."""
+    if wanted is not None:
+        if not (lock := _bind(wanted, _LOCK)):
+            raise InputError(f"ros.domain_id: another run is using domain {wanted}")
+        with lock:
+            yield wanted
+        return
+    others = [it for it in range(PRACTICE - 1, 0, -1) if not _is_the_shells(it)]
+    for domains, usable in ((first, _only_consoles), (others, _empty)):
+        for domain in filter(usable, domains):
+            with _bind(domain, _LOCK) or nullcontext() as lock:
+                if lock and usable(domain):  # Its last holder may have left something there.
+                    yield domain
+                    return
+    raise RoboretryError("every DDS domain on this machine is in use")
+
+
+def for_rehearsal(exported: int | None = None) -> list[int]:
+    """The domains that it tries first. The shell's own is among them only as `exported`."""
+    return ([] if exported is None else [exported]) + [PRACTICE] * (not _is_the_shells(PRACTICE))
 
 
 @contextmanager
@@ -46,7 +54,16 @@ def is_held(domain: int) -> bool:
     return _taken(domain, _LOCK)
 
 
-def _unused(domain: int) -> bool:
+def _is_the_shells(domain: int) -> bool:
+    return os.environ.get("ROS_DOMAIN_ID", "").strip() == str(domain)
+
+
+def _empty(domain: int) -> bool:
+    """A probe holds its port for a moment, so none is made past the first sign of an owner."""
+    return not any(_taken(domain, it) for it in (*_CONSOLES, *_PARTICIPANTS))
+
+
+def _only_consoles(domain: int) -> bool:
     participants, consoles = (
         sum(_taken(domain, it) for it in offsets) for offsets in (_PARTICIPANTS, _CONSOLES)
     )

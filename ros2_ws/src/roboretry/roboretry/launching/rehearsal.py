@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roboretry.launching.domain import own_domain
+from roboretry.launching.domain import for_rehearsal, own_domain
 from roboretry.launching.graphs import Graph, Process, handed, isolated
 from roboretry_core.config import Settings
 from roboretry_core.profile import Profile
@@ -18,7 +18,10 @@ from sim_bridge.rehearsal.options import Options
 def rehearsal_graph(settings: Settings, profile: Profile, chosen: Options) -> Iterator[Graph]:
     """Never by default on the shell's own domain, where the real robot may be listening."""
     wanted = settings.section("ros", RosConfig).domain_id
-    with own_domain(wanted) as domain, tempfile.TemporaryDirectory() as folder:
+    with (
+        own_domain(wanted, first=for_rehearsal()) as domain,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         arguments = (*handed(settings, profile, folder), *chosen.arguments)
         node = Process("sim_bridge", "rehearsal", "sim_bridge.rehearsal.node", arguments)
         yield Graph((node,), None, isolated(domain), 0)

@@ -17,7 +17,7 @@ from roboretry.assist import AssistConfig
 from roboretry.assist.real_arms import require_assistable
 from roboretry.bank import Bank
 from roboretry.console.config import attended
-from roboretry.launching.domain import is_held, own_domain
+from roboretry.launching.domain import for_rehearsal, is_held, own_domain
 from roboretry.launching.graphs import (
     MAX_SEED,
     Graph,
@@ -211,7 +211,7 @@ def _for_real_arms(settings: Settings) -> Settings:
 def _domain(settings: Settings, job: Job) -> AbstractContextManager[int]:
     """The robot's. A rehearsal always takes an empty one, since the user's may have real arms."""
     if job.rehearsal:
-        return own_domain(None, first=_exported(job))
+        return own_domain(None, first=for_rehearsal(_exported(job)))
     return nullcontext(users_domain(settings))
 
 
