@@ -1,4 +1,7 @@
-"""Files that the first release wrote, against what it read from them. See docs/formats.md."""
+"""Files that the first release wrote, against what it read from them.
+
+See docs/reference/formats.md.
+"""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-"""Writes a bank as a folder of JSON lines and PNGs. docs/bank.md gives the format."""
+"""Writes a bank as a folder of JSON lines and PNGs. docs/reference/formats.md gives the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
--- The failure bank, format version 1. docs/bank.md describes it.
+-- The failure bank, format version 1. docs/reference/formats.md describes it.
 CREATE TABLE images (
     id TEXT PRIMARY KEY,
     png BLOB NOT NULL
