@@ -5,26 +5,20 @@ import runpy
 import shlex
 from collections import Counter
 from functools import cache
-from itertools import groupby, pairwise
-from pathlib import Path
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 import pytest
 import typer.main
-from markdown_it import MarkdownIt
 
 from roboretry.cli import app
 from roboretry_core.config import Settings
+from roboretry_core.profile import Profile
+from support.manual import ROOT, commands, tokens
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES += sorted([*ROOT.glob("ros2_ws/src/**/README.md"), *ROOT.glob("tests/*/README.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-
-
-@cache
-def tokens(page):
-    return MarkdownIt().enable("table").parse(page.read_text())
 
 
 def anchors(page):
@@ -56,22 +50,6 @@ def broken_links(page):
     return broken
 
 
-def commands(page):
-    """The words after each `roboretry` that a shell block runs."""
-    for block in tokens(page):
-        if block.type != "fence" or block.info not in ("sh", "bash", "shell"):
-            continue
-        for line in block.content.replace("\\\n", "").splitlines():
-            words = shlex.shlex(re.sub(r'"\$\((.*?)\)"', r"(\1)", line), None, True, True)
-            words.whitespace_split = True
-            for _, command in groupby(words, lambda word: bool(re.fullmatch(r"[();<>|&]+", word))):
-                command = list(command)
-                while command and re.fullmatch(r"\w+=.*|\$|env|nice|time", command[0]):
-                    del command[0]
-                if command and Path(command[0]).name == "roboretry":
-                    yield [word for word in command[1:] if word != "..."]
-
-
 @cache
 def command_line():
     return typer.main.get_command(app)
@@ -89,9 +67,10 @@ def parse(words):
 
 def refused_commands(page):
     refused = []
-    for words in commands(page):
+    for program, *words in commands(page):
         try:
-            parse(words)
+            if program == "roboretry":
+                parse(word for word in words if word != "...")
         except Exception as error:
             refused.append(f"{shlex.join(words)}: {error!r}")
     return refused
@@ -110,6 +89,21 @@ def test_links_resolve(page):
 @each_page
 def test_commands_parse(page):
     assert refused_commands(page) == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [*ROOT.glob("config/**/*.yaml"), *ROOT.glob("msg/*"), *ROOT.glob("launch/*.py")]
+    files += [*ROOT.glob("ros2_ws/src/**/*.py"), *ROOT.glob("ros2_ws/src/**/*.sql")]
+    named = {it for file in files for it in re.findall(r"docs/[\w/]+\.md", file.read_text())}
+    assert "docs/profiles.md" in named
+    assert [it for it in named if not (ROOT / it).exists()] == []
+
+
+def test_every_key_of_a_profile_is_explained():
+    schema = Profile.model_json_schema()
+    keys = {key for it in (schema, *schema["$defs"].values()) for key in it.get("properties", ())}
+    assert {"rate_hz", "max_effort"} <= keys
+    assert keys - {*re.findall(r"\w+", (ROOT / "docs/profiles.md").read_text())} == set()
 
 
 def test_the_checks_find_mistakes(tmp_path):

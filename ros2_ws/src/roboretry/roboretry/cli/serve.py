@@ -27,7 +27,7 @@ PolicyUrl = Annotated[
         "--policy",
         metavar="URL",
         callback=_not_blank,
-        help="An openpi server, ws://HOST:PORT. Default: the embedded policy.",
+        help="An openpi server, ws://HOST:PORT. Default: the embedded policy, in simulation only.",
     ),
 ]
 
