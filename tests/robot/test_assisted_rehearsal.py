@@ -1,25 +1,30 @@
 """Assist on two arms behind ros2_control's topics, for a stock server that ignores slots."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from roboretry_msgs.msg import Plan, Question
 from roboretry_msgs.srv import AnswerPlan, EditAdvice
 
 from kite_monitor.alarms.calibration import SHIPPED
+from roboretry.assist import Assistant
+from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core import topics
 from roboretry_core.assistance import AssistEvent
 from roboretry_core.config import Settings
+from roboretry_core.failure import Outcome
 from roboretry_core.profile import load_profile
+from roboretry_core.sensing import ArmTrack, Episode, HeldFootage, Series
 from robot.cell import attended
+from sim_bridge.cameras import Cameras
 from sim_bridge.config import SimConfig
 from sim_bridge.rehearsal.casting import cast
 from sim_bridge.rehearsal.options import RESTORE_SCENE, Options
 from sim_bridge.rehearsal.rig import Rig
 
-pytestmark = pytest.mark.slow
-
 SEED = 1_000_000
-BESIDE_THE_BATON = np.array([0.48, 0.095, 0.045])
+BATON, BESIDE_THE_BATON = np.array([[0.458, 0.095, 0.035], [0.48, 0.095, 0.045]])
 
 
 def timid(request):
@@ -55,6 +60,38 @@ def allow_the_plan(cell):
     return plan.attempt_id
 
 
+@pytest.mark.parametrize("late_s", [0.0, 0.34, 3.0])
+def test_the_baton_is_found_however_late_the_node_hears_of_the_retry(late_s):
+    """With the rehearsal's scene and calibration but no graph, so it also checks a new one."""
+    profile, settings = load_profile("ros2_control"), Settings.load()
+    rig = Rig(parts := cast(profile, ""), SEED, settings.section("sim", SimConfig))
+    cameras, instruction = Cameras(rig.scene.model), rig.briefing.instruction
+    shot = {name: cameras.capture(rig.scene, rig.data, it, 0) for name, it in parts.views.items()}
+
+    def sensed(from_s, until_s, goals):
+        times, arms = np.arange(from_s, until_s, 0.02), {}
+        for name, servo in rig.servos.items():
+            poses, home = np.tile(servo.tool.vector, (len(times), 1)), servo.tool.position
+            poses[:, :3] = np.linspace(home, goals.get(name, home), len(times))
+            arms[name] = ArmTrack(Series(times, poses), Series(times, np.ones(len(times))))
+        footage = {
+            name: HeldFootage([replace(it, time_s=from_s), replace(it, time_s=until_s, depth=None)])
+            for name, it in shot.items()
+        }
+        return Episode(instruction, until_s, footage, arms)
+
+    settings = with_calibration(settings, str(SHIPPED))
+    assistant = Assistant.of(settings, profile, instruction, real=True)
+    assistant.end(sensed(0, 3, {"left": BESIDE_THE_BATON}), Outcome.FAILURE)
+    for _ in range(2):  # The plan after a stop follows another success, from further away.
+        driver = assistant.begin(sensed(late_s, late_s + 0.34, {}))
+        assert driver, assistant.assistance.words
+        ((sample, place),) = driver.plan.places.items()
+        assert (place.arm, place.holds) == ("left", True)
+        assert driver.plan.tracks["left"][sample, :3] == pytest.approx(BATON, abs=0.015)
+
+
+@pytest.mark.slow
 def test_assist_makes_the_grasp_that_the_policy_cannot_and_can_be_stopped(tmp_path):
     profile = load_profile("ros2_control")
     rig = Rig(cast(profile, ""), SEED, Settings.load().section("sim", SimConfig))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TypeVar
+
+import numpy as np
 
 from kite_monitor.alarms import AlarmsConfig, Watcher
 from kite_monitor.config import MonitorConfig
@@ -15,9 +18,11 @@ from roboretry_core.assistance import Assistance, ordinary
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.profile import Profile
-from roboretry_core.sensing import Episode
+from roboretry_core.sensing import ArmTrack, Episode, Footage, HeldFootage, Series
 
 AssistantT = TypeVar("AssistantT", bound="Assistant")
+_NEWEST = 3
+"""How many of a camera's last frames are searched for one whose depth has come too."""
 
 
 class Assistant:
@@ -54,11 +59,14 @@ class Assistant:
         return cls(places, config, sources, profile if real else None)
 
     def begin(self, present: Episode | None = None) -> Driver | None:
-        """None for an ordinary attempt. `present` is its first instant, if the scene may differ."""
+        """None for an ordinary attempt.
+
+        Where the scene may differ, `present` is what has been sensed of it, before anything moved.
+        """
         self._driver = self._refusal = None
         if self._failed:
             try:
-                now = self._sources.scene(present) if present else None
+                now = self._sources.scene(_instant(present)) if present else None
                 self._driver = self._prepare(self._sources.scene(self._failed), now)
             except CannotAssist as why:
                 self._refusal = ordinary(str(why))
@@ -83,3 +91,29 @@ class Assistant:
         corridor = Corridor(self._real_arms, plan.arm, self._places, failed)
         corridor.check(way_of(plan))
         return Driver(plan, CAREFUL, corridor.check)
+
+
+def _instant(still: Episode) -> Episode:
+    """The newest of every sensor, as one first instant.
+
+    The sources trust only what was seen as an attempt began, with the arms tracked from then on.
+    A node hears of an attempt later than that, so it may lack the first frames and joint states.
+    """
+
+    def last(series: Series) -> Series:
+        return Series(np.zeros(1), series.values[-1:])
+
+    def newest(footage: Footage) -> Footage:
+        frames = list(footage.read(range(len(footage.times))[-_NEWEST:]))
+        deep = [it for it in frames if it.depth is not None]
+        return HeldFootage([replace((deep or frames)[-1], time_s=0.0)])
+
+    arms = {
+        name: ArmTrack(
+            it.tool and last(it.tool), it.gripper and last(it.gripper), it.gripper_calibrated
+        )
+        for name, it in still.arms.items()
+    }
+    cameras = {name: newest(it) for name, it in still.cameras.items()}
+    objects = {name: last(it) for name, it in still.objects.items()}
+    return Episode(still.instruction, 0.0, cameras, arms, objects=objects)

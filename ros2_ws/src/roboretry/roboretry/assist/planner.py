@@ -101,6 +101,8 @@ class Planner:
                 f"and assist.max_error_m is {most_m:g}"
             )
         if self._targets[index] is None:
+            if all(it.cue.keypoints is None for it in place.locators):
+                return f"{place.seen_by} was not found"
             return f"to {place.seen_by}, the {place.name} looks unlike any success's"
         return ""
 
