@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from typing import Any, TypeVar
 
 from rclpy.qos import DurabilityPolicy
@@ -35,9 +36,13 @@ _WAITING = 4
 
 class _NewestSensors(FreshSensors):
     def _subscribe(self, topic: str, kind: Any, qos: Any) -> Any:
-        """A simulator that keeps its past sends each instant once, and then waits for us."""
-        waits = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
-        return (Sensors if waits else FreshSensors)._subscribe(self, topic, kind, qos)
+        """A simulator that keeps its past sends each instant once, and then waits for us.
+
+        ros2_control's joint states are kept too, but never wait, so a backlog is taken at once.
+        """
+        if qos.durability != DurabilityPolicy.TRANSIENT_LOCAL:
+            return super()._subscribe(topic, kind, qos)
+        return self._node.create_subscription(kind, topic, partial(self._drain, topic), qos)
 
 
 class PolicyNode:
