@@ -114,7 +114,7 @@ def test_a_failed_recording_is_left_out_and_named_and_the_rate_stays_true(given,
 
 def test_a_threshold_that_no_attempt_could_reach_is_reported(tmp_path):
     pushes = [observe(config(), carrying(it, "misses"), FULL, str(it)) for it in range(19)]
-    slow = [replace(it, sample=replace(it.sample, length=20, channels={})) for it in pushes]
+    slow = [replace(it, trajectory=replace(it.trajectory, length=20, channels={})) for it in pushes]
     (task,) = publish(learned(slow), Settings.load(), tmp_path)["tasks"]
     assert "empty_grasp" in task["unreachable"]
     assert "tracking" not in task["unreachable"]

@@ -16,9 +16,9 @@ from roboretry_core.errors import InputError
 ROOT = Path(__file__).parents[2]
 
 
-def run(env=None, act=policy, senses=sense, sets=(), **options):
+def run(env=None, act=policy, read=sense, sets=(), **options):
     options = {"rate_hz": 10, "settings": Settings.load(None, sets), **options}
-    return list(attempts(env or Lift(), act, senses, "lift the red block", **options))
+    return list(attempts(env or Lift(), act, read, "lift the red block", **options))
 
 
 def outcomes(results):
@@ -47,11 +47,11 @@ def test_a_slot_holds_the_policys_own_actions_from_the_failure_on(arms):
         sent.append(policy(seen, slots))
         return sent[-1]
 
-    def senses(seen):
+    def read(seen):
         idle = {f"idle{it}": Arm([0, it, 0.3], 1) for it in range(1, arms)}
         return replace(sense(seen), arms={**sense(seen).arms, **idle})
 
-    first, second, *_ = run(act=act, senses=senses)
+    first, second, *_ = run(act=act, read=read)
     (slot,), step = second.slots, round(first.failure.time_s * 10)
     assert first.failure.correction.arm == "arm"
     assert (sent[step - 2][3], sent[step - 1][3]) == (1, 0)
@@ -70,11 +70,11 @@ def test_an_alarm_ends_the_attempt_if_the_settings_say_so(early, stops):
 def test_an_environment_may_reuse_its_arrays():
     canvas = np.zeros((64, 64, 3), np.uint8)
 
-    def senses(seen):
+    def read(seen):
         canvas[:] = seen["top"]
         return replace(sense(seen), images={"top": canvas})
 
-    _, second = run(senses=senses)
+    _, second = run(read=read)
     assert not np.shares_memory(second.slots[0].images["top"], canvas)
 
 
@@ -102,7 +102,7 @@ IMAGE, ARM = np.zeros((8, 8, 3), np.uint8), Arm([0, 0, 0], 1)
 )
 def test_wrong_sensors_are_named(images, arm, message):
     with pytest.raises(InputError, match=message):
-        run(senses=lambda seen: Sensors(images, {"arm": arm}))
+        run(read=lambda seen: Sensors(images, {"arm": arm}))
 
 
 def test_an_end_with_no_verdict_is_never_called_a_failure():

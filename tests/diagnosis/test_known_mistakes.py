@@ -43,7 +43,7 @@ def aim_error(attempt, failure, prop, step=0):
     """From where the tool truly belongs at a step, to where the correction points."""
     correction = failure.correction
     then = attempt.episode.arms[correction.arm].tool.at(failure.time_s)[:3]
-    true = attempt.history[step].tops[prop] - [0, 0, BELOW_TOP_M[correction.subgoal]]
+    true = attempt.history[step].top_points[prop] - [0, 0, BELOW_TOP_M[correction.subgoal]]
     return np.linalg.norm(then + correction.translation_m - true)
 
 
@@ -69,9 +69,15 @@ def rises_while_turning(actions, truth):
 
 
 def second_first(truth):
-    tops = {**truth.tops, "target": truth.tops["second"], "second": truth.tops["target"]}
+    top_points = {
+        **truth.top_points,
+        "target": truth.top_points["second"],
+        "second": truth.top_points["target"],
+    }
     pressed = tuple({"target": "second", "second": "target"}[name] for name in truth.pressed)
-    return replace(truth, tops=tops, pressed=pressed, moved=dict.fromkeys(tops, np.zeros(3)))
+    return replace(
+        truth, top_points=top_points, pressed=pressed, moved=dict.fromkeys(top_points, np.zeros(3))
+    )
 
 
 def mistake(task, category, mislead=lambda truth: truth, subgoal="grasp", prop="target", **more):
@@ -179,7 +185,10 @@ def test_a_turn_that_stops_short():
 @pytest.mark.parametrize(("seed", "giver", "taker"), [(0, "left", "right"), (1, "right", "left")])
 def test_a_handover_names_the_arm_at_fault(seed, giver, taker):
     def beside_the_tip(truth):
-        return replace(truth, tops={**truth.tops, "second": truth.tops["second"] + [0.035, 0, 0]})
+        return replace(
+            truth,
+            top_points={**truth.top_points, "second": truth.top_points["second"] + [0.035, 0, 0]},
+        )
 
     attempt = run("handover", beside_the_tip, seed=SEED + seed)
     found = diagnose(attempt).failure

@@ -23,7 +23,7 @@ from doctor.bench_robot import (
 from roboretry.doctor import examine
 from roboretry.doctor.checks import Level
 from roboretry.doctor.node import Listener
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry.launching.domain import own_domain
 from roboretry_core.config import Settings
 from roboretry_core.profile import Profile
@@ -213,5 +213,5 @@ def test_reading_one_side_and_commanding_the_other_is_a_warning():
 
 
 def test_a_graph_with_no_sensor_is_one_fault_that_points_at_the_domain():
-    (fault,) = troubles(Sample(live=True), arm__urdf=None)
+    (fault,) = troubles(GraphSample(live=True), arm__urdf=None)
     assert (fault.kind, "ROS_DOMAIN_ID" in fault.fix) == ("graph", True)

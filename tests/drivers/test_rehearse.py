@@ -11,8 +11,9 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from drivers.stage import PROFILES, SEED, rig_for
-from roboretry_core.messages.assembler import Assembler, roles
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import roles
 from roboretry_core.ros.sensors import Sensors
 from sim_bridge.cameras import Cameras
 from sim_bridge.rehearsal import options
@@ -52,17 +53,17 @@ def test_it_keeps_off_the_shells_domain_and_tells_the_instruction(graph):
 
 def test_its_topics_assemble_into_what_the_simulator_would_sense(graph):
     _, node = graph
-    assembler, rig, shots = Assembler(PROFILE), rig_for(PROFILE), []
+    buffer, rig, shots = MessageBuffer(PROFILE), rig_for(PROFILE), []
 
     def hear(topic, message):
-        assembler.add(topic, message, time.monotonic_ns())
+        buffer.add(topic, message, time.monotonic_ns())
         if topic == PROFILE.cameras["front"].topic:
             shots.append(stamp_of(message))
 
     Sensors(node, roles(PROFILE), hear)
     node.watch("/robot_description", String)
     node.until(lambda: len(shots) > 2)
-    snapshot = node.until(lambda: assembler.snapshot(shots[-2], 0))
+    snapshot = node.until(lambda: buffer.snapshot(shots[-2], 0))
     assert list(snapshot.frames) == list(PROFILE.cameras)
     cameras = Cameras(rig.scene.model)
     for name, frame in snapshot.frames.items():

@@ -6,8 +6,8 @@ from kite_monitor.evidence import Contact, Predicate, Relation, SceneObject
 from kite_monitor.evidence.boxes import suppress
 from kite_monitor.evidence.models import phrase_logits
 from kite_monitor.evidence.scene import (
+    ObjectTracker,
     Reach,
-    Tracker,
     contact_token,
     locate,
     mask_far,
@@ -61,7 +61,7 @@ def test_reach_is_from_the_nearest_gripper_to_an_object_that_is_not_the_robot():
 
 
 def test_look_alikes_keep_their_ids_when_one_jumps_or_hides():
-    tracker = Tracker()
+    tracker = ObjectTracker()
 
     def link(*places):
         return tracker.link([Detection(label, 1, box(x, 50)) for label, x in places], SIZE)
@@ -74,7 +74,7 @@ def test_look_alikes_keep_their_ids_when_one_jumps_or_hides():
 
 
 def test_an_object_whose_colour_is_misread_where_it_stands_keeps_its_id_and_name():
-    tracker = Tracker()
+    tracker = ObjectTracker()
     for label, x, track in [("red cup", 10, 1), ("rose cup", 11, 1), ("rose cup", 60, 2)]:
         assert tracker.link([Detection(label, 1, box(x, 50))], SIZE) == [track]
     assert [tracker.label(track) for track in (1, 2)] == ["red cup", "rose cup"]

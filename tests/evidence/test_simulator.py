@@ -18,7 +18,7 @@ def test_the_default_lays_out_a_simulated_scene_in_metres_with_no_download():
     evidence = EvidenceBuilder(config(), profile).build(attempt)
     (keyframe,) = evidence.keyframes
     cups = np.array([seen.position for seen in keyframe.objects if seen.label.endswith("cup")])
-    tops = np.array(list(world.history[0].tops.values()))
-    apart_m = np.linalg.norm(tops[0, :2] - tops[1, :2])
+    top_points = np.array(list(world.history[0].top_points.values()))
+    apart_m = np.linalg.norm(top_points[0, :2] - top_points[1, :2])
     assert np.linalg.norm(cups[0, ::2] - cups[1, ::2]) == pytest.approx(apart_m, abs=0.03)
     assert (evidence.metric, evidence.has_bev, evidence.hints) == (True, True, ())

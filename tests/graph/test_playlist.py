@@ -5,7 +5,7 @@ import pytest
 from roboretry.replay.playlist import Playlist, Request
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
-from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.buffer import MessageBuffer
 from support.episodes import assert_same_episode
 from support.forms import FORMS
 from support.recordings import (
@@ -21,7 +21,7 @@ from support.recordings import (
 
 def assert_gathered_alike(path, count, actions=True):
     with Request(str(path)).open(Settings.load()) as recording:
-        playlist, live = Playlist(recording), Assembler(recording.profile)
+        playlist, live = Playlist(recording), MessageBuffer(recording.profile)
         assert len(playlist.attempts) == count
         for attempt, cues in playlist:
             for cue in cues:

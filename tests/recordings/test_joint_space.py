@@ -18,7 +18,7 @@ from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import Category, Failure, Outcome, make_slot
 from roboretry_core.geometry import Pose
 from roboretry_core.messages import ours
-from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import frame_at
 from support.cli import roboretry
@@ -29,10 +29,10 @@ SENT = messages()
 
 
 def fed(sent=SENT, profile=PROFILE):
-    assembler = Assembler(profile)
+    buffer = MessageBuffer(profile)
     for topic, message, log_ns in sent:
-        assembler.add(topic, message, log_ns)
-    return assembler
+        buffer.add(topic, message, log_ns)
+    return buffer
 
 
 def changed(part, name, **keys):
@@ -51,9 +51,9 @@ def assert_slot_follows_the_robot(slot):
 
 @pytest.mark.parametrize("step", [0, 1, CLOSES_AT, CLOSES_AT + 1])
 def test_the_state_is_each_arms_own_joints_and_its_gripper_as_measured_or_last_told(step):
-    assembler = fed()
-    assembler.forget(at(step))
-    snapshot = assembler.snapshot(at(step), START)
+    buffer = fed()
+    buffer.forget(at(step))
+    snapshot = buffer.snapshot(at(step), START)
     np.testing.assert_allclose(snapshot.state, state(step), atol=1e-12)
     assert len(snapshot.state) == PROFILE.state_width == 14
     assert snapshot.joints["left/waist"] == -snapshot.joints["right/waist"] == state(step)[0]
@@ -64,20 +64,20 @@ def test_a_command_of_the_last_attempt_is_not_this_ones_opening():
 
 
 def test_one_arm_never_stands_in_for_its_silent_twin():
-    assembler = fed([it for it in SENT if "right" not in it.topic])
-    assert assembler.snapshot(at(3), START) is None
-    (lacking,) = assembler.missing(at(3))
+    buffer = fed([it for it in SENT if "right" not in it.topic])
+    assert buffer.snapshot(at(3), START) is None
+    (lacking,) = buffer.missing(at(3))
     assert lacking.endswith("wrist_rotate on /right/joint_states")
-    episode = assembler.episode("", START, at(STEPS))
+    episode = buffer.episode("", START, at(STEPS))
     assert "left/waist" in episode.joints
     assert make_slot(episode, Failure(1, Category.NO_ACTION, "", ""), 10) is None
 
 
 def test_a_missing_tool_pose_is_told_but_not_waited_for():
-    assembler = fed(profile=changed("arms", "left", tool_frame="tip"))
-    assert assembler.snapshot(at(3), START).arms == {}
-    assembler.episode("", START, at(STEPS))
-    assert assembler.notes.lines == ("nothing was received for tip in base_link on /tf",)
+    buffer = fed(profile=changed("arms", "left", tool_frame="tip"))
+    assert buffer.snapshot(at(3), START).arms == {}
+    buffer.episode("", START, at(STEPS))
+    assert buffer.notes.lines == ("nothing was received for tip in base_link on /tf",)
 
 
 @pytest.mark.parametrize(("time_s", "first", "valid"), [(0, 0, 10), (1.2, 12, 10), (3.7, 37, 3)])

@@ -14,7 +14,7 @@ from kite_monitor.monitor import Monitor
 from roboretry_core.config import Settings
 from roboretry_core.failure import Category, Outcome
 from roboretry_core.geometry import Pose
-from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.ours import AttemptState
 from roboretry_core.profile import Arm, Camera, Gripper, Profile, load_profile
 from roboretry_core.recordings import find_recordings
@@ -122,13 +122,13 @@ def test_live_such_a_state_changes_no_score(stray, managed):
 
 def test_the_policy_is_not_shown_such_a_state_nor_the_tool_pose_that_follows_from_it():
     arm = PROFILE.arms["arm"].model_copy(update={"tool_frame": "tool"})
-    assembler = Assembler(PROFILE.model_copy(update={"arms": {"arm": arm}}))
+    buffer = MessageBuffer(PROFILE.model_copy(update={"arms": {"arm": arm}}))
     for topic, message, received in mixed(robot(seconds=4), [4], [0] * 4):
-        assembler.add(topic, message, received)
+        buffer.add(topic, message, received)
         if topic == JOINTS:
             pose = Pose(np.array([message.position[0], 0, 0]), np.array([0, 0, 0, 1.0]))
-            assembler.add("/tf", tf({("base_link", "tool"): pose}, received - 2 * 10**6), received)
-    snapshot = assembler.snapshot(START + 4 * NS, START, tolerance=NS // 5)
+            buffer.add("/tf", tf({("base_link", "tool"): pose}, received - 2 * 10**6), received)
+    snapshot = buffer.snapshot(START + 4 * NS, START, tolerance=NS // 5)
     assert snapshot.joints["joint1"] == snapshot.arms["arm"].tool.position[0] == pick(3.98)[0]
 
 

@@ -53,11 +53,15 @@ def never_turns_far(truth):
 
 
 def stops_after_one(truth):
-    return replace(truth, tops={name: top for name, top in truth.tops.items() if name != "second"})
+    return replace(
+        truth, top_points={name: top for name, top in truth.top_points.items() if name != "second"}
+    )
 
 
 def beside_the_tip(truth):
-    return replace(truth, tops={**truth.tops, "second": truth.tops["second"] + [0.05, 0, 0]})
+    return replace(
+        truth, top_points={**truth.top_points, "second": truth.top_points["second"] + [0.05, 0, 0]}
+    )
 
 
 MISTAKES = {

@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 
 from roboretry.launching import supervisor
 from roboretry.launching.graphs import Graph, Process
-from roboretry.manager.bag_repair import LOST, mend
+from roboretry.manager.bag_repair import LOST, repair_bags
 from roboretry.manager.recorder import Recorder
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
@@ -48,8 +48,8 @@ def test_a_finished_attempt_is_on_the_disk_before_any_repair(crashed):
 
 def test_a_repair_ends_the_running_attempt_once_and_keeps_the_rest(crashed):
     lost = replace(SECOND, end_ns=3 * NS, outcome=Outcome.ERROR, reason=LOST)
-    assert mend(crashed, pytest.fail) == [lost]
-    assert mend(crashed, pytest.fail) == []
+    assert repair_bags(crashed, pytest.fail) == [lost]
+    assert repair_bags(crashed, pytest.fail) == []
     bag = read_bag(crashed / "bag")
     assert read_attempts(bag[topics.ATTEMPT]) == [FAILED, lost]
     assert len(bag[topics.CLOCK]) == 1
@@ -57,14 +57,14 @@ def test_a_repair_ends_the_running_attempt_once_and_keeps_the_rest(crashed):
 
 def test_a_bag_that_is_being_written_is_left_alone(crashed):
     live = crashed.with_name("live")
-    assert mend(live, pytest.fail) == []
+    assert repair_bags(live, pytest.fail) == []
     assert [it.name for it in (live / "bag").iterdir()] == ["bag.mcap"]
 
 
 def test_a_file_that_is_no_bag_is_kept_with_a_warning(crashed):
     file, warnings = crashed / "bag" / "bag.mcap", []
     file.write_bytes(b"something else")
-    assert mend(crashed, warnings.append) == []
+    assert repair_bags(crashed, warnings.append) == []
     assert "stays without an index" in warnings[0]
     assert file.read_bytes() == b"something else"
 

@@ -37,7 +37,10 @@ class Scripted:
 def shifted(name, offset_m):
     return lambda truth: replace(
         truth,
-        tops={**truth.tops, name: truth.tops[name] - truth.moved[name] + np.array(offset_m)},
+        top_points={
+            **truth.top_points,
+            name: truth.top_points[name] - truth.moved[name] + np.array(offset_m),
+        },
         moved={**truth.moved, name: np.zeros(3)},
     )
 
@@ -60,7 +63,10 @@ def mistaken_for(name):
             for arm, hand in truth.hands.items()
         },
         pressed=tuple(swap.get(key, key) for key in truth.pressed),
-        **{key: swapped(getattr(truth, key)) for key in ("tops", "headings", "moved", "joints")},
+        **{
+            key: swapped(getattr(truth, key))
+            for key in ("top_points", "headings", "moved", "joints")
+        },
     )
 
 

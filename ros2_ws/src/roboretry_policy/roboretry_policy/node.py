@@ -17,7 +17,8 @@ from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import FailureSlot
 from roboretry_core.interfaces import NoiseKey, Observation, Policy
 from roboretry_core.messages import ours
-from roboretry_core.messages.assembler import Assembler, colour_only
+from roboretry_core.messages.buffer import MessageBuffer
+from roboretry_core.messages.roles import colour_only
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.messages.ticks import Ticks
 from roboretry_core.ros import writers
@@ -58,7 +59,7 @@ class PolicyNode:
         self._endpoint, self._policy = endpoint, policy
         self._profile, self._config, self._lockstep = given.profile, given.ros, given.lockstep
         self._gap = round(given.ros.max_gap_s * NS)
-        self._assembler = Assembler(colour_only(given.profile))
+        self._buffer = MessageBuffer(colour_only(given.profile))
         self._ticks = Ticks(given.profile.rate_hz)
         self._attempt: ours.AttemptState | None = None
         self._slots: dict[str, tuple[FailureSlot, ...]] = {}
@@ -72,7 +73,7 @@ class PolicyNode:
         endpoint.subscribe(topics.CHUNK_REQUEST, self._on_request)
         if any(arm.gripper is None for arm in given.profile.arms.values()):
             endpoint.subscribe(topics.EXECUTED_ACTION, self._on_action)
-        heard = {*self._assembler.topics, *more_topics}
+        heard = {*self._buffer.topics, *more_topics}
         if given.lockstep:
             Sensors(endpoint, heard, self._on_tick)
         else:
@@ -108,10 +109,10 @@ class PolicyNode:
         """Start a try, if the observation is here."""
         stamp = wish.stamp if self._lockstep else max(wish.stamp, self._newest())
         tolerance = min(stamp - wish.stamp, self._gap)
-        if snapshot := self._assembler.snapshot(stamp, attempt.start_ns, tolerance):
+        if snapshot := self._buffer.snapshot(stamp, attempt.start_ns, tolerance):
             self._start(attempt, wish, stamp, snapshot)
         elif self._endpoint.clock - wish.since >= self._config.silence_s:
-            missing = self._assembler.missing(stamp, tolerance)
+            missing = self._buffer.missing(stamp, tolerance)
             raise RoboretryError(f"no data for {', '.join(missing)}")
 
     def _start(self, attempt: ours.AttemptState, wish: Wish, stamp: int, seen: Snapshot) -> None:
@@ -132,24 +133,24 @@ class PolicyNode:
         )
         self._chunks.publish(chunk)
         del self._wishes[attempt.attempt_id]
-        self._assembler.forget(wish.stamp)
+        self._buffer.forget(wish.stamp)
 
     def _newest(self) -> int:
         """The last instant for which every joint that has reported at all is known."""
-        timeline, arms = self._assembler.timelines()[-1], self._profile.arms.values()
+        timeline, arms = self._buffer.timelines()[-1], self._profile.arms.values()
         clocks = (timeline.joint(*source).times for arm in arms for source in arm.sources)
         return min((int(times[-1]) for times in clocks if len(times)), default=0)
 
     def _tidy(self) -> None:
         """Keep only what a look could still use, also in the minutes between attempts."""
-        self._assembler.forget(self._newest() - self._gap)
+        self._buffer.forget(self._newest() - self._gap)
 
     def _on_attempt(self, message: Message) -> None:
         state = ours.read_attempt_state(message)
         if state.end_ns is None:
             self._attempt = state
             if self._lockstep:
-                self._assembler.forget()
+                self._buffer.forget()
                 for early in self._ticks.begin(state.start_ns):
                     self._on_sensor(*early)
         elif self._attempt and self._attempt.attempt_id == state.attempt_id:
@@ -171,8 +172,8 @@ class PolicyNode:
             self._on_sensor(topic, message)
 
     def _on_sensor(self, topic: str, message: Message) -> None:
-        if topic in self._assembler.topics:
-            self._assembler.add(topic, message, time.time_ns())
+        if topic in self._buffer.topics:
+            self._buffer.add(topic, message, time.time_ns())
 
 
 def _keep(waiting: dict[str, T], attempt_id: str, what: T) -> None:

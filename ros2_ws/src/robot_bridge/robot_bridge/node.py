@@ -28,7 +28,7 @@ from robot_bridge.drivers import open_driver
 from robot_bridge.gate import State
 from robot_bridge.ros.controls import OperatorControls
 from robot_bridge.ros.inputs import Inputs
-from robot_bridge.ros.tools import Tools
+from robot_bridge.ros.tools import ToolBroadcaster
 from robot_bridge.ros.watchdog_feed import WatchdogFeed
 
 _WATCH_S = 0.01
@@ -51,7 +51,7 @@ class RobotNode:
         self._watchdog, self._gate, self._cycle = assemble(
             settings, profile, inputs.joints, drivers, kinematics, self._tell, dry_run=dry_run
         )
-        self._tools = Tools(endpoint, profile, inputs.joints, kinematics)
+        self._tools = ToolBroadcaster(endpoint, profile, inputs.joints, kinematics)
         scene = settings.section("robot", RobotConfig).scene
         self._controls = OperatorControls(
             endpoint, scene, self._gate, self._cycle, given.more["notice"]

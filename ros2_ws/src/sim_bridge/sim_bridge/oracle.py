@@ -134,8 +134,8 @@ class _Blamed:
             return Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION, closest
 
         hand, goal = hands[engaged], self._goal(engaged)
-        tops = self.history[self._untouched].tops
-        gaps = {name: _gap(hand.tool, top) for name, top in tops.items() if name != GOAL}
+        top_points = self.history[self._untouched].top_points
+        gaps = {name: _gap(hand.tool, top) for name, top in top_points.items() if name != GOAL}
         nearest = min(gaps, key=gaps.__getitem__)
         if nearest != self.step.prop and gaps[nearest] < NEAR_M:
             early = nearest == SECOND
@@ -166,9 +166,9 @@ class _Blamed:
             if self.hands[index].held == name:
                 joint = name in truth.joints
                 turned = joint and abs(truth.joints[name].position - began.joints[name].position)
-                risen = joint or truth.tops[name][2] - began.tops[name][2] > 0.01
+                risen = joint or truth.top_points[name][2] - began.top_points[name][2] > 0.01
                 carried |= turned > 0.2 or (
-                    risen and _gap(truth.tops[name], began.tops[name]) > 0.01
+                    risen and _gap(truth.top_points[name], began.top_points[name]) > 0.01
                 )
             elif carried and all(hand.held != name for hand in self.hands[index : index + 3]):
                 return index

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from roboretry_core import topics
 from roboretry_core.geometry import Pose
-from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Profile
 from roboretry_core.ros import writers

@@ -15,10 +15,10 @@ from sim_bridge.tasks.base import PRESSED_M, Hand, Joint, Truth
 
 def read_truth(data: mujoco.MjData, scene: Scene, time_s: float, last: Truth | None) -> Truth:
     """`last` is the attempt's previous instant, or None if this is its first."""
-    tops, headings, joints = {}, {}, {}
+    top_points, headings, joints = {}, {}, {}
     for prop in scene.layout.props:
         site = data.site(prop.name)
-        tops[prop.name] = site.xpos + np.array([0, 0, prop.rise_m])
+        top_points[prop.name] = site.xpos + np.array([0, 0, prop.rise_m])
         if prop.oriented:
             heading = math.atan2(site.xmat[3], site.xmat[0])
             headings[prop.name] = math.remainder(heading, math.pi)
@@ -29,17 +29,21 @@ def read_truth(data: mujoco.MjData, scene: Scene, time_s: float, last: Truth | N
         joints[name] = Joint(float(joint.qpos[0]), joint.xaxis.copy(), anchor)
     pressed = last.pressed if last else ()
     pressed += tuple(name for name in lit(data, scene) if name not in pressed)
-    began = {name: last.tops[name] - last.moved[name] for name in tops} if last else tops
+    began = (
+        {name: last.top_points[name] - last.moved[name] for name in top_points}
+        if last
+        else top_points
+    )
     return Truth(
         time_s=time_s,
         variation=scene.layout.variation,
         hands={
-            name: _hand(data, scene, arm, tops, last.hands[name] if last else None)
+            name: _hand(data, scene, arm, top_points, last.hands[name] if last else None)
             for name, arm in scene.arms.items()
         },
-        tops=tops,
+        top_points=top_points,
         headings=headings,
-        moved={name: top - began[name] for name, top in tops.items()},
+        moved={name: top - began[name] for name, top in top_points.items()},
         joints=joints,
         pressed=pressed,
     )

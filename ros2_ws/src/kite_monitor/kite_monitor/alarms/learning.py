@@ -21,7 +21,7 @@ from kite_monitor.alarms.watcher import Watcher
 from kite_monitor.config import MonitorConfig
 from kite_monitor.locating import Scene, learn_places
 from kite_monitor.locating.sources import Sources
-from kite_monitor.task import Lesson, Sample, learn_task
+from kite_monitor.task import Lesson, Trajectory, learn_task
 from kite_monitor.task.ending import DONE
 from kite_monitor.task.learning import FEWEST
 from kite_monitor.tracking import Chunk, Moment, profile_for
@@ -45,7 +45,7 @@ class Success:
     """What a message calls it."""
     profile: Profile
     trace: Trace
-    sample: Sample
+    trajectory: Trajectory
     demonstration: bool = False
     """True if a person made it, and not the policy that will be watched."""
     scene: Scene | None = None
@@ -93,11 +93,11 @@ def observe(
         raise InputError(f"{name} lasts {episode.duration_s:.2f} s, which is too short for a task")
     profile = profile_for(episode, profile)
     blank = config.model_copy(update={"calibration": None, "thresholds": None})
-    traced, faults, sample = trace(Watcher(blank, profile), episode, chunks, sampled=sampled)
+    traced, faults, trajectory = trace(Watcher(blank, profile), episode, chunks, sampled=sampled)
     if faults:
         raise InputError(f"in {name}, {faults[0]}")
-    scene = Sources(monitor, profile).scene(episode).kept(sample) if sample else None
-    return Success(name, profile, traced, sample or Sample(0, (), {}), scene=scene)
+    scene = Sources(monitor, profile).scene(episode).kept(trajectory) if trajectory else None
+    return Success(name, profile, traced, trajectory or Trajectory(0, (), {}), scene=scene)
 
 
 def learn_calibration(
@@ -147,15 +147,15 @@ def learn_calibration(
 def _learn(
     successes: Sequence[Success], kinds: Mapping[str, type[Signal]], pretrained: bool
 ) -> LearnedTask:
-    samples = [it.sample for it in successes]
-    if len(samples) < FEWEST or not samples[0].channels:
+    trajectories = [it.trajectory for it in successes]
+    if len(trajectories) < FEWEST or not trajectories[0].channels:
         return LearnedTask(successes, None)
-    if odd := [it for it in successes if it.sample.layout != samples[0].layout]:
+    if odd := [it for it in successes if it.trajectory.layout != trajectories[0].layout]:
         raise InputError(
             f"{odd[0].name} has other cameras or joints than {successes[0].name}; "
             "pass --profile or --camera, or calibrate them apart"
         )
-    lesson = learn_task(samples, pretrained=pretrained)
+    lesson = learn_task(trajectories, pretrained=pretrained)
     pairs = zip(successes, lesson.standings, strict=True)
     return LearnedTask([_rescored(it, standings, kinds) for it, standings in pairs], lesson)
 

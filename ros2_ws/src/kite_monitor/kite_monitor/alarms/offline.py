@@ -9,7 +9,7 @@ from kite_monitor.alarms.signals.base import Features, Reading, Signal
 from kite_monitor.alarms.trace import Curve, Trace, task_key
 from kite_monitor.alarms.watcher import Watcher
 from kite_monitor.findings import Alarm
-from kite_monitor.task.sample import Describer, Description, Sample
+from kite_monitor.task.trajectory import Describer, MomentFeatures, Trajectory
 from kite_monitor.tracking import Chunk, Moment, track
 from roboretry_core.sensing import Episode
 
@@ -18,7 +18,7 @@ class Traced(NamedTuple):
     trace: Trace
     faults: tuple[str, ...]
     """Every fault that the watcher had at any time. With one, the trace is incomplete."""
-    sample: Sample | None = None
+    trajectory: Trajectory | None = None
 
 
 class Curves:
@@ -59,7 +59,7 @@ def trace(
     """`replay`, keeping the signals' answers and, if `sampled`, what a task is learned from."""
     curves, describer = Curves(), Describer(watcher.profile, episode.instruction)
     faults: dict[str, str] = {}
-    described: list[Description] = []
+    described: list[MomentFeatures] = []
     watcher.listener = curves.add
     try:
         for now in _play(watcher, episode, chunks):
@@ -73,8 +73,8 @@ def trace(
         return Traced(Trace(robot=watcher.robot, task="", curves={}), ("its clock jumps",))
     task = task_key(episode.instruction, watcher.robot)
     whole = Trace(robot=watcher.robot, task=task, curves=curves.of(watcher.signals))
-    sample = Sample.of(describer.columns, described) if sampled else None
-    return Traced(whole, tuple(faults.values()), sample)
+    trajectory = Trajectory.of(describer.columns, described) if sampled else None
+    return Traced(whole, tuple(faults.values()), trajectory)
 
 
 def _play(watcher: Watcher, episode: Episode, chunks: Sequence[Chunk]) -> Iterator[Moment]:

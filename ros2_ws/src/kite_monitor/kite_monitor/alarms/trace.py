@@ -8,7 +8,7 @@ import re
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from kite_monitor.tracking.aligner import TOOLS, joint_names, streams_of
+from kite_monitor.tracking.streams import TOOLS, joint_names, streams_of
 from roboretry_core.config import Section
 from roboretry_core.profile import SIM_PROFILES, Profile, load_profile
 from roboretry_vision.vocabulary import PLACES, QUALITIES, words

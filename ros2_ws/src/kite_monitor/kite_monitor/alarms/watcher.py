@@ -18,8 +18,8 @@ from kite_monitor.alarms.waiting import Waiting
 from kite_monitor.config import AUTO
 from kite_monitor.findings import Alarm
 from kite_monitor.task import Follower
-from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
 from kite_monitor.tracking.moment import NO_TASK, Load, Moment
+from kite_monitor.tracking.streams import CAMERAS, JOINTS, TOOLS
 from kite_monitor.tracking.tracker import Tracker
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError, unknown

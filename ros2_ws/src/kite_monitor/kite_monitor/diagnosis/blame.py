@@ -40,7 +40,7 @@ class Mistake:
     index: int
     """Its sample of the attempt."""
     category: Category
-    story: str
+    phrase: str
     """What the gripper did, as the rest of a sentence."""
     goal: Goal
 
@@ -54,6 +54,6 @@ class Mistake:
             None if goal.position is None else vector(goal.position - hand.path[self.index]),
             None if goal.heading is None else vector(np.array([0, 0, goal.turn(self.index)])),
         )
-        description = f"The {f'{hand.arm} ' * name_arm}gripper {self.story}."
+        description = f"The {f'{hand.arm} ' * name_arm}gripper {self.phrase}."
         time_s = self.index / RATE_HZ
         return Failure(time_s, self.category, description, advise(correction), correction)

@@ -50,16 +50,16 @@ def by_events(
     for arm in [name for name in events if not _idle(events[name])] or list(events):
         side = f"{arm} " if len(events) > 1 else ""
         if _idle(events[arm]):
-            story, advice = _NEVER_MOVED.format(side=side), "Start the task."
-            failure = Failure(0.0, Category.NO_ACTION, story, advice, Correction(arm))
+            description, advice = _NEVER_MOVED.format(side=side), "Start the task."
+            failure = Failure(0.0, Category.NO_ACTION, description, advice, Correction(arm))
             failures += [failure] if known or asked else []
         elif event := _telling_event(events[arm], last_grasp_s, asked, known):
-            category, story, advice = _BY_EVENT[event.kind]
+            category, description, advice = _BY_EVENT[event.kind]
             if _may_be_a_drop(event, events[arm], episode.arms.get(arm, ArmTrack())):
-                story = _MET_AFTER_UNSEEN_START
+                description = _MET_AFTER_UNSEEN_START
             correction = Correction(arm, subgoal="grasp" if event.kind in GRIPPER_KINDS else None)
-            story = story.format(side=side)
-            failures.append(Failure(event.time_s, category, story, advice, correction))
+            description = description.format(side=side)
+            failures.append(Failure(event.time_s, category, description, advice, correction))
     return min(failures, key=lambda each: each.time_s, default=None)
 
 

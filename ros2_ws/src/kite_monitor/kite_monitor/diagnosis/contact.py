@@ -114,31 +114,31 @@ class Contact:
         if handled is not None and handled is not self.target:
             other = handled.named_beside(self.mention)
             if handled in self.out_of_turn:
-                story = f"went to the {other} when the {self.mention} was due"
-                return Mistake(attempt.start, Category.INCORRECT_SEQUENCE, story, goal)
-            story = f"went to the {other} instead of the {self.mention}"
-            return Mistake(attempt.start, Category.INCORRECT_TARGET, story, goal)
+                phrase = f"went to the {other} when the {self.mention} was due"
+                return Mistake(attempt.start, Category.INCORRECT_SEQUENCE, phrase, goal)
+            phrase = f"went to the {other} instead of the {self.mention}"
+            return Mistake(attempt.start, Category.INCORRECT_TARGET, phrase, goal)
         index, stopped = self._arrival(attempt)
         offset = self.hand.path[index] - self.aim
         across, turn = float(np.linalg.norm(offset[:2])), abs(goal.turn(index))
         did = "came down" if stopped else "closed"
-        category, story = Category.MISALIGNMENT, f"{did} {goal.missed_by(index)}"
+        category, phrase = Category.MISALIGNMENT, f"{did} {goal.missed_by(index)}"
         if turn > _ASKEW_RAD and across < NEAR_M:
             category = Category.ROTATION_ERROR
-            story = f"{did} {np.degrees(turn):.0f} degrees askew of the {self.mention}"
+            phrase = f"{did} {np.degrees(turn):.0f} degrees askew of the {self.mention}"
         elif not stopped and offset[2] > max(across, _DEEP_M):
             category = Category.PREMATURE_CLOSURE
         elif handled is None:
             category = Category.TRAJECTORY_DEVIATION
-        return Mistake(index, category, story, goal)
+        return Mistake(index, category, phrase, goal)
 
     def never_came(self, since: int) -> Mistake:
         """For a hand that made no try at all."""
         hand, goal = self.hand, self.goal
         index, rest = hand.closest(self.aim, since), hand.rests_from(since)
         if rest == since:
-            story = f"did not set off for the {self.mention}"
-            return Mistake(since, Category.NO_ACTION, story, goal)
+            phrase = f"did not set off for the {self.mention}"
+            return Mistake(since, Category.NO_ACTION, phrase, goal)
         near = np.linalg.norm(hand.path[index] - self.aim) < NEAR_M
         category = Category.MISALIGNMENT if near else Category.TRAJECTORY_DEVIATION
         return Mistake(index, category, f"ended its approach {goal.missed_by(index)}", goal)

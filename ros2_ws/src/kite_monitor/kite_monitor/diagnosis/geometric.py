@@ -11,7 +11,7 @@ import numpy as np
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.hypothesis import Hypothesis
-from kite_monitor.diagnosis.locator import Locator
+from kite_monitor.diagnosis.locator import ObjectLocator
 from kite_monitor.embedded.landmarks import candidates
 from kite_monitor.embedded.plan import Step
 from roboretry_core.failure import Category, Failure, Outcome
@@ -29,7 +29,7 @@ _CUT_SHORT_S = 0.5
 def by_geometry(
     steps: Sequence[Step],
     hands: Sequence[Hand],
-    locator: Locator,
+    locator: ObjectLocator,
     frame: str,
     known: Outcome | None,
 ) -> tuple[Outcome, Failure | None] | None:

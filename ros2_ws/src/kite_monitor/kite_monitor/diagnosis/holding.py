@@ -24,7 +24,7 @@ _QUARTER_TURN = np.pi / 2
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Assessment:
     """How a step, or the whole attempt, went."""
 
     outcome: Outcome
@@ -44,7 +44,7 @@ class Holding:
     destination: Landmark | None
     is_last: bool
 
-    def read(self) -> Reading:
+    def read(self) -> Assessment:
         follow = {
             "lift": self._lift,
             "carry": self._carry,
@@ -56,7 +56,7 @@ class Holding:
             return reading
         return replace(reading, mistake=self._cause(reading))
 
-    def _cause(self, shortfall: Reading) -> Mistake:
+    def _cause(self, shortfall: Assessment) -> Mistake:
         """What kept the hand from finishing. Often that lies back in the grasp."""
         contact, grip, verb = self.contact, self.grip, self.step.verb
         mention, off_centre = self.step.target, contact.off_centre(grip.start)
@@ -67,9 +67,9 @@ class Holding:
         if grip.ending is not EventKind.DROP and (verb in ("carry", "place") or not off_centre):
             slip = None  # A thing that stays in hand was only squaring up.
         if slip is not None and stirred < slip <= grip.end:
-            story = f"lost its hold of the {mention}"
-            story += f", after closing {contact.goal.missed_by(grip.start)}" * off_centre
-            return Mistake(slip, Category.CONTACT_INSTABILITY, story, contact.goal)
+            phrase = f"lost its hold of the {mention}"
+            phrase += f", after closing {contact.goal.missed_by(grip.start)}" * off_centre
+            return Mistake(slip, Category.CONTACT_INSTABILITY, phrase, contact.goal)
         if slip is not None or (off_centre and not (moved and verb in ("carry", "place"))):
             return contact.miss(self.attempt)
         if not moved and grip.ending:
@@ -78,11 +78,11 @@ class Holding:
         if shortfall.outcome is Outcome.FAILURE and goal.position is None:
             goal = contact.goal
         if not moved:
-            story = f"held the {mention} and went no further"
-            return Mistake(grip.start, Category.NO_ACTION, story, goal)
+            phrase = f"held the {mention} and went no further"
+            return Mistake(grip.start, Category.NO_ACTION, phrase, goal)
         if grip.ending and verb != "place" and shortfall.outcome is Outcome.FAILURE:
-            story = f"let go of the {mention} too soon"
-            return Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, goal)
+            phrase = f"let go of the {mention} too soon"
+            return Mistake(grip.end, Category.INCORRECT_SEQUENCE, phrase, goal)
         return replace(shortfall.mistake, goal=goal)
 
     def _parked(self, since: int) -> bool:
@@ -103,31 +103,31 @@ class Holding:
         headings = self.contact.hand.headings[self.grip.span]
         return float((headings - headings[0])[np.abs(headings - headings[0]).argmax()])
 
-    def _lift(self, lifted_m: tuple[float, float] = _LIFTED_M) -> Reading:
+    def _lift(self, lifted_m: tuple[float, float] = _LIFTED_M) -> Assessment:
         hand, mention = self.contact.hand, self.step.target
         heights = hand.path[self.grip.span, 2] - hand.path[self.grip.start, 2]
         index, risen = self.grip.start + int(heights.argmax()), float(heights.max())
         goal = Goal(hand, "lift", mention, self.contact.aim + np.array([0, 0, LIFT_M]))
-        story = f"held the {mention} but raised it {risen * 100:.1f} cm"
-        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        phrase = f"held the {mention} but raised it {risen * 100:.1f} cm"
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, phrase, goal)
         if risen > lifted_m[0] and self.contact.off_centre(self.grip.start):
             mistake = self.contact.miss(self.attempt)
         elif risen > lifted_m[0]:
-            story = f"rose without a firm hold of the {mention}"
+            phrase = f"rose without a firm hold of the {mention}"
             mistake = Mistake(
-                self.grip.start, Category.CONTACT_INSTABILITY, story, self.contact.goal
+                self.grip.start, Category.CONTACT_INSTABILITY, phrase, self.contact.goal
             )
-        return Reading(_grade(risen, *lifted_m), mistake, index)
+        return Assessment(_grade(risen, *lifted_m), mistake, index)
 
-    def _carry(self) -> Reading:
+    def _carry(self) -> Assessment:
         hand, grip = self.contact.hand, self.grip
         if self.destination is None or self.step.destination is None:
             return self._unlocated()
         spot = self.destination.aim("carry")
         goal = Goal(hand, "carry", self.step.destination, spot)
         index = hand.closest(spot, grip.start, grip.end + 1)
-        story = f"carried the {self.step.target} {goal.missed_by(index)}"
-        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        phrase = f"carried the {self.step.target} {goal.missed_by(index)}"
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, phrase, goal)
         gaps = np.linalg.norm(hand.path[grip.span] - spot, axis=1)
         # The object is as far from the destination as the tool, but for how it sits in the hand.
         seated = (hand.path[max(hand.seized(grip) - 1, grip.start)] - self.contact.aim) * [1, 0, 1]
@@ -137,9 +137,9 @@ class Holding:
         gap = float(carried[moment].min()) if grip.ending is EventKind.OPEN else carried.min()
         if gap > _ARRIVED_M[1] > gaps[moment].min() and self.contact.off_centre(grip.start):
             mistake = self.contact.miss(self.attempt)
-        return Reading(_grade(-gap, -_ARRIVED_M[0], -_ARRIVED_M[1]), mistake, index)
+        return Assessment(_grade(-gap, -_ARRIVED_M[0], -_ARRIVED_M[1]), mistake, index)
 
-    def _place(self) -> Reading:
+    def _place(self) -> Assessment:
         hand, grip, mention = self.contact.hand, self.grip, self.step.target
         if self.destination is None or self.step.destination is None:
             return self._unlocated()
@@ -149,27 +149,31 @@ class Holding:
         across, above = hand.across(spot)[index], hand.path[index, 2] - spot[2]
         there = across < NEAR_M / 2 and above < NEAR_M
         if there and grip.ending is None:
-            story = f"brought the {mention} to the {goal.target} but kept hold of it"
+            phrase = f"brought the {mention} to the {goal.target} but kept hold of it"
             goal = Goal(hand, "release", mention, spot)
-            return Reading(Outcome.UNKNOWN, Mistake(index, Category.NO_ACTION, story, goal), index)
+            return Assessment(
+                Outcome.UNKNOWN, Mistake(index, Category.NO_ACTION, phrase, goal), index
+            )
         category = Category.MISALIGNMENT if across < NEAR_M else Category.TRAJECTORY_DEVIATION
         if grip.ending and across < NEAR_M <= above:
             category = Category.INCORRECT_SEQUENCE
-        story = f"{'let go of' if grip.ending else 'carried'} the {mention} {goal.missed_by(index)}"
+        phrase = (
+            f"{'let go of' if grip.ending else 'carried'} the {mention} {goal.missed_by(index)}"
+        )
         outcome = _grade(-across, -2 * NEAR_M, -NEAR_M / 2)
         if outcome is Outcome.SUCCESS and not there:
             outcome = Outcome.UNKNOWN if grip.ending else Outcome.FAILURE
-        return Reading(outcome, Mistake(index, category, story, goal), index)
+        return Assessment(outcome, Mistake(index, category, phrase, goal), index)
 
-    def _unlocated(self) -> Reading:
+    def _unlocated(self) -> Assessment:
         """The destination was not seen, so any move may have been the right one."""
         goal = Goal(self.contact.hand, self.step.verb, self.step.destination or self.step.target)
-        story = f"did not bring the {self.step.target} to its place"
+        phrase = f"did not bring the {self.step.target} to its place"
         index = min(self.contact.hand.rests_from(self.grip.start), self.grip.end)
-        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
-        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, phrase, goal)
+        return Assessment(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
 
-    def _turn(self) -> Reading:
+    def _turn(self) -> Assessment:
         """Words give no angle, so a turn is a quarter, and half to take something off."""
         hand, grip, turned = self.contact.hand, self.grip, self._turned
         enough = _QUARTER_TURN * (2 if self.step.comes_off else 1)
@@ -181,20 +185,22 @@ class Holding:
         index = grip.start + int((np.abs(headings) >= abs(turned) - 0.03).argmax())
         heading = hand.headings[grip.start] + full_turn(self.step, turned)
         goal = Goal(hand, "turn", self.step.target, self.contact.target.aim("turn"), heading)
-        story = f"turned the {self.step.target} by only {abs(np.degrees(turned)):.0f} degrees"
+        phrase = f"turned the {self.step.target} by only {abs(np.degrees(turned)):.0f} degrees"
         outcome = _grade(abs(turned), 0.85 * enough, np.inf)
         if self.step.comes_off:
             outcome = Outcome.FAILURE
-        return Reading(outcome, Mistake(index, Category.ROTATION_ERROR, story, goal), index)
+        return Assessment(outcome, Mistake(index, Category.ROTATION_ERROR, phrase, goal), index)
 
-    def _work(self) -> Reading:
+    def _work(self) -> Assessment:
         """Nothing says where a door or a drawer ends, so the goal has no position."""
         hand, grip, verb = self.contact.hand, self.grip, self.step.verb
         index = min(hand.rests_from(grip.start), grip.end)
-        story = f"moved the {self.step.target} {self._travel * 100:.1f} cm, which did not {verb} it"
+        phrase = (
+            f"moved the {self.step.target} {self._travel * 100:.1f} cm, which did not {verb} it"
+        )
         goal = Goal(hand, verb, self.step.target)
-        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
-        return Reading(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
+        mistake = Mistake(index, Category.TRAJECTORY_DEVIATION, phrase, goal)
+        return Assessment(_grade(self._travel, _WORKED_M, np.inf), mistake, index)
 
 
 def full_turn(step: Step, turned: float) -> float:

@@ -13,8 +13,8 @@ from kite_monitor.diagnosis.blame import Goal, Mistake
 from kite_monitor.diagnosis.contact import NEAR_M, Contact, Try
 from kite_monitor.diagnosis.events import RATE_HZ
 from kite_monitor.diagnosis.hands import Grip, Hand
-from kite_monitor.diagnosis.holding import Holding, Reading
-from kite_monitor.diagnosis.locator import Locator
+from kite_monitor.diagnosis.holding import Assessment, Holding
+from kite_monitor.diagnosis.locator import ObjectLocator
 from kite_monitor.embedded.landmarks import Landmark, candidates
 from kite_monitor.embedded.plan import Step
 from kite_monitor.findings import EventKind
@@ -36,12 +36,12 @@ class Hypothesis:
     hands: Sequence[Hand]
     targets: Sequence[Landmark]
     scene: Sequence[Landmark]
-    locator: Locator
+    locator: ObjectLocator
     _made_good: list[Mistake] = field(default_factory=list)
     """Misses that a later try made up for. They still cost time."""
     _held: tuple[Contact, Grip] | None = None
 
-    def read(self) -> Reading:
+    def read(self) -> Assessment:
         since, doubted = 0, None
         for number, step in enumerate(self.steps):
             others = [each for each in self.targets if each is not self.targets[number]]
@@ -64,7 +64,7 @@ class Hypothesis:
             since = min(reading.index, hand.last)
         return doubted or reading
 
-    def _press(self, contact: Contact, since: int) -> Reading:
+    def _press(self, contact: Contact, since: int) -> Assessment:
         misses: list[Mistake] = []
         for attempt in contact.tries(since):
             handled = contact.handled(attempt)
@@ -72,12 +72,12 @@ class Hypothesis:
                 stuck = attempt.deepest - attempt.start > 2 * _BUSY
                 self._made_good += misses + [contact.miss(attempt)] * stuck
                 outcome = Outcome.SUCCESS if chance > 0.9 else Outcome.UNKNOWN
-                return Reading(outcome, [*misses, contact.miss(attempt)][0], attempt.end + 1)
+                return Assessment(outcome, [*misses, contact.miss(attempt)][0], attempt.end + 1)
             if attempt.start > since or not since:
                 misses.append(contact.miss(attempt))
             early = handled in self.targets[list(self.targets).index(contact.target) + 1 :]
             if early and handled and self._pressed(replace(contact, target=handled), attempt) > 0.5:
-                return Reading(Outcome.FAILURE, contact.miss(attempt), attempt.end)
+                return Assessment(Outcome.FAILURE, contact.miss(attempt), attempt.end)
         return self._unfinished(contact, since, misses)
 
     def _pressed(self, contact: Contact, attempt: Try) -> float:
@@ -93,7 +93,7 @@ class Hypothesis:
             by_light = logit(np.clip(lit, 0.01, 0.99))
         return float(expit(np.clip((_PRESSED_M - lowest) / 0.001, -3, 3) + by_light))
 
-    def _grasp(self, step: Step, contact: Contact, since: int, is_last: bool) -> Reading:
+    def _grasp(self, step: Step, contact: Contact, since: int, is_last: bool) -> Assessment:
         reading = self._follow_holds(step, contact, since, is_last)
         if step.verb not in jointed.VERBS or reading.outcome is Outcome.SUCCESS:
             return reading
@@ -102,7 +102,7 @@ class Hypothesis:
         mistake = jointed.blame_holds(step, contact, sorted(holds, key=lambda it: it.start))
         return replace(reading, mistake=mistake or reading.mistake)
 
-    def _follow_holds(self, step: Step, contact: Contact, since: int, is_last: bool) -> Reading:
+    def _follow_holds(self, step: Step, contact: Contact, since: int, is_last: bool) -> Assessment:
         places = candidates(self.scene, step.destination) if step.destination else {}
         destination = next((each for each in places if each is not contact.target), None)
         misses: list[Mistake] = []
@@ -127,7 +127,7 @@ class Hypothesis:
                 best = reading if arrived else replace(reading, mistake=misses[0])
         return best or self._unfinished(contact, since, misses)
 
-    def _take_over(self, contact: Contact, since: int, giver: Contact, given: Grip) -> Reading:
+    def _take_over(self, contact: Contact, since: int, giver: Contact, given: Grip) -> Assessment:
         """One hand takes what another holds, which must then, and only then, let go."""
         part = self.locator.locate_held(contact.mention, giver.hand, contact.hand, given, since)
         contact = replace(contact, target=part or contact.target, out_of_turn=[])
@@ -138,27 +138,27 @@ class Hypothesis:
                 misses.append(contact.miss(attempt))
             elif given.ending is None:
                 if earlier := (misses or self._made_good) * (hand.last - grip.start < 2 * _BUSY):
-                    return Reading(Outcome.FAILURE, earlier[0], hand.last)
+                    return Assessment(Outcome.FAILURE, earlier[0], hand.last)
                 if contact.off_centre(grip.start):
-                    return Reading(Outcome.FAILURE, contact.miss(attempt), hand.last)
+                    return Assessment(Outcome.FAILURE, contact.miss(attempt), hand.last)
                 goal = Goal(giver.hand, "release", giver.mention, giver.hand.path[grip.start])
-                story = f"kept hold of the {giver.mention} after the other had taken it"
-                mistake = Mistake(grip.start, Category.NO_ACTION, story, goal)
-                return Reading(Outcome.FAILURE, mistake, hand.last)
+                phrase = f"kept hold of the {giver.mention} after the other had taken it"
+                mistake = Mistake(grip.start, Category.NO_ACTION, phrase, goal)
+                return Assessment(Outcome.FAILURE, mistake, hand.last)
             elif grip.start <= given.end:
-                story = f"did not keep hold of the {contact.mention}"
+                phrase = f"did not keep hold of the {contact.mention}"
                 index = grip.end if grip.ending else given.end
-                mistake = Mistake(index, _lost(grip), story, contact.goal)
+                mistake = Mistake(index, _lost(grip), phrase, contact.goal)
                 self._held = contact, grip
                 kept = grip.ending is None
-                return Reading(Outcome.SUCCESS if kept else Outcome.FAILURE, mistake, given.end)
+                return Assessment(Outcome.SUCCESS if kept else Outcome.FAILURE, mistake, given.end)
         slip = giver.hand.slip(replace(given, start=max(given.start, since - _BUSY)))
         index = given.end if slip is None else slip
         if (given.ending or slip) and not (misses and misses[0].index < index):
             category = _lost(given) if slip is None else Category.CONTACT_INSTABILITY
-            story = f"{'let go of' if slip is None else 'lost its hold of'} the {giver.mention}"
-            story += " before the other had taken it"
-            return Reading(Outcome.FAILURE, Mistake(index, category, story, giver.goal), since)
+            phrase = f"{'let go of' if slip is None else 'lost its hold of'} the {giver.mention}"
+            phrase += " before the other had taken it"
+            return Assessment(Outcome.FAILURE, Mistake(index, category, phrase, giver.goal), since)
         return self._unfinished(contact, since, misses)
 
     @staticmethod
@@ -175,14 +175,14 @@ class Hypothesis:
             return False
         return hand.last - max([hand.rests_from(), *(grip.start for grip in hand.grips)]) < _BUSY
 
-    def _unfinished(self, contact: Contact, since: int, misses: Sequence[Mistake]) -> Reading:
+    def _unfinished(self, contact: Contact, since: int, misses: Sequence[Mistake]) -> Assessment:
         """The step's first miss; or, if it was on its way, the miss that used up the time."""
         hand = contact.hand
         first = misses[0] if misses else contact.never_came(since)
         late = hand.last - first.index < 1.5 * _BUSY and self._out_of_time(hand)
         if self._made_good and (late or hand.last - since < 2 * _BUSY):
             first = self._made_good[0]
-        return Reading(Outcome.FAILURE, first, hand.last)
+        return Assessment(Outcome.FAILURE, first, hand.last)
 
 
 def _regrasps(grip: Grip, holds: Sequence[Grip], contact: Contact) -> bool:

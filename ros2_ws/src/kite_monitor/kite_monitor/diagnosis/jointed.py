@@ -49,13 +49,13 @@ def _lost(contact: Contact, grip: Grip) -> Mistake | None:
     held = stirred - grip.start + int(firm[stirred - grip.start :].argmax())
     if not firm[held:].all() or grip.ending is EventKind.DROP:
         index = min(grip.start + held + int(np.append(firm[held:], False).argmin()), grip.end)
-        story = f"lost its hold of the {mention}"
+        phrase = f"lost its hold of the {mention}"
         if contact.off_centre(grip.start):
-            story += f", after closing {contact.goal.missed_by(grip.start)}"
-        return Mistake(index, Category.CONTACT_INSTABILITY, story, contact.goal)
+            phrase += f", after closing {contact.goal.missed_by(grip.start)}"
+        return Mistake(index, Category.CONTACT_INSTABILITY, phrase, contact.goal)
     if grip.ending:
-        story = f"let go of the {mention} too soon"
-        return Mistake(grip.end, Category.INCORRECT_SEQUENCE, story, contact.goal)
+        phrase = f"let go of the {mention} too soon"
+        return Mistake(grip.end, Category.INCORRECT_SEQUENCE, phrase, contact.goal)
     return None
 
 
@@ -84,13 +84,13 @@ def _turn(step: Step, contact: Contact, grips: Sequence[Grip]) -> tuple[int, Mis
     if step.comes_off and freed[-1]:
         index = samples[int(freed.argmax())]
         goal = Goal(hand, "lift", mention, contact.aim + np.array([0, 0, LIFT_M]))
-        story = f"turned the {mention} free but did not lift it off"
-        return index, Mistake(index, Category.TRAJECTORY_DEVIATION, story, goal)
+        phrase = f"turned the {mention} free but did not lift it off"
+        return index, Mistake(index, Category.TRAJECTORY_DEVIATION, phrase, goal)
     best = _furthest(onward, _AS_FAR_RAD, samples, grips[-1])
     heading = float(hand.headings[samples[best]] + whole - turned[best])
     goal = Goal(hand, "turn", mention, contact.target.aim("turn"), heading)
-    story = f"turned the {mention} by only {abs(np.degrees(turned[best])):.0f} degrees"
-    return samples[0], Mistake(samples[best], Category.ROTATION_ERROR, story, goal)
+    phrase = f"turned the {mention} by only {abs(np.degrees(turned[best])):.0f} degrees"
+    return samples[0], Mistake(samples[best], Category.ROTATION_ERROR, phrase, goal)
 
 
 def _swing(step: Step, contact: Contact, grips: Sequence[Grip]) -> tuple[int, Mistake]:
@@ -99,6 +99,6 @@ def _swing(step: Step, contact: Contact, grips: Sequence[Grip]) -> tuple[int, Mi
     samples = _firm_samples(hand, grips)
     moved = np.linalg.norm(hand.path[samples] - hand.path[samples[0]], axis=1)
     best = _furthest(moved, _AS_FAR_M, samples, grips[-1])
-    story = f"moved the {step.target} {moved[best] * 100:.1f} cm, which did not {step.verb} it"
+    phrase = f"moved the {step.target} {moved[best] * 100:.1f} cm, which did not {step.verb} it"
     goal = contact.goal if len(grips) > 1 else Goal(hand, step.verb, step.target)
-    return samples[0], Mistake(samples[best], Category.TRAJECTORY_DEVIATION, story, goal)
+    return samples[0], Mistake(samples[best], Category.TRAJECTORY_DEVIATION, phrase, goal)

@@ -9,7 +9,7 @@ from kite_monitor.diagnosis.by_events import by_events
 from kite_monitor.diagnosis.events import clock, find_events
 from kite_monitor.diagnosis.geometric import by_geometry
 from kite_monitor.diagnosis.hands import Hand
-from kite_monitor.diagnosis.locator import Locator
+from kite_monitor.diagnosis.locator import ObjectLocator
 from kite_monitor.embedded.plan import plan
 from kite_monitor.findings import Event, EventKind, Findings
 from kite_monitor.task import Course
@@ -67,7 +67,7 @@ def locator_for(
     profile: Profile | None,
     detector: EmbeddedDetector | None = None,
     events: Mapping[str, Sequence[Event]] | None = None,
-) -> Locator | None:
+) -> ObjectLocator | None:
     """None unless the embedded detector serves the robot, and every tool was tracked throughout."""
     if not (profile and profile.uses_embedded_detector):
         return None
@@ -76,7 +76,7 @@ def locator_for(
     hands = [hand for hand in tracked if hand]
     if not hands or len(hands) < len(tracked):
         return None
-    return Locator(episode, hands, detector or shipped_detector())
+    return ObjectLocator(episode, hands, detector or shipped_detector())
 
 
 def _hints(episode: Episode, timeline: Sequence[Event]) -> Iterator[str]:

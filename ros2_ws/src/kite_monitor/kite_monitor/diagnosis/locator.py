@@ -29,7 +29,7 @@ _SEEN_WELL_M = 0.24
 _SAME_THING_M = 0.035
 
 
-class Locator:
+class ObjectLocator:
     """Reads each frame at most once."""
 
     def __init__(self, episode: Episode, hands: Sequence[Hand], detector: EmbeddedDetector) -> None:

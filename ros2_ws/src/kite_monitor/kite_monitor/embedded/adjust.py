@@ -33,9 +33,9 @@ def corrected(view: View, errors: Errors) -> Pose:
 
 
 def adjust(
-    views: Sequence[View], tracks: Sequence[Sequence[Bearing]], tops: Floats, errors: Errors
+    views: Sequence[View], tracks: Sequence[Sequence[Bearing]], top_points: Floats, errors: Errors
 ) -> tuple[Floats, Errors]:
-    """Better `tops` [tracks, 3] and `errors`, by reweighted Gauss-Newton steps from these."""
+    """Better `top_points` [tracks, 3] and `errors`, by reweighted Gauss-Newton steps from these."""
     cameras = sorted({view.camera for view in views})
     bearings = [bearing for track in tracks for bearing in track]
     owners = np.array([index for index, track in enumerate(tracks) for _ in track], int)
@@ -56,9 +56,13 @@ def adjust(
     camera = np.array([cameras.index(view.camera) for view in seers], int)
     rows, points, split = np.arange(len(camera)), len(rays), 6 * len(cameras)
 
-    prior = np.concatenate([np.tile(_CAMERA, len(cameras)), np.full(tops.size, _TOP_M)]) ** -2.0
-    expected = np.concatenate([np.zeros(split), tops.ravel()])
-    unknowns = np.concatenate([*(errors.get(name, np.zeros(6)) for name in cameras), tops.ravel()])
+    prior = (
+        np.concatenate([np.tile(_CAMERA, len(cameras)), np.full(top_points.size, _TOP_M)]) ** -2.0
+    )
+    expected = np.concatenate([np.zeros(split), top_points.ravel()])
+    unknowns = np.concatenate(
+        [*(errors.get(name, np.zeros(6)) for name in cameras), top_points.ravel()]
+    )
     for outlier in _OUTLIERS[2:] if len(tracks) and len(ranged) else _OUTLIERS:
         shifts, turns = np.hsplit(unknowns[:split].reshape(-1, 6), 2)
         undo = Rotation.from_rotvec(-turns).as_matrix()[camera]
@@ -69,10 +73,11 @@ def adjust(
         by_camera = np.zeros((len(rows), 3, len(cameras), 6))
         by_camera[rows[:points], :, camera[:points], :3] = -undo[:points]
         by_camera[rows, :, camera, 3:] = np.cross(np.eye(3), optical[:, None])
-        by_top = np.zeros((len(rows), 3, len(tops), 3))
+        by_top = np.zeros((len(rows), 3, len(top_points), 3))
         by_top[rows[: len(owners)], :, owners] = undo[: len(owners)] @ axes.transpose(0, 2, 1)
         slopes = np.concatenate(
-            [by_camera.reshape(len(rows), 3, split), by_top.reshape(len(rows), 3, tops.size)], 2
+            [by_camera.reshape(len(rows), 3, split), by_top.reshape(len(rows), 3, top_points.size)],
+            2,
         )
 
         depths = np.maximum(optical[:points, 2:], 0.02)

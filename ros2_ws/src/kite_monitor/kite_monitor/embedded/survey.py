@@ -69,13 +69,17 @@ def survey(views: Sequence[View], untouched: Callable[[Floats | None], int]) -> 
         return Survey([], {})
     _, errors = adjust(views, [], np.zeros((0, 3)), {})
     tracks = [track for track in _associate(views, errors, untouched) if track.pinned]
-    tops = np.reshape([track.point for track in tracks], (-1, 3))
-    tops, errors = adjust(views, [track.members for track in tracks], tops, errors)
-    if len(kept := _join_twins(tracks, tops)) < len(tracks):
+    top_points = np.reshape([track.point for track in tracks], (-1, 3))
+    top_points, errors = adjust(views, [track.members for track in tracks], top_points, errors)
+    if len(kept := _join_twins(tracks, top_points)) < len(tracks):
         tracks = [tracks[index] for index in kept]
-        tops, errors = adjust(views, [track.members for track in tracks], tops[kept], errors)
+        top_points, errors = adjust(
+            views, [track.members for track in tracks], top_points[kept], errors
+        )
     poses = {view: corrected(view, errors) for view in views}
-    return Survey([_landmark(*each, poses) for each in zip(tracks, tops, strict=True)], errors)
+    return Survey(
+        [_landmark(*each, poses) for each in zip(tracks, top_points, strict=True)], errors
+    )
 
 
 def _guess(bearing: Bearing, pose: Pose) -> tuple[Floats, Floats]:
@@ -110,7 +114,7 @@ def _associate(
     return tracks
 
 
-def _join_twins(tracks: Sequence[_Track], tops: Floats) -> list[int]:
+def _join_twins(tracks: Sequence[_Track], top_points: Floats) -> list[int]:
     """Cameras that are far off can each start a track of one object; the fit then shows it."""
     kept: list[int] = []
     for index in sorted(range(len(tracks)), key=lambda each: -len(tracks[each].members)):
@@ -118,7 +122,7 @@ def _join_twins(tracks: Sequence[_Track], tops: Floats) -> list[int]:
         for other in kept:
             twin = tracks[other]
             together = any(bearing.view in views for bearing in twin.members)
-            gap = np.linalg.norm(tops[index] - tops[other])
+            gap = np.linalg.norm(top_points[index] - top_points[other])
             if twin.kind == track.kind and gap < (_TWINS_M if together else _UNSEEN_TWINS_M):
                 twin.members += track.members
                 break

@@ -13,7 +13,14 @@ from kite_monitor.evidence.bundle import Evidence
 from kite_monitor.evidence.drawing import draw_overlay
 from kite_monitor.evidence.keyframe import Keyframe, SceneObject, keyframe_tag
 from kite_monitor.evidence.perception import Perception, choose_models
-from kite_monitor.evidence.scene import Tracker, contact_token, image_size, locate, reach_of, relate
+from kite_monitor.evidence.scene import (
+    ObjectTracker,
+    contact_token,
+    image_size,
+    locate,
+    reach_of,
+    relate,
+)
 from kite_monitor.evidence.selection import select_keyframes
 from kite_monitor.findings import Findings
 from roboretry_core.profile import Profile
@@ -76,7 +83,7 @@ class EvidenceBuilder:
         )
 
     def _scenes(self, frames: list[Frame], instruction: str, metric: bool) -> list[Scene]:
-        tracker = Tracker()
+        tracker = ObjectTracker()
         scenes = []
         for frame in frames:
             detections = self._perception.detect(frame, instruction)

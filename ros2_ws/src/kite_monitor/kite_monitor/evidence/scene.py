@@ -90,7 +90,7 @@ def _level(camera: Pose) -> Floats:
     return np.array([right, down, np.cross(right, down)])
 
 
-class Tracker:
+class ObjectTracker:
     """Gives ids to each keyframe's detections in turn.
 
     Keyframes can be seconds apart, so an object may reappear anywhere. Those that stayed put keep

@@ -11,7 +11,7 @@ from kite_monitor.alarms.signals.stall import Stall
 from kite_monitor.live.events import Warned
 from kite_monitor.live.lane import Tell
 from kite_monitor.live.review import Case
-from kite_monitor.live.session import Attempt, Session
+from kite_monitor.live.session import Session, WatchedAttempt
 from kite_monitor.live.stamps import Restamper
 from kite_monitor.tracking import HandState
 from roboretry_core.config import Settings
@@ -43,10 +43,10 @@ class Alone(Session):
         self.ask: Callable[[], None] | None = None
         """Asks for the verdict on an attempt that has ended, which `decide` then brings."""
         self._marked = marked
-        self._asked: Attempt | None = None
+        self._asked: WatchedAttempt | None = None
         self._undecided: Case | None = None
         """Its data, cut at once so that the wait for the verdict thins none of it."""
-        self._joint_topics = {it for it, role in self._assembler.topics.items() if role == "joints"}
+        self._joint_topics = {it for it, role in self._buffer.topics.items() if role == "joints"}
         self._least_motion = settings.section("recordings", RecordingsConfig).joint_motion
         self._history = round(self._config.history_s * NS)
         self._numbers = itertools.count(1)
@@ -117,7 +117,7 @@ class Alone(Session):
         return [f"{topic} is silent" for topic in self._silent(now)]
 
     @property
-    def _running(self) -> Attempt | None:
+    def _running(self) -> WatchedAttempt | None:
         return self._watched if self._watched and self._watched.end is None else None
 
     def _has_come_to_rest(self) -> bool:
@@ -139,27 +139,27 @@ class Alone(Session):
         return [it for it in self._streams if self._heard.get(it, _DISCOVERY_S) < since]
 
     def _open(self, start: int) -> str:
-        attempt = Attempt(str(next(self._numbers)), self.instruction, start)
+        attempt = WatchedAttempt(str(next(self._numbers)), self.instruction, start)
         self._begin(attempt)
         return attempt.id
 
     def _moves(self, topic: str, message: Message) -> bool:
         moved = False
-        with contextlib.suppress(BadMessage):  # The assembler has counted it.
+        with contextlib.suppress(BadMessage):  # The message buffer has counted it.
             for name, position in joint_positions(message).items():
                 anchor = self._anchors.setdefault((topic, name), position)
                 if abs(position - anchor) > self._least_motion:
                     self._anchors[topic, name], moved = position, True
         return moved
 
-    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
+    def _watch(self, attempt: WatchedAttempt, topic: str, message: Message) -> None:
         if not self._stamps.in_doubt:  # A restarted simulator's arm would seem to leap.
             super()._watch(attempt, topic, message)
 
     def _reached(self) -> int:
         return self._now
 
-    def _after_alarm(self, attempt: Attempt, now: float) -> None:
+    def _after_alarm(self, attempt: WatchedAttempt, now: float) -> None:
         stalled = attempt.alarm and attempt.alarm.signal == Stall.name
         # A policy that is slower than its demonstrations may be on its way to a success.
         guessed = self.watcher.follower and not (attempt.alarm and attempt.alarm.calibrated)
@@ -168,7 +168,7 @@ class Alone(Session):
         else:
             self.stop(now)
 
-    def _owns(self, attempt: Attempt, command: Message) -> bool:
+    def _owns(self, attempt: WatchedAttempt, command: Message) -> bool:
         """The user's policy cannot know our ids."""
         return attempt.spans(stamp_of(command))
 
@@ -178,12 +178,12 @@ class Alone(Session):
         else:
             super()._hand_over(case)
 
-    def _case(self, attempt: Attempt, end: int) -> Case:
+    def _case(self, attempt: WatchedAttempt, end: int) -> Case:
         since = end - self._config.max_gap_s * NS
         alive = tuple(topic for topic in self._streams if self._latest.get(topic, 0) >= since)
         return replace(super()._case(attempt, end), alive=alive)
 
-    def _kept_from(self, attempt: Attempt, end: int) -> int:
+    def _kept_from(self, attempt: WatchedAttempt, end: int) -> int:
         return max(attempt.start, end - self._history)
 
     def _trim(self) -> None:

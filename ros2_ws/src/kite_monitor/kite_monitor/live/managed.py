@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from kite_monitor.live.events import Blinded
-from kite_monitor.live.instants import Instants
 from kite_monitor.live.lane import Tell
-from kite_monitor.live.session import COMMANDS, Attempt, Session
+from kite_monitor.live.lockstep_order import LockstepOrder
+from kite_monitor.live.session import COMMANDS, Session, WatchedAttempt
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
@@ -23,7 +23,7 @@ class Managed(Session):
         if state.end_ns is None:
             self._closing, self._newest = None, 0
             self._latest.clear()
-            self._begin(Attempt(state.attempt_id, state.instruction, state.start_ns))
+            self._begin(WatchedAttempt(state.attempt_id, state.instruction, state.start_ns))
         elif attempt and attempt.id == state.attempt_id:
             if attempt.end is None:
                 self._end(attempt, state.end_ns, now)
@@ -34,7 +34,7 @@ class Managed(Session):
 
 
 class Replayed(Managed):
-    """A bag's stamps were mended as it was read, and its messages come at no steady pace."""
+    """A bag's stamps were corrected as it was read, and its messages come at no steady pace."""
 
     def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
         super().__init__(settings, profile, tell)
@@ -46,7 +46,7 @@ class InLockstep(Managed):
 
     def __init__(self, settings: Settings, profile: Profile, tell: Tell) -> None:
         super().__init__(settings, profile, tell)
-        self._instants: Instants | None = None
+        self._order: LockstepOrder | None = None
         # A simulator's every sample is true, and each instant needs its own.
         self._stamps = self._screen = None
         self._ticks = Ticks(profile.rate_hz)
@@ -59,7 +59,7 @@ class InLockstep(Managed):
         if state.end_ns is not None:
             super().on_state(state, now)
             return
-        self._assembler.forget()  # An earlier clock may have run past this attempt's start.
+        self._buffer.forget()  # An earlier clock may have run past this attempt's start.
         self._early.clear()
         super().on_state(state, now)
         for topic, message in self._ticks.begin(state.start_ns):
@@ -73,18 +73,18 @@ class InLockstep(Managed):
             self._tell(Blinded(attempt.id, self._newest, "; ".join(faults)))
 
     def faults(self, now: float) -> list[str]:
-        if self._instants is None or now - self._heard_at < self._config.silence_s:
+        if self._order is None or now - self._heard_at < self._config.silence_s:
             return []
-        return [f"no data for {topic}" for topic in self._instants.overdue()]
+        return [f"no data for {topic}" for topic in self._order.overdue()]
 
-    def _begin(self, attempt: Attempt) -> None:
-        self._instants = Instants(self._profile, attempt.start)
+    def _begin(self, attempt: WatchedAttempt) -> None:
+        self._order = LockstepOrder(self._profile, attempt.start)
         super()._begin(attempt)
 
-    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
-        assert self._instants is not None
-        self._instants.add(topic, message)
-        for stamp, messages in self._instants.whole():
+    def _watch(self, attempt: WatchedAttempt, topic: str, message: Message) -> None:
+        assert self._order is not None
+        self._order.add(topic, message)
+        for stamp, messages in self._order.whole():
             for each in messages:
-                self._feed.add(*each)
+                self._converter.add(*each)
             self._report(attempt, stamp)

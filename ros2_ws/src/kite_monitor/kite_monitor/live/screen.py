@@ -1,4 +1,4 @@
-"""Drops joint states that no arm could have reached, as the assembler does with hindsight."""
+"""Drops joint states that no arm could have reached, as the message buffer does with hindsight."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from types import SimpleNamespace
 
-from roboretry_core.messages.assembler import Role
 from roboretry_core.messages.joints import JointScreen
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import Role
 from roboretry_core.messages.standard import BadMessage, Message, joint_positions
 
 _KEPT = 32
@@ -31,7 +31,7 @@ class Screen:
         try:
             positions = self._joints[topic].take(stamp, joint_positions(message))
         except BadMessage:
-            return message  # The assembler has counted it.
+            return message  # The message buffer has counted it.
         if positions is None:
             self._ignored.append(stamp)
             return None

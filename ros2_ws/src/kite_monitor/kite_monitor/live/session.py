@@ -8,8 +8,8 @@ from functools import partial
 
 from kite_monitor.alarms import Alarm, AlarmsConfig, Watcher
 from kite_monitor.live.annotate import annotate
+from kite_monitor.live.converter import MessageConverter
 from kite_monitor.live.events import Alarmed, Scored
-from kite_monitor.live.feed import Feed
 from kite_monitor.live.lane import Lane, Tell
 from kite_monitor.live.review import Case, Reviewer
 from kite_monitor.live.screen import Screen
@@ -18,7 +18,7 @@ from kite_monitor.tracking.moment import NO_TASK
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
-from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.profile import Profile
@@ -34,7 +34,7 @@ _EARLY_SENSORS, _EARLY_COMMANDS = 256, 10_000
 
 
 @dataclass
-class Attempt:
+class WatchedAttempt:
     id: str
     instruction: str
     start: int
@@ -66,13 +66,13 @@ class Session:
         """Whether anyone looks at reviews, and at the live image."""
         self._profile, self._tell = profile, tell
         self._config = settings.section("ros", RosConfig)
-        self._assembler = Assembler(profile)
-        self.notes = self._assembler.notes
-        self.tools = self._assembler.tools
-        self._feed = Feed(self.watcher, profile, self.tools, self.notes)
+        self._buffer = MessageBuffer(profile)
+        self.notes = self._buffer.notes
+        self.tools = self._buffer.tools
+        self._converter = MessageConverter(self.watcher, profile, self.tools, self.notes)
         self._reviewer = Reviewer(settings, profile, tell, patient=patient)
         self._drawing = Lane(tell)
-        roles = self._assembler.topics
+        roles = self._buffer.topics
         self._stamps: Restamper | None = Restamper(roles, self.notes)
         self._screen: Screen | None = Screen(roles)
         self.sensors = [topic for topic, role in roles.items() if role != "actions"]
@@ -84,8 +84,8 @@ class Session:
         self._timeless = {topics.TF_STATIC, *self._infos}
         self._early: deque[tuple[str, Message]] = deque(maxlen=_EARLY_SENSORS)
         self._commands: deque[tuple[str, Message]] = deque(maxlen=_EARLY_COMMANDS)
-        self._watched: Attempt | None = None
-        self._closing: Attempt | None = None
+        self._watched: WatchedAttempt | None = None
+        self._closing: WatchedAttempt | None = None
         """It has ended, and waits for the last of its messages."""
         self._latest: dict[str, int] = {}
         self._heard: dict[str, float] = {}
@@ -97,10 +97,10 @@ class Session:
     def hear(self, topic: str, message: Message, received: int, now: float) -> None:
         """A message of one of `sensors`, of `COMMANDS`, or of /clock."""
         stamps = None if topic in self._timeless or topic == topics.CLOCK else self._stamps
-        if stamps and stamps.mend(topic, message, received):
+        if stamps and stamps.restamp(topic, message, received):
             self._clock_jumped()
         if topic in self.sensors:
-            self._assembler.add(topic, message, received)
+            self._buffer.add(topic, message, received)
         if (
             believed := self._screen.believed(topic, message) if self._screen else message
         ) is not None:
@@ -117,7 +117,7 @@ class Session:
         elif topic not in self._timeless:
             self._newest = max(self._newest, stamp)
         if topic in self.sensors:
-            self._feed.calibrate(topic, message)
+            self._converter.calibrate(topic, message)
             self._early.append((topic, message))
             self._heard[topic] = now
         if self._closing is None or (stamp and self._closing.spans(stamp)):
@@ -144,26 +144,26 @@ class Session:
         self._reviewer.settle(limit_s)
         self._drawing.settle(limit_s)
 
-    def _begin(self, attempt: Attempt) -> None:
+    def _begin(self, attempt: WatchedAttempt) -> None:
         self._watched, self._scored_s = attempt, None
-        self._feed.start(attempt.instruction, attempt.start)
+        self._converter.start(attempt.instruction, attempt.start)
         self._forget(min(attempt.start, (self._closing or attempt).start))
         for topic, message in sorted((*self._commands, *self._early), key=_stamp):
             if attempt.spans(stamp := stamp_of(message)):
                 self._route(topic, message, stamp)
 
-    def _end(self, attempt: Attempt, end: int, now: float) -> None:
+    def _end(self, attempt: WatchedAttempt, end: int, now: float) -> None:
         attempt.end, self._closing, self._heard_at = end, attempt, now
 
     def _reached(self) -> int:
         """How far the attempt has come."""
         return min((self._latest.get(topic, 0) for topic in self._streams), default=0)
 
-    def _after_alarm(self, attempt: Attempt, now: float) -> None:
+    def _after_alarm(self, attempt: WatchedAttempt, now: float) -> None:
         if self.shown:
             self._reviewer.submit(self._case(attempt, self._reached()))
 
-    def _owns(self, attempt: Attempt, command: Message) -> bool:
+    def _owns(self, attempt: WatchedAttempt, command: Message) -> bool:
         return bool(command.attempt_id == attempt.id)
 
     def _route(self, topic: str, message: Message, stamp: int) -> None:
@@ -172,7 +172,7 @@ class Session:
             for owner in (self._closing, self._watched):
                 if owner and self._owns(owner, message):
                     owner.executed += 1
-                    self._assembler.add(topic, message, stamp)
+                    self._buffer.add(topic, message, stamp)
                     break
         attempt = self._watched
         if attempt is None or not attempt.spans(stamp):
@@ -180,13 +180,13 @@ class Session:
         if topic not in COMMANDS or self._owns(attempt, message):
             self._watch(attempt, topic, message)
 
-    def _watch(self, attempt: Attempt, topic: str, message: Message) -> None:
-        self._feed.add(topic, message)
+    def _watch(self, attempt: WatchedAttempt, topic: str, message: Message) -> None:
+        self._converter.add(topic, message)
         if (time_s := self.watcher.time_s) is not None and time_s != self._scored_s:
             self._scored_s = time_s
             self._report(attempt, attempt.start + round(time_s * NS))
 
-    def _report(self, attempt: Attempt, stamp: int) -> None:
+    def _report(self, attempt: WatchedAttempt, stamp: int) -> None:
         for alarm in self.watcher.alarms:
             if alarm not in attempt.told:
                 attempt.told += (alarm,)
@@ -198,10 +198,10 @@ class Session:
         step = watcher.follower.model.describe_step(task.step) if watcher.follower else ""
         scored = Scored(attempt.id, stamp, dict(watcher.scores), attempt.alarm, step, task)
         self._tell(scored)
-        if self.drawn and self._feed.view:
-            self._drawing.submit(partial(annotate, self._feed.view, scored))
+        if self.drawn and self._converter.view:
+            self._drawing.submit(partial(annotate, self._converter.view, scored))
 
-    def _arrived(self, attempt: Attempt, now: float) -> bool:
+    def _arrived(self, attempt: WatchedAttempt, now: float) -> bool:
         """Whether all that will come of an attempt that has ended is here."""
         end = attempt.end or 0
         passed = self._newest > end + self._config.max_gap_s * NS
@@ -213,7 +213,7 @@ class Session:
             and all(topic in self._heard for topic in self._infos)
         )
 
-    def _close(self, attempt: Attempt) -> None:
+    def _close(self, attempt: WatchedAttempt) -> None:
         end, self._closing = attempt.end or 0, None
         attempt.lost += (topics.EXECUTED_ACTION,) * (attempt.executed < attempt.steps)
         self._hand_over(self._case(attempt, end))
@@ -223,11 +223,11 @@ class Session:
     def _hand_over(self, case: Case) -> None:
         self._reviewer.submit(case)
 
-    def _case(self, attempt: Attempt, end: int) -> Case:
+    def _case(self, attempt: WatchedAttempt, end: int) -> Case:
         return Case(
             attempt.id,
             attempt.instruction,
-            self._assembler.timelines()[-1],
+            self._buffer.timelines()[-1],
             attempt.start,
             self._kept_from(attempt, end),
             end,
@@ -237,12 +237,12 @@ class Session:
             lost=attempt.lost,
         )
 
-    def _kept_from(self, attempt: Attempt, end: int) -> int:
+    def _kept_from(self, attempt: WatchedAttempt, end: int) -> int:
         return attempt.start
 
     def _forget(self, before: int | None) -> None:
         """Drop what is stamped before this time, or all."""
-        self._assembler.forget(before)
+        self._buffer.forget(before)
         for held in (self._early, self._commands):
             kept = [it for it in held if before is not None and _stamp(it) >= before]
             held.clear()

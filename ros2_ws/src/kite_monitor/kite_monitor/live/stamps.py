@@ -8,9 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from roboretry_core.messages import clocks
-from roboretry_core.messages.assembler import Role
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import Role
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.messages.streams import OTHER_CLOCK
 
@@ -42,7 +42,7 @@ class Restamper:
         """The last stamp was either wrong, or the first after a jump."""
         return self._behind > 0
 
-    def mend(self, topic: str, message: Message, received: int) -> bool:
+    def restamp(self, topic: str, message: Message, received: int) -> bool:
         """Put the message's stamp on the robot's clock. True if that clock has jumped back."""
         jumped = self.can_place(topic) and self._check(topic, message, received)
         if jumped:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from kite_monitor.locating.paths import Path
 from kite_monitor.task.pictures import from_jpeg, shrink, to_jpeg
-from kite_monitor.task.sample import Sample, camera_channel
+from kite_monitor.task.trajectory import Trajectory, camera_channel
 from kite_monitor.tracking import RATE_HZ
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.geometry import Pose
@@ -28,9 +28,9 @@ class Scene:
         paths = {name: Path.of(arm, episode.duration_s) for name, arm in episode.arms.items()}
         return cls({name: it for name, it in paths.items() if it}, episode.cameras)
 
-    def kept(self, sample: Sample) -> Scene:
+    def kept(self, trajectory: Trajectory) -> Scene:
         """With the pictures that the task model keeps, so that the recording may be closed."""
-        rows = {name: sample.channels.get(camera_channel(name)) for name in self.cameras}
+        rows = {name: trajectory.channels.get(camera_channel(name)) for name in self.cameras}
         jpegs = {name: _Jpegs(it.moments / RATE_HZ, it.jpegs) for name, it in rows.items() if it}
         return replace(self, cameras=jpegs)
 

@@ -3,9 +3,9 @@
 from kite_monitor.task.course import Course, follow
 from kite_monitor.task.learning import Lesson, Oddity, learn_task
 from kite_monitor.task.model import Checks, Follower, TaskModel
-from kite_monitor.task.sample import Sample, sample_of
 from kite_monitor.task.setback import Way
 from kite_monitor.task.steps import Step
+from kite_monitor.task.trajectory import Trajectory, trajectory_of
 
 __all__ = [
     "Checks",
@@ -13,11 +13,11 @@ __all__ = [
     "Follower",
     "Lesson",
     "Oddity",
-    "Sample",
     "Step",
     "TaskModel",
+    "Trajectory",
     "Way",
     "follow",
     "learn_task",
-    "sample_of",
+    "trajectory_of",
 ]

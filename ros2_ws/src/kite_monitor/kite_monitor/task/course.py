@@ -9,10 +9,10 @@ import numpy as np
 
 from kite_monitor.task.ending import UNDONE
 from kite_monitor.task.model import Follower, TaskModel
-from kite_monitor.task.sample import Sample
 from kite_monitor.task.setback import Setback, Way, find_setback
 from kite_monitor.task.stages import best_path, costs_of
 from kite_monitor.task.steps import Step
+from kite_monitor.task.trajectory import Trajectory
 from kite_monitor.tracking import RATE_HZ, profile_for, track
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats, Ints
@@ -41,17 +41,19 @@ class Course:
     """Whether its first moment is more like a later stage than like the first few."""
 
     @classmethod
-    def of(cls, model: TaskModel, sample: Sample, standings: Sequence[Standing]) -> Course | None:
+    def of(
+        cls, model: TaskModel, trajectory: Trajectory, standings: Sequence[Standing]
+    ) -> Course | None:
         """None if a sensor that the model needs was never heard."""
-        if any(it.name not in sample.channels for it in model.channels):
+        if any(it.name not in trajectory.channels for it in model.channels):
             return None
-        costs = costs_of(model.channels, sample)
+        costs = costs_of(model.channels, trajectory)
         count = costs.shape[1]
         furthest = round(max(it.progress for it in standings) * (count - 1))
         path = best_path(costs[:, : furthest + 2])
-        setback = find_setback(model, sample, path, standings)
+        setback = find_setback(model, trajectory, path, standings)
         channel = model.channels[0]
-        rows, moments = sample.channels[channel.name], np.array([setback.moment, len(path) - 1])
+        rows, moments = trajectory.channels[channel.name], np.array([setback.moment, len(path) - 1])
         away = channel.spread_out(rows.vectors[rows.latest(moments)] - channel.usual[path[moments]])
         reach = path[moments] / (len(model.closed) - 1)
         likeness = np.concatenate([2 * reach, np.tanh(away).ravel() / np.sqrt(away.shape[1])])
@@ -125,7 +127,7 @@ class Course:
 def course_of(follower: Follower) -> Course | None:
     """Of a follower that has remembered a whole attempt."""
     standings = follower.standings
-    return Course.of(follower.model, follower.sample, standings) if standings else None
+    return Course.of(follower.model, follower.trajectory, standings) if standings else None
 
 
 def follow(model: TaskModel, episode: Episode, profile: Profile | None = None) -> Course | None:

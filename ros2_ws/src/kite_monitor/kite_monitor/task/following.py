@@ -14,9 +14,9 @@ from scipy.ndimage import maximum_filter1d
 from kite_monitor.task.body import Column
 from kite_monitor.task.channel import Channel
 from kite_monitor.task.ending import DONE, ODDNESS, ODDS, STAGE, Ending
-from kite_monitor.task.sample import Sample
 from kite_monitor.task.stages import moves
 from kite_monitor.task.stored import Array
+from kite_monitor.task.trajectory import Trajectory
 from kite_monitor.tracking import RATE_HZ
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats
@@ -81,16 +81,16 @@ class Placer:
         return Place(stage, measures, self._oddness[:, stage].copy())
 
 
-def places_of(channels: Sequence[Channel], sample: Sample) -> list[Place]:
-    return list(map(Placer(channels).place, _vectors(sample)))
+def places_of(channels: Sequence[Channel], trajectory: Trajectory) -> list[Place]:
+    return list(map(Placer(channels).place, _vectors(trajectory)))
 
 
-def _vectors(sample: Sample) -> Iterator[dict[str, Floats]]:
+def _vectors(trajectory: Trajectory) -> Iterator[dict[str, Floats]]:
     rows = {
         name: dict(zip(it.moments.tolist(), it.vectors, strict=True))
-        for name, it in sample.channels.items()
+        for name, it in trajectory.channels.items()
     }
-    for index in range(sample.length):
+    for index in range(trajectory.length):
         yield {name: it[index] for name, it in rows.items() if index in it}
 
 

@@ -9,18 +9,18 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
 from kite_monitor.task.learning import Lesson
-from kite_monitor.task.sample import Sample
+from kite_monitor.task.trajectory import Trajectory
 
 _POINTS, _FEWEST, _MOST = 10, 3, 500
 _APART = 2.5
 """How many times further the groups must be from each other than their members are."""
 
 
-def two_groups(lesson: Lesson, samples: Sequence[Sample]) -> list[int]:
+def two_groups(lesson: Lesson, trajectories: Sequence[Trajectory]) -> list[int]:
     """The successes of the smaller group, or none. Scenes that vary evenly make no groups."""
     channel, ways = lesson.model.channels[0], []
-    for sample, path in zip(samples[:_MOST], lesson.paths, strict=False):
-        rows = sample.channels[channel.name]
+    for trajectory, path in zip(trajectories[:_MOST], lesson.paths, strict=False):
+        rows = trajectory.channels[channel.name]
         stages = np.linspace(0, len(channel.centres) - 1, _POINTS)
         moments = np.searchsorted(np.maximum.accumulate(path), stages)
         ways.append(channel.spread_out(rows.vectors[rows.latest(moments)]).ravel())

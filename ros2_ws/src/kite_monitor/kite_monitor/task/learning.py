@@ -14,9 +14,9 @@ from kite_monitor.task.channel import Channel
 from kite_monitor.task.following import Gauge, Norms, Place, places_of
 from kite_monitor.task.model import Checks, TaskModel
 from kite_monitor.task.pictures import PLAIN, PRETRAINED, Encoder
-from kite_monitor.task.sample import STATE, Sample, camera_channel
 from kite_monitor.task.stages import align, fit_channels
 from kite_monitor.task.steps import find_steps, hand_shares
+from kite_monitor.task.trajectory import STATE, Trajectory, camera_channel
 from kite_monitor.tracking import RATE_HZ
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Ints
@@ -60,12 +60,14 @@ def has_pretrained() -> bool:
     return all(map(find_spec, ("torch", "transformers")))
 
 
-def learn_task(samples: Sequence[Sample], *, pretrained: bool = False) -> Lesson:
-    """All samples have the same channels. With `pretrained`, a poor camera may get that encoder."""
-    paths = align(samples)
-    encoders: Encoders = {name: None if name == STATE else PLAIN for name in samples[0].channels}
-    folds = list(_fits(samples, paths, encoders))
-    placed = _placed(folds, samples, paths)
+def learn_task(trajectories: Sequence[Trajectory], *, pretrained: bool = False) -> Lesson:
+    """All have the same channels. With `pretrained`, a poor camera may get that encoder."""
+    paths = align(trajectories)
+    encoders: Encoders = {
+        name: None if name == STATE else PLAIN for name in trajectories[0].channels
+    }
+    folds = list(_fits(trajectories, paths, encoders))
+    placed = _placed(folds, trajectories, paths)
     cameras, warning = [name for name in encoders if name != STATE], ""
     if (
         pretrained
@@ -74,26 +76,27 @@ def learn_task(samples: Sequence[Sample], *, pretrained: bool = False) -> Lesson
     ):
         # One camera only: the live monitor has no time for more.
         try:
-            encoded = [it.encoded(best, PRETRAINED) for it in samples]
+            encoded = [it.encoded(best, PRETRAINED) for it in trajectories]
         except InputError as error:
             encoded, warning = [], f"the pictures told little, and no encoder was tried: {error}"
         trial = list(_fits(encoded, paths, {best: PRETRAINED})) if encoded else []
         if trial and (gained := _placed(trial, encoded, paths)[best]) > placed[best] + _BETTER:
-            samples, encoders[best], placed[best] = encoded, PRETRAINED, gained
-            folds = list(_fits(samples, paths, encoders))
+            trajectories, encoders[best], placed[best] = encoded, PRETRAINED, gained
+            folds = list(_fits(trajectories, paths, encoders))
     useful = [it for it in encoders if it == STATE or placed[it] >= _CHANCE]
     encoders = {it: encoders[it] for it in useful or [max(placed, key=placed.__getitem__)]}
     folds = [[it for it in fold if it.name in encoders] for fold in folds]
 
-    channels = fit_channels(samples, paths, encoders)
-    places = [places_of(folds[at % _FOLDS], it) for at, it in enumerate(samples)]
+    channels = fit_channels(trajectories, paths, encoders)
+    places = [places_of(folds[at % _FOLDS], it) for at, it in enumerate(trajectories)]
     norms = [
-        Norms.fit(channels, samples[0].columns, _without(places, fold)) for fold in range(_FOLDS)
+        Norms.fit(channels, trajectories[0].columns, _without(places, fold))
+        for fold in range(_FOLDS)
     ]
     standings = _standings(norms, places, tells_done=True)
     halves = [int(np.argmax(it >= it.max() / 2)) for it in paths]
     checks = Checks(
-        successes=len(samples),
+        successes=len(trajectories),
         done=float(np.mean([it[-1].done for it in standings])),
         done_too_soon=float(
             np.mean([it[at].done for it, at in zip(standings, halves, strict=True)])
@@ -104,10 +107,10 @@ def learn_task(samples: Sequence[Sample], *, pretrained: bool = False) -> Lesson
     model = TaskModel(
         cameras=[name.removeprefix(camera_channel("")) for name in cameras],
         channels=channels,
-        norms=Norms.fit(channels, samples[0].columns, places),
-        steps=find_steps(samples, paths, channels, typical),
-        closed=hand_shares(samples, paths, CLOSED),
-        holding=hand_shares(samples, paths, HOLDING),
+        norms=Norms.fit(channels, trajectories[0].columns, places),
+        steps=find_steps(trajectories, paths, channels, typical),
+        closed=hand_shares(trajectories, paths, CLOSED),
+        holding=hand_shares(trajectories, paths, HOLDING),
         checks=checks,
     )
     return Lesson(model, _standings(norms, places, checks.tells_done), paths, warning)
@@ -118,20 +121,22 @@ def _without(items: Sequence[T], fold: int) -> list[T]:
 
 
 def _fits(
-    samples: Sequence[Sample], paths: Sequence[Ints], encoders: Mapping[str, Encoder | None]
+    trajectories: Sequence[Trajectory],
+    paths: Sequence[Ints],
+    encoders: Mapping[str, Encoder | None],
 ) -> Iterator[list[Channel]]:
     for fold in range(_FOLDS):
-        yield fit_channels(_without(samples, fold), _without(paths, fold), encoders)
+        yield fit_channels(_without(trajectories, fold), _without(paths, fold), encoders)
 
 
 def _placed(
-    folds: Sequence[Sequence[Channel]], samples: Sequence[Sample], paths: Sequence[Ints]
+    folds: Sequence[Sequence[Channel]], trajectories: Sequence[Trajectory], paths: Sequence[Ints]
 ) -> dict[str, float]:
     """Each stage counts alike, so that a long wait at the end flatters no channel."""
     shares: dict[str, list[float]] = {it.name: [] for it in folds[0]}
-    for at, (sample, path) in enumerate(zip(samples, paths, strict=True)):
+    for at, (trajectory, path) in enumerate(zip(trajectories, paths, strict=True)):
         for channel in folds[at % _FOLDS]:
-            rows = sample.channels[channel.name]
+            rows = trajectory.channels[channel.name]
             stages, found = path[rows.moments], channel.costs(rows.vectors).argmin(1)
             near = np.abs(found - stages) <= _NEAR * len(channel.centres)
             shares[channel.name].append(np.average(near, weights=1 / np.bincount(stages)[stages]))

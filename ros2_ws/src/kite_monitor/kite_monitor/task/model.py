@@ -11,11 +11,11 @@ from scipy.optimize import linear_sum_assignment
 
 from kite_monitor.task.channel import Channel
 from kite_monitor.task.following import Gauge, Norms, Placer
-from kite_monitor.task.sample import Describer, Description, Sample, camera_channel
 from kite_monitor.task.steps import Step
 from kite_monitor.task.stored import Array
-from kite_monitor.tracking.aligner import CAMERAS, JOINTS, TOOLS
+from kite_monitor.task.trajectory import Describer, MomentFeatures, Trajectory, camera_channel
 from kite_monitor.tracking.moment import Moment, Standing
+from kite_monitor.tracking.streams import CAMERAS, JOINTS, TOOLS
 from roboretry_core.config import Section
 from roboretry_core.profile import Profile
 
@@ -76,7 +76,7 @@ class Follower:
     def __init__(
         self, model: TaskModel, profile: Profile, instruction: str, *, remember: bool = False
     ) -> None:
-        """Unless it must `remember` them for a `sample`, its memory does not grow with time."""
+        """Unless it must `remember` them for a `trajectory`, its memory does not grow with time."""
         self.model = model
         pairs = _paired(model.cameras, list(profile.cameras))
         names = {camera_channel(it): name for it, name in pairs.items()}
@@ -94,12 +94,12 @@ class Follower:
         self._placer = Placer(model.channels)
         self._gauge = Gauge(model.norms, model.checks.tells_done)
         self._standing = Standing()
-        self._descriptions: list[Description] = []
+        self._descriptions: list[MomentFeatures] = []
         self.standings: list[Standing] | None = [] if remember else None
 
     @property
-    def sample(self) -> Sample:
-        return Sample.of(self._describer.columns, self._descriptions)
+    def trajectory(self) -> Trajectory:
+        return Trajectory.of(self._describer.columns, self._descriptions)
 
     def see(self, now: Moment) -> Standing:
         described = self._describer.describe(now)

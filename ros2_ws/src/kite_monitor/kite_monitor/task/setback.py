@@ -12,8 +12,8 @@ from scipy.ndimage import minimum_filter1d
 
 from kite_monitor.task.body import CLOSED, HOLDING, OPENING
 from kite_monitor.task.model import TaskModel
-from kite_monitor.task.sample import STATE, Sample
 from kite_monitor.task.steps import MOSTLY
+from kite_monitor.task.trajectory import STATE, Trajectory
 from kite_monitor.tracking import LOOK_EVERY, RATE_HZ
 from kite_monitor.tracking.moment import Standing
 from roboretry_core.arrays import Floats, Ints
@@ -54,36 +54,36 @@ class Setback(NamedTuple):
 
 
 def find_setback(
-    model: TaskModel, sample: Sample, path: Ints, standings: Sequence[Standing]
+    model: TaskModel, trajectory: Trajectory, path: Ints, standings: Sequence[Standing]
 ) -> Setback:
     """The earliest that was not made good. What the hand did counts before what followed it."""
-    first = _frontier(model, sample, path)
+    first = _frontier(model, trajectory, path)
     oddness = np.array([it.oddness for it in standings])
     rise = oddness[first.moment :].mean() - np.median(oddness[: first.moment + 1])
     if first.way is Way.STOPPED and rise > _STRAYS / 2:
-        first = _with_load(model, sample, path, first.moment) or first
-    strayed = _strayed(model, sample, path, oddness)
+        first = _with_load(model, trajectory, path, first.moment) or first
+    strayed = _strayed(model, trajectory, path, oddness)
     # An arm that stops or turns back soon looks odd too, but then that is the plainer account.
     if strayed and strayed.moment < first.moment + _BEFORE - RATE_HZ * (strayed.way is Way.STRAYED):
         first = strayed
-    by_hand = min(_by_hands(model, sample, path), default=None)
+    by_hand = min(_by_hands(model, trajectory, path), default=None)
     later = _BEFORE if first.way in (Way.TURNED_BACK, Way.WRONG_PLACE) else 2 * RATE_HZ
     return by_hand if by_hand and by_hand.moment <= first.moment + later else first
 
 
-def _hands(sample: Sample, kind: str) -> dict[str, Floats]:
+def _hands(trajectory: Trajectory, kind: str) -> dict[str, Floats]:
     """By arm, its column of this kind at each moment."""
-    if (rows := sample.channels.get(STATE)) is None:
+    if (rows := trajectory.channels.get(STATE)) is None:
         return {}
-    latest = rows.latest(np.arange(sample.length))
-    return {arm: it[latest] for arm, it in sample.hands(kind).items()}
+    latest = rows.latest(np.arange(trajectory.length))
+    return {arm: it[latest] for arm, it in trajectory.hands(kind).items()}
 
 
-def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]:
-    holdings, openings = _hands(sample, HOLDING), _hands(sample, OPENING)
-    for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
+def _by_hands(model: TaskModel, trajectory: Trajectory, path: Ints) -> Iterator[Setback]:
+    holdings, openings = _hands(trajectory, HOLDING), _hands(trajectory, OPENING)
+    for at, (arm, closed) in enumerate(_hands(trajectory, CLOSED).items()):
         wanted, opening = model.closed[:, at] > MOSTLY, openings[arm]
-        narrowest = _narrowest(model, sample, arm, wanted)
+        narrowest = _narrowest(model, trajectory, arm, wanted)
         felt = model.holding[:, at].max() > MOSTLY
         has = (holdings[arm] if felt else closed) * (opening > narrowest)
         # Fingers pass through a thing's width on their way to closing on nothing.
@@ -103,21 +103,23 @@ def _by_hands(model: TaskModel, sample: Sample, path: Ints) -> Iterator[Setback]
                 yield Setback(lost - 1, Way.DROPPED if closed[lost] else Way.LET_GO, arm)
 
 
-def _narrowest(model: TaskModel, sample: Sample, arm: str, wanted: NDArray[np.bool_]) -> float:
+def _narrowest(
+    model: TaskModel, trajectory: Trajectory, arm: str, wanted: NDArray[np.bool_]
+) -> float:
     """An opening under which the hand has lost what successes hold, whatever its range is."""
     if not wanted.any():
         return -np.inf
-    state, column = model.channels[0], [it[:2] for it in sample.columns].index((OPENING, arm))
+    state, column = model.channels[0], [it[:2] for it in trajectory.columns].index((OPENING, arm))
     usual, scatter = state.usual[wanted, column], state.scatter[wanted, column]
     bound = float(np.minimum(usual / 2, usual - 2 * scatter).min())
     return bound if bound > 0 else -np.inf
 
 
-def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
+def _frontier(model: TaskModel, trajectory: Trajectory, path: Ints) -> Setback:
     """When it first got about as far along the successes as it ever did."""
-    channel = next(it for it in model.channels if it.name in sample.channels)
-    rows, furthest, last = sample.channels[channel.name], int(path.max()), len(model.closed) - 1
-    points = (rows.vectors @ channel.basis)[rows.latest(np.arange(sample.length))]
+    channel = next(it for it in model.channels if it.name in trajectory.channels)
+    rows, furthest, last = trajectory.channels[channel.name], int(path.max()), len(model.closed) - 1
+    points = (rows.vectors @ channel.basis)[rows.latest(np.arange(trajectory.length))]
     leg = channel.centres[min(furthest + 1, last)] - channel.centres[max(furthest - 1, 0)]
     along = np.where(path >= furthest - 1, points @ leg / (leg @ leg + 1e-9), -np.inf)
     moment = int(np.argmax(along >= along.max() - _AS_FAR))
@@ -127,7 +129,7 @@ def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
     if furthest == last:
         return Setback(moment, Way.UNLIKE_END)
     if roams < _STILL * np.linalg.norm(leg):
-        since = channel.spread_out(rows.vectors[rows.latest(np.arange(moment, sample.length))])
+        since = channel.spread_out(rows.vectors[rows.latest(np.arange(moment, trajectory.length))])
         ahead = since[np.minimum(np.arange(len(since)) + RATE_HZ, len(since) - 1)]
         moves = np.linalg.norm(ahead - since, axis=1)
         sways = moves[len(moves) // 2 :].max()
@@ -137,7 +139,9 @@ def _frontier(model: TaskModel, sample: Sample, path: Ints) -> Setback:
     return Setback(moment, Way.TURNED_BACK if keeps_back else Way.STUCK)
 
 
-def _strayed(model: TaskModel, sample: Sample, path: Ints, oddness: Floats) -> Setback | None:
+def _strayed(
+    model: TaskModel, trajectory: Trajectory, path: Ints, oddness: Floats
+) -> Setback | None:
     """A scene that is odd from the start is no setback, so only a rise counts."""
     oddness = np.clip(oddness, 0, 3 * _STRAYS)
     before = np.arange(1, len(oddness))
@@ -148,11 +152,11 @@ def _strayed(model: TaskModel, sample: Sample, path: Ints, oddness: Floats) -> S
     moment = int(np.argmax(rises * np.sqrt(before * after)))
     if rises[moment] < _STRAYS:
         return None
-    return _with_load(model, sample, path, moment) or Setback(moment, Way.STRAYED)
+    return _with_load(model, trajectory, path, moment) or Setback(moment, Way.STRAYED)
 
 
-def _with_load(model: TaskModel, sample: Sample, path: Ints, moment: int) -> Setback | None:
-    for at, (arm, closed) in enumerate(_hands(sample, CLOSED).items()):
+def _with_load(model: TaskModel, trajectory: Trajectory, path: Ints, moment: int) -> Setback | None:
+    for at, (arm, closed) in enumerate(_hands(trajectory, CLOSED).items()):
         if closed[moment] and model.closed[path[moment], at] > MOSTLY:
             return Setback(moment, Way.WRONG_PLACE, arm)
     return None

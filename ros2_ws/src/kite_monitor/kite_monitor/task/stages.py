@@ -10,7 +10,7 @@ import numpy as np
 from kite_monitor.task.body import AXES, JOINT, OPENING, POSITION
 from kite_monitor.task.channel import Channel, Labelled, principal_components, state_scale
 from kite_monitor.task.pictures import PLAIN, Encoder
-from kite_monitor.task.sample import STATE, Sample
+from kite_monitor.task.trajectory import STATE, Trajectory
 from kite_monitor.tracking import LOOK_EVERY
 from roboretry_core.arrays import Floats, Ints
 
@@ -36,12 +36,12 @@ def moves(count: int) -> Floats:
     return np.where(back < -1, LEAP, np.clip(_BACK * back, 0, _FAR_BACK))
 
 
-def costs_of(channels: Sequence[Channel], sample: Sample) -> Floats:
+def costs_of(channels: Sequence[Channel], trajectory: Trajectory) -> Floats:
     """[moments, stages]. A channel's reading stands until its next."""
-    moments = np.arange(sample.length)
-    costs = np.zeros((sample.length, len(channels[0].centres)))
+    moments = np.arange(trajectory.length)
+    costs = np.zeros((trajectory.length, len(channels[0].centres)))
     for channel in channels:
-        if rows := sample.channels.get(channel.name):
+        if rows := trajectory.channels.get(channel.name):
             costs += channel.costs(rows.vectors)[rows.latest(moments)]
     return costs
 
@@ -60,54 +60,56 @@ def best_path(costs: Floats, *, finished: bool = False) -> Ints:
 
 
 def fit_channels(
-    samples: Sequence[Sample], paths: Sequence[Ints], encoders: Mapping[str, Encoder | None]
+    trajectories: Sequence[Trajectory],
+    paths: Sequence[Ints],
+    encoders: Mapping[str, Encoder | None],
 ) -> list[Channel]:
     """`encoders` names the channels, with None for the state."""
     count, channels = int(max(it.max() for it in paths)) + 1, []
     for name, encoder in encoders.items():
-        pairs = [(it.channels[name], path) for it, path in zip(samples, paths, strict=True)]
+        pairs = [(it.channels[name], path) for it, path in zip(trajectories, paths, strict=True)]
         pairs = pairs[:: len(pairs) // _MOST_FITTED + 1]
         rows = Labelled.of(
             [it.vectors for it, _ in pairs], [path[it.moments] for it, path in pairs]
         )
-        channels.append(Channel.fit(name, encoder, rows, count, samples[0].columns))
+        channels.append(Channel.fit(name, encoder, rows, count, trajectories[0].columns))
     return channels
 
 
-def align(samples: Sequence[Sample]) -> list[Ints]:
+def align(trajectories: Sequence[Trajectory]) -> list[Ints]:
     """Each success's stage at each moment: at first by the way travelled, then by likeness."""
-    encoders = {name: None if name == STATE else PLAIN for name in samples[0].channels}
-    strides = _strides(samples)
+    encoders = {name: None if name == STATE else PLAIN for name in trajectories[0].channels}
+    strides = _strides(trajectories)
     moving = np.quantile([np.count_nonzero(it) for it in strides], 0.1)
     count = int(np.clip(moving // (2 if STATE in encoders else LOOK_EVERY), _FEWEST, _MOST))
     ways = [np.cumsum(it + 1e-9) / np.sum(it + 1e-9) for it in strides]
     paths = [np.minimum((it * count).astype(int), count - 1) for it in ways]
     # Each half is laid along the other. A success that had a say would keep its own mistakes.
     for half in (0, 1) * _ROUNDS:
-        channels = fit_channels(samples[1 - half :: 2], paths[1 - half :: 2], encoders)
-        for at in range(half, len(samples), 2):
-            path = best_path(costs_of(channels, samples[at]), finished=True)
+        channels = fit_channels(trajectories[1 - half :: 2], paths[1 - half :: 2], encoders)
+        for at in range(half, len(trajectories), 2):
+            path = best_path(costs_of(channels, trajectories[at]), finished=True)
             paths[at] = np.where(ways[at] > _ARRIVED, count - 1, path)
     return paths
 
 
-def _strides(samples: Sequence[Sample]) -> list[Floats]:
+def _strides(trajectories: Sequence[Trajectory]) -> list[Floats]:
     """How much new ground each success covers at each moment: by its state, or its first camera."""
-    name = STATE if STATE in samples[0].channels else next(iter(samples[0].channels))
-    pooled = np.vstack([it.channels[name].vectors for it in samples])
+    name = STATE if STATE in trajectories[0].channels else next(iter(trajectories[0].channels))
+    pooled = np.vstack([it.channels[name].vectors for it in trajectories])
     if name == STATE:
-        columns = samples[0].columns
+        columns = trajectories[0].columns
         smooth = np.array([it.kind in (POSITION, AXES, JOINT, OPENING) for it in columns])
         basis: Floats = np.diag(smooth / state_scale(pooled, columns))
     else:
         basis = principal_components(pooled)
     speeds = []
-    for sample in samples:
-        rows = sample.channels[name]
+    for trajectory in trajectories:
+        rows = trajectory.channels[name]
         points = rows.vectors @ basis
         steps = np.zeros(len(points))
         for at in range(1, len(points)):
             steps[at] = np.linalg.norm(points[max(at - _RECENT, 0) : at] - points[at], axis=1).min()
-        speeds.append(steps[rows.latest(np.arange(sample.length))])
+        speeds.append(steps[rows.latest(np.arange(trajectory.length))])
     top = float(np.quantile(np.concatenate(speeds), 0.9))
     return [np.clip(it - _JITTER * top, 0, 2 * top + 1e-6) for it in speeds]

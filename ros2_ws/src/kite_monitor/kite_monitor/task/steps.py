@@ -10,8 +10,8 @@ from pydantic import NonNegativeInt
 
 from kite_monitor.task.body import CLOSED, JOINT, OPENING, POSITION, Column
 from kite_monitor.task.channel import Channel, Labelled
-from kite_monitor.task.sample import STATE, Sample
 from kite_monitor.task.stored import Jpeg
+from kite_monitor.task.trajectory import STATE, Trajectory
 from kite_monitor.tracking import RATE_HZ
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.config import Section
@@ -44,30 +44,35 @@ class Step(Section):
     """The main view of a typical success, as the step ends."""
 
 
-def hand_shares(samples: Sequence[Sample], paths: Sequence[Ints], kind: str) -> Floats:
+def hand_shares(trajectories: Sequence[Trajectory], paths: Sequence[Ints], kind: str) -> Floats:
     """[stages, arms]: the share of successes whose hand is closed, or holding, at each stage."""
     count = int(max(it.max() for it in paths)) + 1
-    if not any(it.kind == kind for it in samples[0].columns):
+    if not any(it.kind == kind for it in trajectories[0].columns):
         return np.zeros((count, 0))
-    stages = [path[it.channels[STATE].moments] for it, path in zip(samples, paths, strict=True)]
-    rows = Labelled.of([np.column_stack([*it.hands(kind).values()]) for it in samples], stages)
+    stages = [
+        path[it.channels[STATE].moments] for it, path in zip(trajectories, paths, strict=True)
+    ]
+    rows = Labelled.of([np.column_stack([*it.hands(kind).values()]) for it in trajectories], stages)
     return np.asarray(rows.shares(count) @ rows.vectors)
 
 
 def find_steps(
-    samples: Sequence[Sample], paths: Sequence[Ints], channels: Sequence[Channel], typical: int
+    trajectories: Sequence[Trajectory],
+    paths: Sequence[Ints],
+    channels: Sequence[Channel],
+    typical: int,
 ) -> list[Step]:
     """`typical` is the success that lends its pictures."""
-    closed = hand_shares(samples, paths, CLOSED)
-    count, arms = len(closed), [it.arm for it in samples[0].columns if it.kind == CLOSED]
+    closed = hand_shares(trajectories, paths, CLOSED)
+    count, arms = len(closed), [it.arm for it in trajectories[0].columns if it.kind == CLOSED]
     ends: dict[int, tuple[Kind, str]] = {}
     for stage, kind, arm in _strokes(closed, arms):
         ends.setdefault(stage, (kind, arm))
     ends[count - 1] = "end", ""
-    for stage, kind, arm in _other_ends(samples, paths, channels):
+    for stage, kind, arm in _other_ends(trajectories, paths, channels):
         if min(abs(stage - it) for it in (-1, *ends)) >= _APART:
             ends[stage] = kind, arm
-    view = next((it for it in samples[typical].channels.values() if it.jpegs), None)
+    view = next((it for it in trajectories[typical].channels.values() if it.jpegs), None)
     steps = []
     for stage, (kind, arm) in sorted(ends.items()):
         name = _NAMES[kind][bool((closed[stage] > 0.5).any())].format(f"{arm} " * (len(arms) > 1))
@@ -87,10 +92,10 @@ def _strokes(closed: Floats, arms: Sequence[str]) -> Iterator[tuple[int, Kind, s
 
 
 def _other_ends(
-    samples: Sequence[Sample], paths: Sequence[Ints], channels: Sequence[Channel]
+    trajectories: Sequence[Trajectory], paths: Sequence[Ints], channels: Sequence[Channel]
 ) -> Iterator[tuple[int, Kind, str]]:
     """The plainest first."""
-    first, columns = channels[0], samples[0].columns
+    first, columns = channels[0], trajectories[0].columns
     if first.name != STATE:
         changes = np.linalg.norm(np.diff(first.centres, axis=0), axis=1)
         for stage in np.argsort(-changes):
@@ -109,8 +114,8 @@ def _other_ends(
             if cosines[at] < _TURNS_ROUND and long[at]:
                 yield int(at) + 2, "turn", arm
     stays = []
-    for sample, path in zip(samples, paths, strict=True):
-        rows = sample.channels[STATE]
+    for trajectory, path in zip(trajectories, paths, strict=True):
+        rows = trajectory.channels[STATE]
         speeds = np.abs(np.diff(first.spread_out(rows.vectors), axis=0)) @ _moving(columns)
         still = speeds <= _STILL * np.quantile(speeds, 0.9)
         stays.append(np.bincount(path[rows.moments[1:]], still, len(first.centres)))

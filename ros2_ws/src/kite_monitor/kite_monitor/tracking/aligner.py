@@ -15,12 +15,9 @@ from typing import Any
 import numpy as np
 
 from kite_monitor.tracking.moment import COMMAND_LAG, LOOK_EVERY, RATE_HZ, ArmMoment, Chunk, Moment
+from kite_monitor.tracking.streams import CAMERAS, JOINTS, TOOLS, Key, joints_by_arm, streams_of
 from roboretry_core.arrays import Floats, Ints
 from roboretry_core.profile import TOOL_DELTA, Profile
-
-JOINTS, TOOLS, CAMERAS = "joints", "tools", "cameras"
-Key = tuple[str, str]
-"""One of those kinds, and the name of a joint, an arm or a camera."""
 
 _ROUNDING_S = 1e-3
 _FRAME_LEAD_S = 1 / RATE_HZ - _ROUNDING_S
@@ -28,25 +25,6 @@ _FRAME_LEAD_S = 1 / RATE_HZ - _ROUNDING_S
 _STAND_IN_S = 0.25
 """A joint's sample stands in for an earlier moment by up to this; a picture for longer."""
 _MAX_COMMANDS = 1000
-
-
-def joint_names(profile: Profile) -> list[str]:
-    """Every joint of every arm, the gripper's last."""
-    return list(profile.joint_labels.values())
-
-
-def joints_by_arm(profile: Profile) -> dict[str, list[str]]:
-    """Each arm's part of `joint_names`. Two arms' joints of one name are told apart by topic."""
-    labels = profile.joint_labels
-    return {name: [labels[it] for it in arm.sources] for name, arm in profile.arms.items()}
-
-
-def streams_of(profile: Profile) -> list[Key]:
-    return [
-        *((JOINTS, name) for name in joint_names(profile)),
-        *((TOOLS, name) for name, arm in profile.arms.items() if arm.tool_frame),
-        *((CAMERAS, name) for name in profile.cameras),
-    ]
 
 
 def first_samples(times: Floats) -> Ints:

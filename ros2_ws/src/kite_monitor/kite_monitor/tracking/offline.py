@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 
-from kite_monitor.tracking.aligner import CAMERAS, first_samples, joints_by_arm
+from kite_monitor.tracking.aligner import first_samples
 from kite_monitor.tracking.moment import Chunk, Moment
+from kite_monitor.tracking.streams import CAMERAS, joints_by_arm
 from kite_monitor.tracking.tracker import SILENCE_S, Tracker
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from kite_monitor.tracking.aligner import JOINTS, TOOLS, joints_by_arm
 from kite_monitor.tracking.moment import Moment
+from kite_monitor.tracking.streams import JOINTS, TOOLS, joints_by_arm
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile

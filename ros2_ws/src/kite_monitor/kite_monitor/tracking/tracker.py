@@ -8,19 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from kite_monitor.tracking.aligner import (
-    CAMERAS,
-    JOINTS,
-    TOOLS,
-    Aligner,
-    Key,
-    joints_by_arm,
-    streams_of,
-)
+from kite_monitor.tracking.aligner import Aligner
 from kite_monitor.tracking.clock import Clock
 from kite_monitor.tracking.hand import HandReader
 from kite_monitor.tracking.moment import Chunk, Load, Moment
 from kite_monitor.tracking.posture import arm_posture
+from kite_monitor.tracking.streams import CAMERAS, JOINTS, TOOLS, Key, joints_by_arm, streams_of
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
 from roboretry_core.profile import Profile

@@ -18,7 +18,7 @@ from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
 from roboretry_core.interfaces import Policy
 from roboretry_core.messages import ours
-from roboretry_core.messages.assembler import Assembler
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.standard import NS, Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept
@@ -36,7 +36,7 @@ class AssistedPolicyNode(PolicyNode):
     """It keeps each attempt's sensors until the next. Outside lockstep, the arms are real."""
 
     def __init__(self, endpoint: Endpoint, policy: Policy, given: Arguments) -> None:
-        self._settings, self._kept = given.settings, Assembler(given.profile, _MAX_BYTES)
+        self._settings, self._kept = given.settings, MessageBuffer(given.profile, _MAX_BYTES)
         super().__init__(endpoint, policy, given, more_topics=self._kept.topics)
         self._kinematics = None
         if not given.lockstep:

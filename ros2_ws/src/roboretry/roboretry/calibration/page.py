@@ -52,7 +52,7 @@ def _pictures(task: LearnedTask) -> dict[str, Any]:
 
 def _view(success: Success, moment: int | None = None) -> Image | None:
     """The main view at a moment, or else at the end."""
-    sample = success.sample
-    view = next((it for it in sample.channels.values() if it.jpegs), None)
-    at = np.array([sample.length if moment is None else moment])
+    trajectory = success.trajectory
+    view = next((it for it in trajectory.channels.values() if it.jpegs), None)
+    at = np.array([trajectory.length if moment is None else moment])
     return from_jpeg(view.jpegs[view.latest(at)[0]]) if view else None

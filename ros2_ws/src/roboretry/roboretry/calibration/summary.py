@@ -16,7 +16,7 @@ from kite_monitor.locating.places import Place
 from kite_monitor.task import TaskModel
 from kite_monitor.task.groups import two_groups
 from kite_monitor.task.learning import FEWEST, TELLS_ENOUGH, has_pretrained
-from kite_monitor.task.sample import STATE
+from kite_monitor.task.trajectory import STATE
 from kite_monitor.tracking import RATE_HZ
 from roboretry_core.errors import install_line
 from roboretry_core.profile import SIM_PROFILES
@@ -38,7 +38,7 @@ def summarise(learned: Learned, config: AlarmsConfig, warnings: Sequence[str]) -
 def _task(
     entry: TaskCalibration, task: LearnedTask, kinds: Mapping[str, type[Signal]]
 ) -> dict[str, Any]:
-    longest_s = max(it.sample.length for it in task.successes) / RATE_HZ
+    longest_s = max(it.trajectory.length for it in task.successes) / RATE_HZ
     unreachable = [
         name
         for name, threshold in entry.thresholds.items()
@@ -96,7 +96,7 @@ def _cautions(learned: Learned) -> Iterator[str]:
 def _of_task(task: LearnedTask, which: str, ours: bool) -> Iterator[str]:
     for each in task.left_out:
         yield f"{which}left out {each.success.name}, which may have failed: {each.why}"
-    samples = [it.sample for it in task.successes]
+    samples = [it.trajectory for it in task.successes]
     distinct = {
         b"".join(np.ravel(it.vectors).tobytes() for it in s.channels.values()) for s in samples
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roboretry.doctor.checks import Check, Level, listed
-from roboretry.doctor.sample import TEXT_TYPE, Sample
+from roboretry.doctor.sample import TEXT_TYPE, GraphSample
 from roboretry.doctor.streams import arrival_fault
 from roboretry_core.errors import RoboretryError
 from roboretry_core.geometry import Pose
@@ -30,7 +30,7 @@ _TOOL_GAP_M, _TOOL_GAP_RAD = 0.01, 0.05
 _STILL_RAD = 0.01
 
 
-def check_arms(profile: Profile, sample: Sample) -> Iterator[Check]:
+def check_arms(profile: Profile, sample: GraphSample) -> Iterator[Check]:
     """A topic on which nothing came is left to `check_streams`."""
     for name, arm in profile.arms.items():
         yield from _names(name, arm, sample)
@@ -39,7 +39,7 @@ def check_arms(profile: Profile, sample: Sample) -> Iterator[Check]:
         yield from _tool_frame(name, arm, profile, sample)
 
 
-def check_kinematics(profile: Profile, sample: Sample) -> Iterator[Check]:
+def check_kinematics(profile: Profile, sample: GraphSample) -> Iterator[Check]:
     for name, arm in profile.arms.items():
         if arm.urdf is None:
             yield from _workspace(name, arm, None, sample) if known_arm(arm) else ()
@@ -63,13 +63,13 @@ def check_kinematics(profile: Profile, sample: Sample) -> Iterator[Check]:
         yield from _agreement(name, arm, kinematics, profile, sample)
 
 
-def measured(arm: Arm, sample: Sample) -> list[float] | None:
+def measured(arm: Arm, sample: GraphSample) -> list[float] | None:
     """The arm's newest joints, if all were heard."""
     found = [sample.joints.get((arm.joint_topic, joint)) for joint in arm.joints]
     return [it.last for it in found if it] if found and all(found) else None
 
 
-def _names(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
+def _names(name: str, arm: Arm, sample: GraphSample) -> Iterator[Check]:
     wanted = {
         "joints": arm.sources[: len(arm.joints)],
         "gripper.joint": arm.sources[len(arm.joints) :],
@@ -83,7 +83,7 @@ def _names(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
             yield Check(Level.FAULT, "joints", f"arms.{name}.{key}", text, fix)
 
 
-def _angles(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
+def _angles(name: str, arm: Arm, sample: GraphSample) -> Iterator[Check]:
     if (angles := measured(arm, sample)) is None:
         return
     count, key = len(angles), f"arms.{name}.joints"
@@ -118,7 +118,7 @@ def _angles(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
         yield Check(Level.OK, "joints", key, f"{count} joints are heard{within}")
 
 
-def _opening(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
+def _opening(name: str, arm: Arm, sample: GraphSample) -> Iterator[Check]:
     if arm.gripper is None or (readings := sample.joints.get(arm.sources[-1])) is None:
         return
     gripper, key = arm.gripper, f"arms.{name}.gripper"
@@ -131,13 +131,13 @@ def _opening(name: str, arm: Arm, sample: Sample) -> Iterator[Check]:
     yield Check(Level.FAULT, "gripper", key, text, fix)
 
 
-def _tool_pose(arm: Arm, profile: Profile, sample: Sample) -> Pose | None:
+def _tool_pose(arm: Arm, profile: Profile, sample: GraphSample) -> Pose | None:
     frames = frame_name(profile.base_frame), frame_name(arm.tool_frame or "")
     chain = Chain.find(sample.links, *frames)
     return Pose.from_vector(chain.at(np.zeros(1, np.int64))[0]) if chain else None
 
 
-def _tool_frame(name: str, arm: Arm, profile: Profile, sample: Sample) -> Iterator[Check]:
+def _tool_frame(name: str, arm: Arm, profile: Profile, sample: GraphSample) -> Iterator[Check]:
     if not arm.tool_frame:
         return
     key, frames = f"arms.{name}.tool_frame", f"{arm.tool_frame} in {profile.base_frame}"
@@ -156,7 +156,7 @@ def _tool_frame(name: str, arm: Arm, profile: Profile, sample: Sample) -> Iterat
         yield Check(level, "tf", key, f"{frames} is not on /tf", fix)
 
 
-def _description_fault(key: str, topic: str, sample: Sample) -> Check | None:
+def _description_fault(key: str, topic: str, sample: GraphSample) -> Check | None:
     for peer in sample.publishers.get(topic, ()) if sample.live else ():
         if peer.type == TEXT_TYPE and not (peer.durable and peer.reliable):
             text = f"{peer.node} does not keep {topic} for those who come later"
@@ -180,7 +180,7 @@ def _urdf_limits(name: str, arm: Arm, kinematics: Kinematics) -> Iterator[Check]
 
 
 def _workspace(
-    name: str, arm: Arm, kinematics: Kinematics | None, sample: Sample
+    name: str, arm: Arm, kinematics: Kinematics | None, sample: GraphSample
 ) -> Iterator[Check]:
     if arm.limits is None or (box := arm.limits.workspace) is None:
         return
@@ -196,7 +196,7 @@ def _workspace(
 
 
 def _agreement(
-    name: str, arm: Arm, kinematics: Kinematics, profile: Profile, sample: Sample
+    name: str, arm: Arm, kinematics: Kinematics, profile: Profile, sample: GraphSample
 ) -> Iterator[Check]:
     """Only of an arm at rest, whose joints and /tf need not have come together."""
     told, joints = _tool_pose(arm, profile, sample), measured(arm, sample)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from roboretry.doctor.checks import Check, Level
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry_core.messages.standard import intrinsics
 from roboretry_core.messages.transforms import Chain
 from roboretry_core.profile import Camera, Profile
 from roboretry_core.recordings.survey import Picture
 
 
-def check_cameras(profile: Profile, sample: Sample) -> Iterator[Check]:
+def check_cameras(profile: Profile, sample: GraphSample) -> Iterator[Check]:
     """A topic on which nothing came is left to `check_streams`."""
     for name, camera in profile.cameras.items():
         if (colour := sample.survey.pictures.get(camera.topic)) is None:
@@ -31,7 +31,7 @@ def check_cameras(profile: Profile, sample: Sample) -> Iterator[Check]:
         yield _extrinsics(key, camera, colour, profile, sample)
 
 
-def _depth(key: str, camera: Camera, colour: Picture, sample: Sample) -> Iterator[Check]:
+def _depth(key: str, camera: Camera, colour: Picture, sample: GraphSample) -> Iterator[Check]:
     if (depth := sample.survey.pictures.get(camera.depth_topic or "")) is None:
         return
     fix = "name the depth that is registered to the colour image, such as aligned_depth_to_color"
@@ -44,7 +44,7 @@ def _depth(key: str, camera: Camera, colour: Picture, sample: Sample) -> Iterato
 
 
 def _extrinsics(
-    key: str, camera: Camera, colour: Picture, profile: Profile, sample: Sample
+    key: str, camera: Camera, colour: Picture, profile: Profile, sample: GraphSample
 ) -> Check:
     source = "its mount" if camera.mount else "/tf"
     parent = camera.mount.parent if camera.mount else None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from roboretry.doctor.arms import measured
 from roboretry.doctor.checks import listed
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.messages.joints import is_finger
 from roboretry_core.profile import JOINT_POSITION, Arm, Profile, Urdf
@@ -31,7 +31,7 @@ _DRIVERS = {
 """By how the topic that each listens on ends."""
 
 
-def write_draft(file: Path, sample: Sample, max_cameras: int) -> Profile:
+def write_draft(file: Path, sample: GraphSample, max_cameras: int) -> Profile:
     """Never over another file."""
     profile = guess(file.stem, sample, max_cameras)
     text = "".join(f"{line}\n" for line in _lines(profile, sample))
@@ -43,7 +43,7 @@ def write_draft(file: Path, sample: Sample, max_cameras: int) -> Profile:
     return profile
 
 
-def guess(name: str, sample: Sample, max_cameras: int) -> Profile:
+def guess(name: str, sample: GraphSample, max_cameras: int) -> Profile:
     survey = sample.survey
     choice = choose(survey, Selection(Profile(name=one_line(name), draft=True)), max_cameras)
     ranges = {
@@ -64,7 +64,7 @@ def guess(name: str, sample: Sample, max_cameras: int) -> Profile:
     return profile.model_copy(update={"arms": arms})
 
 
-def _lines(profile: Profile, sample: Sample) -> Iterator[str]:
+def _lines(profile: Profile, sample: GraphSample) -> Iterator[str]:
     yield "# Guessed from names by `roboretry doctor`. docs/profiles.md explains every key."
     yield "# Check each line marked CHECK. To drive the robot, complete each FILL and remove its #."
     yield "version: 1"
@@ -85,7 +85,7 @@ def _lines(profile: Profile, sample: Sample) -> Iterator[str]:
         yield from (f"    {key}: {_yaml(topic)}" for key, topic in camera if topic)
 
 
-def _arm(name: str, profile: Profile, sample: Sample) -> Iterator[str]:
+def _arm(name: str, profile: Profile, sample: GraphSample) -> Iterator[str]:
     arm = profile.arms[name]
     yield f"joint_topic: {_yaml(arm.joint_topic)}"
     yield f"joints: {_yaml(arm.joints)}  # CHECK: in your policy's and your controller's order"
@@ -115,7 +115,7 @@ def _arm(name: str, profile: Profile, sample: Sample) -> Iterator[str]:
         yield "# # To command a gripper, add to the driver: gripper: {controller: NAME}"
 
 
-def _gripper(name: str, arm: Arm, sample: Sample) -> Iterator[str]:
+def _gripper(name: str, arm: Arm, sample: GraphSample) -> Iterator[str]:
     if gripper := arm.gripper:
         yield "gripper:  # CHECK: these are only the extremes seen; then remove `calibrated`"
         yield f"  joint: {_yaml(gripper.joint)}"
@@ -131,7 +131,7 @@ def _gripper(name: str, arm: Arm, sample: Sample) -> Iterator[str]:
     yield f"# gripper: {{joint: FILL, closed: FILL, open: FILL}}  # {seen}"
 
 
-def _urdf(name: str, profile: Profile, sample: Sample) -> tuple[str | None, list[list[float]]]:
+def _urdf(name: str, profile: Profile, sample: GraphSample) -> tuple[str | None, list[list[float]]]:
     """The first description that fits the arm, and its lower and upper limits."""
     for topic, text in sample.texts.items():
         with suppress(RoboretryError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from roboretry.doctor.checks import Check, Level, listed
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.arms import side_of
 from robot_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, required_wires
@@ -22,7 +22,9 @@ def check_sides(profile: Profile) -> Iterator[Check]:
             yield Check(Level.WARNING, "sides", f"arms.{name}.driver", text, fix)
 
 
-def check_rivals(profile: Profile, sample: Sample, tolerated: Collection[str]) -> Iterator[Check]:
+def check_rivals(
+    profile: Profile, sample: GraphSample, tolerated: Collection[str]
+) -> Iterator[Check]:
     for name, arm in profile.arms.items():
         for topic, *_ in required_wires(arm):
             if rivals := {it.node for it in sample.publishers.get(topic, ())} - set(tolerated):
@@ -31,14 +33,14 @@ def check_rivals(profile: Profile, sample: Sample, tolerated: Collection[str]) -
                 yield Check(Level.FAULT, "rivals", f"arms.{name}.driver", text, fix)
 
 
-def check_drivers(profile: Profile, sample: Sample) -> Iterator[Check]:
+def check_drivers(profile: Profile, sample: GraphSample) -> Iterator[Check]:
     for name, arm in profile.arms.items():
         for wire in required_wires(arm):
             check = {"msg": _topic, "srv": _service, "action": _action}[wire.type.split("/")[1]]
             yield check(f"arms.{name}.driver", wire, sample)
 
 
-def _topic(key: str, wire: Wire, sample: Sample) -> Check:
+def _topic(key: str, wire: Wire, sample: GraphSample) -> Check:
     topic, kind = wire.name, wire.type
     listeners = [it for it in sample.subscriptions.get(topic, ()) if "rosbag2" not in it.node]
     fitting = [it for it in listeners if it.type in wire.types]
@@ -59,7 +61,7 @@ def _topic(key: str, wire: Wire, sample: Sample) -> Check:
     return Check(Level.OK, "driver", key, f"{fitting[0].node} listens on {topic}")
 
 
-def _service(key: str, wire: Wire, sample: Sample) -> Check:
+def _service(key: str, wire: Wire, sample: GraphSample) -> Check:
     service, kind = wire.name, wire.type
     if kind in sample.services.get(service, ()):
         return Check(Level.OK, "driver", key, f"{service} is served")
@@ -68,7 +70,7 @@ def _service(key: str, wire: Wire, sample: Sample) -> Check:
     return Check(Level.FAULT, "driver", key, text, _elsewhere(key, kind, others))
 
 
-def _action(key: str, wire: Wire, sample: Sample) -> Check:
+def _action(key: str, wire: Wire, sample: GraphSample) -> Check:
     action, kind = wire.name, " or ".join(wire.types)
     servers = {
         topic.removesuffix(FEEDBACK): peers[0]

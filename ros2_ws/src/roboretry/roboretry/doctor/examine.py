@@ -9,7 +9,7 @@ from roboretry.doctor.arms import check_arms, check_kinematics
 from roboretry.doctor.cameras import check_cameras
 from roboretry.doctor.checks import Check, Level, healthy
 from roboretry.doctor.drivers import check_drivers, check_rivals, check_sides
-from roboretry.doctor.sample import SENSOR_TYPES, TEXT_TYPE, Sample, is_wanted
+from roboretry.doctor.sample import SENSOR_TYPES, TEXT_TYPE, GraphSample, is_wanted
 from roboretry.doctor.streams import check_streams
 from roboretry_core import topics
 from roboretry_core.config import Settings
@@ -47,7 +47,7 @@ def check_profile(profile: Profile) -> Iterator[Check]:
         yield Check(Level.OFF, "feature", "action_space", text)
 
 
-def check_robot(profile: Profile, sample: Sample, settings: Settings) -> Iterator[Check]:
+def check_robot(profile: Profile, sample: GraphSample, settings: Settings) -> Iterator[Check]:
     safety, ros = settings.section("safety", SafetyConfig), settings.section("ros", RosConfig)
     if sample.live and (fault := empty_graph(sample)):
         yield fault
@@ -62,7 +62,7 @@ def check_robot(profile: Profile, sample: Sample, settings: Settings) -> Iterato
     yield from check_kinematics(profile, sample)
 
 
-def empty_graph(sample: Sample) -> Check | None:
+def empty_graph(sample: GraphSample) -> Check | None:
     if any(is_wanted(*it) for it in sample.survey.types.items()):
         return None
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
@@ -79,7 +79,7 @@ def wanted_topics(profile: Profile) -> list[str]:
     return [*sensor_topics(profile).values(), *urdfs, topics.TF, topics.TF_STATIC]
 
 
-def heard_enough(profile: Profile | None, sample: Sample) -> bool:
+def heard_enough(profile: Profile | None, sample: GraphSample) -> bool:
     """Whether listening on would tell no more. With no profile, of every sensor that is offered."""
     offered = {topic: kind for topic, kind in sample.survey.types.items() if is_wanted(topic, kind)}
     if profile:
@@ -96,7 +96,7 @@ def heard_enough(profile: Profile | None, sample: Sample) -> bool:
     )
 
 
-def _static_frames(sample: Sample) -> Iterator[Check]:
+def _static_frames(sample: GraphSample) -> Iterator[Check]:
     for peer in sample.publishers.get(topics.TF_STATIC, ()):
         if not peer.durable:
             text = f"{peer.node} does not keep it for those who come later, so frames may be lost"

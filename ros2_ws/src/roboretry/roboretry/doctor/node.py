@@ -9,7 +9,14 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from roboretry.doctor.sample import MAX_PICTURES, SENSOR_TYPES, TEXT_TYPE, Peer, Sample, is_wanted
+from roboretry.doctor.sample import (
+    MAX_PICTURES,
+    SENSOR_TYPES,
+    TEXT_TYPE,
+    GraphSample,
+    Peer,
+    is_wanted,
+)
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, INFO_TYPE
 from roboretry_core.ros.endpoint import Endpoint, message_class
 from roboretry_core.topics import TF_STATIC
@@ -24,7 +31,7 @@ class Listener:
     """Fills `sample` as its endpoint spins, from these topics or else from every sensor's."""
 
     def __init__(self, endpoint: Endpoint, topics: Collection[str] | None) -> None:
-        self.sample = Sample(live=True)
+        self.sample = GraphSample(live=True)
         self._endpoint, self._topics = endpoint, topics
         self._subscriptions: dict[str, Any] = {}
         endpoint.node.create_timer(_LOOK_S, self._look)
@@ -74,8 +81,8 @@ class Listener:
 
 
 def listen(
-    topics: Collection[str] | None, limit_s: float, enough: Callable[[Sample], bool]
-) -> Sample:
+    topics: Collection[str] | None, limit_s: float, enough: Callable[[GraphSample], bool]
+) -> GraphSample:
     """On the domain in ROS_DOMAIN_ID, until it has heard `enough` or the time is up."""
     with closing(Endpoint("doctor")) as endpoint:
         listener, due_s = Listener(endpoint, topics), _LEAST_S

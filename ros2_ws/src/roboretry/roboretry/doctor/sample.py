@@ -52,7 +52,7 @@ class Readings(NamedTuple):
 
 
 @dataclass
-class Sample:
+class GraphSample:
     live: bool
     """A bag tells of no publisher, subscription or QoS."""
     publishers: dict[str, list[Peer]] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Sample:
     texts: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_bag(cls, path: Path) -> Sample:
+    def of_bag(cls, path: Path) -> GraphSample:
         sources = [it for it in find_recordings(path) if it.kind == "bag"]
         if len(sources) != 1:
             raise InputError(f"--bag takes one bag, and {path} holds {len(sources)}")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from roboretry.doctor.checks import Check, Level, listed
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry_core.messages.standard import NS
 from roboretry_core.profile import Profile, sensor_topics
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, INFO_TYPE, JOINTS_TYPE
@@ -20,7 +20,7 @@ _BAD_STAMPS = 0.2
 
 
 def check_streams(
-    profile: Profile, sample: Sample, max_skew_s: float, stale_s: float
+    profile: Profile, sample: GraphSample, max_skew_s: float, stale_s: float
 ) -> Iterator[Check]:
     """A driven robot is stopped once its joints are `stale_s` old."""
     keys: dict[str, str] = {}
@@ -44,7 +44,9 @@ def check_streams(
             yield from _publishers(key, topic, sample)
 
 
-def arrival_fault(key: str, topic: str, types: tuple[str, ...], sample: Sample) -> Check | None:
+def arrival_fault(
+    key: str, topic: str, types: tuple[str, ...], sample: GraphSample
+) -> Check | None:
     """Why nothing of these types came on the topic, if nothing did."""
     others = difflib.get_close_matches(topic, sample.topics_of(*types), 10, 0)
     choose = f"set {key} to one of: {listed(others)}" if others else ""
@@ -68,7 +70,7 @@ def _types(key: str) -> tuple[str, ...]:
     return (INFO_TYPE,) if key.endswith(".info_topic") else IMAGE_TYPES
 
 
-def _rate(key: str, topic: str, profile: Profile, sample: Sample, stale_s: float) -> Check:
+def _rate(key: str, topic: str, profile: Profile, sample: GraphSample, stale_s: float) -> Check:
     """On the sensors' clock where that can be trusted, so a slow simulation counts as its robot."""
     joints = key.startswith("arms.")
     needed = profile.rate_hz if joints else min(profile.rate_hz, MIN_CAMERA_HZ)
@@ -88,7 +90,7 @@ def _rate(key: str, topic: str, profile: Profile, sample: Sample, stale_s: float
     return Check(Level.WARNING, "rate", key, text, fix)
 
 
-def _stamp_fault(sample: Sample, topic: str) -> str | None:
+def _stamp_fault(sample: GraphSample, topic: str) -> str | None:
     stamps = np.array([stamp for stamp, _ in sample.times[topic]], np.int64)
     if len(stamps) < 2:
         return None
@@ -101,7 +103,7 @@ def _stamp_fault(sample: Sample, topic: str) -> str | None:
 
 
 def _stamps(
-    topic: str, reference: str, sample: Sample, max_skew_s: float
+    topic: str, reference: str, sample: GraphSample, max_skew_s: float
 ) -> Iterator[tuple[str, str]]:
     """What is wrong, and its fix. A robot that is only watched gets by on receive times."""
     if fault := _stamp_fault(sample, topic):
@@ -117,7 +119,7 @@ def _stamps(
         yield text, fix
 
 
-def _skew_s(sample: Sample, topic: str, reference: str) -> float:
+def _skew_s(sample: GraphSample, topic: str, reference: str) -> float:
     """Between messages that were received together, or the least that it can be if none were."""
     own, other = (np.array(sample.times[it], float) / NS for it in (topic, reference))
     other = other[np.argsort(other[:, 1])]
@@ -126,7 +128,7 @@ def _skew_s(sample: Sample, topic: str, reference: str) -> float:
     return float(np.median(skews - skews.clip(-apart, apart)))
 
 
-def _publishers(key: str, topic: str, sample: Sample) -> Iterator[Check]:
+def _publishers(key: str, topic: str, sample: GraphSample) -> Iterator[Check]:
     publishers = sample.publishers[topic]
     if len(publishers) > 1:
         text = f"{topic} has several publishers: {listed(it.node for it in publishers)}"

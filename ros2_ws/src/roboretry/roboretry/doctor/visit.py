@@ -10,7 +10,7 @@ from roboretry.doctor import examine
 from roboretry.doctor.checks import Check, Level, healthy
 from roboretry.doctor.draft import write_draft
 from roboretry.doctor.install import check_extras, check_ros
-from roboretry.doctor.sample import Sample
+from roboretry.doctor.sample import GraphSample
 from roboretry.doctor.servers import check_policy, check_vlm
 from roboretry.interfaces import require_ros
 from roboretry.output import stderr
@@ -33,7 +33,7 @@ def check_all(
     if profile:
         checks += examine.check_profile(profile)
         if bag or has_ros:
-            sample = Sample.of_bag(bag) if bag else _listen(settings, profile, limit_s)
+            sample = GraphSample.of_bag(bag) if bag else _listen(settings, profile, limit_s)
             profile = adapt(profile, sample.survey) if bag else profile
             checks += examine.check_robot(profile, sample, settings)
     return [*checks, *check_policy(settings, profile), check_vlm(settings)]
@@ -43,7 +43,7 @@ def draft(settings: Settings, file: Path, bag: Path | None, limit_s: float) -> C
     if os.path.lexists(file):
         raise InputError(f"{file} exists; give --draft a new name")
     if bag:
-        sample = Sample.of_bag(bag)
+        sample = GraphSample.of_bag(bag)
     else:
         require_ros()
         sample = _listen(settings, None, limit_s)
@@ -59,7 +59,7 @@ def draft(settings: Settings, file: Path, bag: Path | None, limit_s: float) -> C
     return Check(Level.WARNING, "draft", str(file), text, fix)
 
 
-def _listen(settings: Settings, profile: Profile | None, limit_s: float) -> Sample:
+def _listen(settings: Settings, profile: Profile | None, limit_s: float) -> GraphSample:
     from roboretry.doctor.node import listen
 
     if (domain := settings.section("ros", RosConfig).domain_id) is not None:

@@ -29,7 +29,7 @@ from roboretry.retry.policy_check import meet_policy
 from roboretry.retry.shipped_calibration import misfit, with_calibration
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, needs_extra
-from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.roles import roles
 from roboretry_core.profile import Profile, load_profile, require_topics
 from roboretry_core.recordings.types import RecordingsConfig
 from roboretry_core.ros import dds

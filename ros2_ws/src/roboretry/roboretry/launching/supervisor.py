@@ -13,7 +13,7 @@ from collections.abc import Mapping
 
 from roboretry import output
 from roboretry.launching.graphs import Graph, Process
-from roboretry.manager.bag_repair import mend
+from roboretry.manager.bag_repair import repair_bags
 from roboretry_core.errors import RoboretryError
 
 _STOP_S = 20
@@ -102,7 +102,7 @@ def run(graph: Graph, mover: Process | None = None) -> int:
             _wind_down(graph, children, mover, signals)
         stop(list(reversed(children.values())))
         if graph.out:
-            mend(graph.out, lambda text: output.stderr.print(f"warning: {text}"))
+            repair_bags(graph.out, lambda text: output.stderr.print(f"warning: {text}"))
 
 
 def _wind_down(

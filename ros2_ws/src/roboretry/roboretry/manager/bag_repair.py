@@ -46,7 +46,7 @@ def next_bag(run: Path) -> Path:
     return next(run / name for name in names if not (run / name).exists())
 
 
-def mend(run: Path, warn: Callable[[str], object]) -> list[AttemptState]:
+def repair_bags(run: Path, warn: Callable[[str], object]) -> list[AttemptState]:
     """Returns the attempts that it has ended, each as an `error`.
 
     A bag that is being written is left alone, and so is one that cannot be copied now.
@@ -66,7 +66,7 @@ def mend(run: Path, warn: Callable[[str], object]) -> list[AttemptState]:
 
 
 def _replace(file: Path) -> list[AttemptState]:
-    """The metadata moves last, so that a crash in here is mended the next time."""
+    """The metadata moves last, so that a crash in here is repaired the next time."""
     bag = file.parent
     scratch = bag / ".repairing"
     shutil.rmtree(scratch, ignore_errors=True)

@@ -14,7 +14,7 @@ from roboretry.manager.questions import Operator
 from roboretry.retry.loop import RetryConfig
 from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core import topics
-from roboretry_core.messages.assembler import roles
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.messages.ticks import Ticks
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept

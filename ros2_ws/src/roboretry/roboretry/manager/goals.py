@@ -10,7 +10,7 @@ from rclpy.action import ActionClient
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult, RunState
 
-from roboretry.manager.bag_repair import mend, next_bag
+from roboretry.manager.bag_repair import next_bag, repair_bags
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import CANCELLED, Outcome
@@ -44,7 +44,7 @@ class Goals:
         except RoboretryError as error:
             self._peers.doubt()
             result = RunTask.Result(outcome=Outcome.ERROR.value, reason=str(error))
-        for lost in mend(self._out, self._endpoint.warn):
+        for lost in repair_bags(self._out, self._endpoint.warn):
             ended = AttemptResult(attempt_id=lost.attempt_id, index=lost.index, reason=lost.reason)
             ended.outcome, ended.slot_count = Outcome.ERROR.value, lost.slot_count
             finished.append(ended)

@@ -14,7 +14,7 @@ from rclpy.task import Future
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult
 
-from roboretry.manager.bag_repair import mend, next_bag
+from roboretry.manager.bag_repair import next_bag, repair_bags
 from roboretry.manager.cell import RosCell
 from roboretry.manager.connections import HEARD, Wiring
 from roboretry.manager.recorder import BackgroundRecorder, Recorder
@@ -52,7 +52,7 @@ class ManagerNode:
         self._sensors = RobotSensors(endpoint, given) if arms == "real" else None
         if self._sensors is None:
             Sensors(endpoint, self._wiring.sensors, self._on_tick if given.lockstep else self._hear)
-        for lost in mend(self._out, endpoint.warn):  # The other nodes may still be at it.
+        for lost in repair_bags(self._out, endpoint.warn):  # The other nodes may still be at it.
             self._wiring.publishers[topics.ATTEMPT].publish(writers.attempt_state(lost))
         ActionServer(
             endpoint.node,

@@ -12,8 +12,8 @@ from roboretry.manager.opening import overlay
 from roboretry.manager.recorder import Recorder
 from roboretry_core import arrays, topics
 from roboretry_core.messages import images
-from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import NS, BadMessage, Message
 from roboretry_core.ros import writers
 from roboretry_core.ros.endpoint import Arguments, Endpoint, kept

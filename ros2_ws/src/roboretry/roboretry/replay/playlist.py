@@ -13,9 +13,10 @@ import numpy as np
 from roboretry_core.arrays import Ints
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.messages.assembler import Assembler, roles
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.clocks import STAMPED, lined_up
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import NS
 from roboretry_core.messages.streams import Stream, restarts, settle, trusted
 from roboretry_core.profile import Camera, Profile, load_profile
@@ -127,7 +128,7 @@ def _routes(recording: BagRecording) -> dict[str, str]:
 def _settle(recording: BagRecording) -> tuple[Ints, Ints]:
     """For each message, its true time and how often the clock had jumped back; -1 if timeless."""
     streams: dict[str, Stream] = defaultdict(lambda: Stream(0))
-    clocks = Assembler(recording.profile, more_topics=recording.roles, fetch=lambda _: None)
+    clocks = MessageBuffer(recording.profile, more_topics=recording.roles, fetch=lambda _: None)
     count = 0
     for count, played in enumerate(recording.messages(), 1):
         if played.topic in recording.roles:

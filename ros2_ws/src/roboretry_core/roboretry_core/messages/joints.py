@@ -51,7 +51,7 @@ def unwrapped(angles: Floats) -> Floats:
 
 
 @dataclass
-class _Source:
+class _Publisher:
     """Runs of rows that follow on from each other, as one publisher's would."""
 
     runs: list[range]
@@ -102,9 +102,9 @@ def _lone_zeros(positions: Floats) -> NDArray[np.bool_]:
     return lone
 
 
-def _sources(runs: Sequence[range], times: Ints, angles: Floats) -> list[_Source]:
-    sources: list[_Source] = []
-    recent: deque[_Source] = deque(maxlen=_MAX_SOURCES)
+def _sources(runs: Sequence[range], times: Ints, angles: Floats) -> list[_Publisher]:
+    sources: list[_Publisher] = []
+    recent: deque[_Publisher] = deque(maxlen=_MAX_SOURCES)
     for run in runs:
         lasts = [it.runs[-1][-1] for it in recent]
         elapsed, apart = times[run.start] - times[lasts], _apart(angles[lasts], angles[run.start])
@@ -114,16 +114,16 @@ def _sources(runs: Sequence[range], times: Ints, angles: Floats) -> list[_Source
             source = recent[at]
             del recent[at]
         else:
-            sources.append(source := _Source([]))
+            sources.append(source := _Publisher([]))
         source.runs.append(run)
         recent.append(source)
     return sources
 
 
-def _believed(sources: Sequence[_Source], angles: Floats) -> list[_Source]:
+def _believed(sources: Sequence[_Publisher], angles: Floats) -> list[_Publisher]:
     """Of sources that speak at the same time, the busiest. One that never changes counts little."""
 
-    def weight(source: _Source) -> float:
+    def weight(source: _Publisher) -> float:
         rows = source.rows
         return len(rows) * (1 if np.ptp(angles[rows], axis=0).any() else 0.01)
 

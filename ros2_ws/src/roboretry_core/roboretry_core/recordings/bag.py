@@ -15,7 +15,8 @@ from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Failure, Outcome
 from roboretry_core.messages import ours
-from roboretry_core.messages.assembler import Assembler, Role
+from roboretry_core.messages.buffer import MessageBuffer
+from roboretry_core.messages.roles import Role
 from roboretry_core.messages.standard import NS, BadMessage, Message
 from roboretry_core.messages.timeline import Timeline
 from roboretry_core.profile import Profile, load_profile
@@ -224,19 +225,19 @@ class BagRecording(Recording):
     @cached_property
     def _contents(self) -> _Contents:
         contents, last = _Contents(), {}
-        assembler = Assembler(
+        buffer = MessageBuffer(
             self._profile, more_topics=self.roles, fetch=self._fetch, notes=self._notes
         )
-        for record in self._bag.scan(assembler.tools.topics) if assembler.tools.topics else ():
+        for record in self._bag.scan(buffer.tools.topics) if buffer.tools.topics else ():
             if ros2_type(record.channel.type) == "std_msgs/msg/String":
                 self._guarded(
-                    record, lambda it, said: assembler.tools.describe(it.channel.topic, said.data)
+                    record, lambda it, said: buffer.tools.describe(it.channel.topic, said.data)
                 )
         first = None
         for record in self._bag.scan({*self.roles, *self._ours}):
             first = record.log_ns if first is None else first
             last[self._bag.file_of(record)] = record.log_ns - first
-            self._guarded(record, lambda it, message: self._take(it, message, assembler, contents))
+            self._guarded(record, lambda it, message: self._take(it, message, buffer, contents))
         for file in self._bag.damaged:
             end = f"its last whole message is {last.get(file, 0) / NS:.1f} s into the recording"
             self._notes.say(f"{file.name} is cut off or damaged; {end}", file)
@@ -244,10 +245,10 @@ class BagRecording(Recording):
             self._notes.say(f"{file.name} is not read to its end: {limit}")
         for topic, video in self._videos.items():
             for frame in video.frames():
-                assembler.add_decoded(topic, video.frame_id, *frame)
+                buffer.add_decoded(topic, video.frame_id, *frame)
             if video.undecodable:
                 self._notes.say(f"{topic}: {video.undecodable} packets come before any key frame")
-        timelines = assembler.timelines()
+        timelines = buffer.timelines()
         if self._choice.borrowed:
             self._profile = arms.with_seen_ranges(self._profile, timelines)
         if self._choice.guessed:
@@ -280,13 +281,13 @@ class BagRecording(Recording):
             return None
 
     def _take(
-        self, record: Record, message: Message, assembler: Assembler, contents: _Contents
+        self, record: Record, message: Message, buffer: MessageBuffer, contents: _Contents
     ) -> None:
         topic = record.channel.topic
         if topic in self._videos:
             self._videos[topic].add(message, record.log_ns, record.number)
         elif topic in self.roles:
-            assembler.add(topic, message, record.log_ns, record.number)
+            buffer.add(topic, message, record.log_ns, record.number)
         elif topic == topics.ATTEMPT:
             contents.attempts[message.attempt_id] = ours.read_attempt_state(message), record.number
         elif topic == topics.ADVICE:

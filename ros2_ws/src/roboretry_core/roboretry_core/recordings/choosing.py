@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from roboretry_core import topics
 from roboretry_core.errors import InputError, unknown
-from roboretry_core.messages.assembler import Role, roles
+from roboretry_core.messages.roles import Role, roles
 from roboretry_core.profile import (
     SIM_PROFILES,
     Arm,

@@ -64,7 +64,7 @@ def cores(folder: Path) -> dict[str, float]:
     allowed = sorted(os.sched_getaffinity(0))
     if len(allowed) < 2:
         raise RoboretryError("this benchmark needs two cores")
-    dataset, seconds = write_attempts(folder / "night", 100, 100, 100, 320), []
+    dataset, seconds = write_attempts(folder / "attempts", 100, 100, 100, 320), []
     for count in (1, 2):
         os.sched_setaffinity(0, allowed[:count])
         began = time.perf_counter()
@@ -79,7 +79,7 @@ def attempts(folder: Path, few: int = 200) -> dict[str, float]:
     """Processor time, less start-up. The attempts are tiny, so whatever grows too fast shows."""
     seconds = []
     for count in (_DISTINCT, few, 10 * few):  # The first only loads what is imported late.
-        dataset = write_attempts(folder / f"night-{count}", count, 12, 2, 64)
+        dataset = write_attempts(folder / f"attempts-{count}", count, 12, 2, 64)
         began = time.process_time()
         report = analyze(dataset, folder / f"report-{count}", Settings.load()).report
         seconds.append(time.process_time() - began)

@@ -18,7 +18,7 @@ from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.examiner import examine
 from kite_monitor.task import learn_task
 from kite_monitor.task.pictures import PLAIN, PRETRAINED
-from kite_monitor.task.sample import STATE, sample_of
+from kite_monitor.task.trajectory import STATE, trajectory_of
 from roboretry.calibration import from_recordings
 from roboretry.output import progress
 from roboretry_core.config import Settings
@@ -63,7 +63,7 @@ def features(dataset: Path, learned: Sequence[int]) -> dict[str, float]:
     """By encoder: the share of left-out moments that the main camera alone places rightly."""
     (source,) = find_recordings(dataset)
     with open_recording(source, Settings.load(), Selection(episodes=learned)) as recording:
-        samples = [sample_of(it.episode, recording.profile) for it in recording.attempts()]
+        samples = [trajectory_of(it.episode, recording.profile) for it in recording.attempts()]
     camera = next(it for it in samples[0].channels if it != STATE)
     return {
         name: learn_task([it.encoded(camera, name) for it in samples]).model.checks.placed[camera]

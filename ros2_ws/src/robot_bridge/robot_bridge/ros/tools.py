@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _SPACING = NS // 120
 
 
-class Tools:
+class ToolBroadcaster:
     def __init__(
         self,
         endpoint: Endpoint,

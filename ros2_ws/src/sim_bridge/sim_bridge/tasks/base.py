@@ -89,7 +89,7 @@ class Truth:
     variation: str
     hands: Mapping[str, Hand]
     """By arm, in the profile's order."""
-    tops: Mapping[str, Floats]
+    top_points: Mapping[str, Floats]
     """The centre of each prop's top."""
     headings: Mapping[str, float]
     """Of the oriented props, within a quarter turn of zero."""

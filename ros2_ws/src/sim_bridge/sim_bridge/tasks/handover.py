@@ -41,7 +41,7 @@ def scene(stage: Stage, giver: str) -> str:
 
 
 def _off_the_marker_m(truth: Truth) -> float:
-    return float(np.linalg.norm(truth.tops[TARGET] - truth.tops[GOAL]))
+    return float(np.linalg.norm(truth.top_points[TARGET] - truth.top_points[GOAL]))
 
 
 def succeeded(truth: Truth) -> bool:
@@ -61,7 +61,7 @@ def expert(truth: Truth) -> Step:
         return skills.grasp(truth, TARGET, giver)
     if truth.moved[TARGET][2] < 0.05:
         return carry
-    if np.linalg.norm((truth.hand(taker).tool - truth.tops[SECOND])[:2]) < 0.03:
+    if np.linalg.norm((truth.hand(taker).tool - truth.top_points[SECOND])[:2]) < 0.03:
         carry = replace(carry, next=release.next, slack_m=0.0)  # Still, for the other to take it.
     take = skills.grasp(truth, SECOND, taker)
     return replace(carry, meanwhile=take) if short else replace(take, meanwhile=carry)

@@ -41,7 +41,7 @@ def _meat(stage: Stage, name: str, kind: str) -> None:
 
 
 def succeeded(truth: Truth) -> bool:
-    x, y, z = np.abs(truth.tops[TARGET] - truth.tops[GOAL] - [0, 0, THICK_M])
+    x, y, z = np.abs(truth.top_points[TARGET] - truth.top_points[GOAL] - [0, 0, THICK_M])
     return bool(max(x, y) < GRILL_M - 0.01 and z < 0.005 and TARGET not in truth.hand().touched)
 
 

@@ -16,7 +16,7 @@ def scene(stage: Stage, colour: str) -> str:
 
 
 def succeeded(truth: Truth) -> bool:
-    gap = np.linalg.norm(truth.tops[TARGET] - truth.tops[GOAL])
+    gap = np.linalg.norm(truth.top_points[TARGET] - truth.top_points[GOAL])
     return truth.held == TARGET and bool(gap <= 0.025)
 
 

@@ -23,13 +23,13 @@ def scene(stage: Stage, variation: str) -> str:
 
 
 def succeeded(truth: Truth) -> bool:
-    wanted = [name for name in (TARGET, SECOND) if name in truth.tops]
+    wanted = [name for name in (TARGET, SECOND) if name in truth.top_points]
     return [name for name in truth.pressed if name in wanted] == wanted
 
 
 def expert(truth: Truth) -> Step:
     return skills.press(
-        truth, SECOND if TARGET in truth.pressed and SECOND in truth.tops else TARGET
+        truth, SECOND if TARGET in truth.pressed and SECOND in truth.top_points else TARGET
     )
 
 

@@ -18,7 +18,7 @@ _HOVER_M = 0.07
 
 def press(truth: Truth, name: str) -> Step:
     hand = truth.hand()
-    goal = Move(truth.tops[name] - truth.moved[name] - PRESS_M * UP, -hand.heading)
+    goal = Move(truth.top_points[name] - truth.moved[name] - PRESS_M * UP, -hand.heading)
     if _over(hand, goal):
         return Step("press", name, goal, goal, CLOSED, 0.003)
     clear = Move(hand.tool + _HOVER_M * UP) if hand.touched else _above(goal)
@@ -28,7 +28,7 @@ def press(truth: Truth, name: str) -> Step:
 def grasp(truth: Truth, name: str, arm: str | None = None, clear_m: float = 0.0) -> Step:
     """From afar it first goes `clear_m` above the prop, to pass over whatever holds it."""
     hand = truth.hand(arm)
-    goal = Move(truth.tops[name] - GRASP_M * UP, truth.headings.get(name, 0) - hand.heading)
+    goal = Move(truth.top_points[name] - GRASP_M * UP, truth.headings.get(name, 0) - hand.heading)
     across, above = np.linalg.norm((hand.tool - goal.position)[:2]), hand.tool[2] - goal.position[2]
     arrived = across < 0.012 and above < 0.014
     if hand.closing or not _over(hand, goal) or (hand.touched and not arrived):
@@ -43,14 +43,14 @@ def lift(truth: Truth, name: str) -> Step:
 
 
 def carry(truth: Truth, to: str, arm: str | None = None) -> Step:
-    goal = Move(truth.tops[to] - GRASP_M * UP, -truth.hand(arm).heading)
+    goal = Move(truth.top_points[to] - GRASP_M * UP, -truth.hand(arm).heading)
     return Step("carry", to, goal, goal, CLOSED, 0.015, arm)
 
 
 def place(truth: Truth, name: str, on: str, drop_m: float = 0.03) -> Step:
     """Bring the tool to `drop_m` above a surface, and let go."""
     hand = truth.hand()
-    goal = Move(truth.tops[on] + drop_m * UP)
+    goal = Move(truth.top_points[on] + drop_m * UP)
     offset = hand.tool - goal.position
     if np.linalg.norm(offset[:2]) > 0.03:
         return Step("place", on, goal, _above(goal, 0.1), CLOSED, 0.015)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
-from kite_monitor.tracking.aligner import joints_by_arm
 from kite_monitor.tracking.moment import COMMAND_LAG, Chunk, Moment
+from kite_monitor.tracking.streams import joints_by_arm
 from roboretry_core.arrays import Floats
 from roboretry_core.profile import TOOL_DELTA, Profile
 from roboretry_core.sensing import ACTION_WIDTH

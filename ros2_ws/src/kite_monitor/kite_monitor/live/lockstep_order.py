@@ -9,15 +9,15 @@ from collections import deque
 from collections.abc import Iterator
 
 from roboretry_core import topics
-from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.ours import stamp_of
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Profile
 
 _ORDER = ("tf", "info", "depth", "joints", "colour")
 
 
-class Instants:
+class LockstepOrder:
     """One attempt. Every sensor has a message at each instant, and one action lies between two."""
 
     def __init__(self, profile: Profile, start: int) -> None:

@@ -22,7 +22,7 @@ _SETTLES = 3
 """Moments from the middle of a stroke until a hand has closed."""
 
 
-class Description(NamedTuple):
+class MomentFeatures(NamedTuple):
     """One moment."""
 
     vectors: dict[str, Floats]
@@ -54,8 +54,8 @@ class Describer:
             cameras = {name: (camera_channel(name), PLAIN) for name in profile.cameras}
         self._cameras = {name: (it, open_encoder(how)) for name, (it, how) in cameras.items()}
 
-    def describe(self, now: Moment) -> Description:
-        described = Description({}, {})
+    def describe(self, now: Moment) -> MomentFeatures:
+        described = MomentFeatures({}, {})
         if self.columns and (state := self._body.read(now)) is not None:
             described.vectors[STATE] = np.concatenate([state, self._objects.read(now)])
         for camera, (channel, encode) in self._cameras.items() if now.looking else ():
@@ -80,14 +80,14 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Trajectory:
     length: int
     """In moments."""
     columns: tuple[Column, ...]
     channels: Mapping[str, Rows]
 
     @classmethod
-    def of(cls, columns: tuple[Column, ...], moments: Sequence[Description]) -> Sample:
+    def of(cls, columns: tuple[Column, ...], moments: Sequence[MomentFeatures]) -> Trajectory:
         channels = {}
         for name in dict.fromkeys(name for it in moments for name in it.vectors):
             indices = [index for index, it in enumerate(moments) if name in it.vectors]
@@ -98,7 +98,7 @@ class Sample:
 
     @property
     def layout(self) -> tuple[object, ...]:
-        """Samples of one layout can be learned from together."""
+        """Trajectories of one layout can be learned from together."""
         return self.columns, sorted(self.channels)
 
     def hands(self, kind: str) -> dict[str, Floats]:
@@ -109,7 +109,7 @@ class Sample:
             return {arm: _backdated(found[arm], it) for arm, it in self.hands(OPENING).items()}
         return found
 
-    def encoded(self, channel: str, encoder: Encoder) -> Sample:
+    def encoded(self, channel: str, encoder: Encoder) -> Trajectory:
         """With one camera's pictures described by another encoder."""
         rows, encode = self.channels[channel], open_encoder(encoder)
         vectors = np.array([encode(from_jpeg(it)) for it in rows.jpegs])
@@ -126,7 +126,9 @@ def _backdated(closed: Floats, opening: Floats) -> Floats:
     return result
 
 
-def sample_of(episode: Episode, profile: Profile | None = None) -> Sample:
+def trajectory_of(episode: Episode, profile: Profile | None = None) -> Trajectory:
     profile = profile_for(episode, profile)
     describer = Describer(profile, episode.instruction)
-    return Sample.of(describer.columns, [describer.describe(it) for it in track(episode, profile)])
+    return Trajectory.of(
+        describer.columns, [describer.describe(it) for it in track(episode, profile)]
+    )

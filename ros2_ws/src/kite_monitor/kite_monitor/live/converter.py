@@ -1,4 +1,7 @@
-"""Hands messages to the watcher. No picture is decoded unless a signal asks for it."""
+"""Converts each live message into the watcher's plain arguments. It aligns nothing.
+
+No picture is decoded unless a signal asks for it.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +18,9 @@ from roboretry_core.errors import InputError
 from roboretry_core.geometry import Pose
 from roboretry_core.kinematics import Tools
 from roboretry_core.messages import ours, standard
-from roboretry_core.messages.assembler import roles
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
 from roboretry_core.messages.notes import Notes
+from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import NS, BadMessage, Message, frame_name
 from roboretry_core.messages.timeline import DEPTH_SKEW
 from roboretry_core.messages.transforms import Chain, Link
@@ -31,7 +34,7 @@ _MAX_LINKS = 4096
 _NOW = np.zeros(1, np.int64)
 
 
-class Feed:
+class MessageConverter:
     def __init__(self, watcher: Watcher, profile: Profile, tools: Tools, notes: Notes) -> None:
         self._tools = tools
         self._watcher, self._profile, self._notes = watcher, profile, notes

@@ -1,4 +1,4 @@
-"""The assembler as a live node uses it."""
+"""The message buffer as a live node uses it."""
 
 import dataclasses
 import random
@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from roboretry_core.geometry import Pose
-from roboretry_core.messages.assembler import Assembler, colour_only
+from roboretry_core.messages.buffer import MessageBuffer
+from roboretry_core.messages.roles import colour_only
 from roboretry_core.messages.streams import Samples, settle
 from roboretry_core.profile import load_profile
 from support.episodes import assert_same_episode, assert_same_frame, frames
@@ -30,33 +31,33 @@ EPISODE = scripted_episode(steps=10)
 SENT = sensor_messages(EPISODE)
 
 
-def fed(sent, assembler=None):
-    assembler = assembler or Assembler(load_profile())
+def fed(sent, buffer=None):
+    buffer = buffer or MessageBuffer(load_profile())
     for topic, message, log_ns in sent:
-        if topic in assembler.topics:
-            assembler.add(topic, message, log_ns)
-    return assembler
+        if topic in buffer.topics:
+            buffer.add(topic, message, log_ns)
+    return buffer
 
 
 def test_topics_may_interleave_in_any_way():
     chance = random.Random(0)
     delays = {it.topic: chance.randrange(NS) for it in SENT}
-    assembler = fed(sorted(SENT, key=lambda it: it.log_ns + delays[it.topic]))
-    episode = assembler.episode("", START, START + NS)
-    assembler.forget()
+    buffer = fed(sorted(SENT, key=lambda it: it.log_ns + delays[it.topic]))
+    episode = buffer.episode("", START, START + NS)
+    buffer.forget()
     assert_same_episode(episode, EPISODE)
-    assert assembler.notes.lines == ()
+    assert buffer.notes.lines == ()
 
 
 def test_a_snapshot_comes_only_once_every_sensor_has():
     stamp = START + 3 * NS // 10
-    assembler = fed(it for it in SENT if it.log_ns < stamp)
+    buffer = fed(it for it in SENT if it.log_ns < stamp)
     due = [it for it in SENT if it.log_ns == stamp and not it.topic.endswith(("info", "action"))]
     for it in due:
-        assert assembler.snapshot(stamp, START) is None
-        assert any(name.endswith(it.topic) for name in assembler.missing(stamp))
-        fed([it], assembler)
-    snapshot = fed((it for it in SENT if it.log_ns > stamp), assembler).snapshot(stamp, START)
+        assert buffer.snapshot(stamp, START) is None
+        assert any(name.endswith(it.topic) for name in buffer.missing(stamp))
+        fed([it], buffer)
+    snapshot = fed((it for it in SENT if it.log_ns > stamp), buffer).snapshot(stamp, START)
     assert snapshot.time_s == 0.3
     for name, footage in EPISODE.cameras.items():
         assert_same_frame(snapshot.frames[name], footage.frames[3])
@@ -67,10 +68,10 @@ def test_a_snapshot_comes_only_once_every_sensor_has():
 
 def test_in_real_time_a_snapshot_takes_the_newest_samples_within_a_tolerance():
     no_depth = [it for it in SENT if "depth" not in it.topic]
-    assembler = fed(no_depth, Assembler(colour_only(load_profile())))
+    buffer = fed(no_depth, MessageBuffer(colour_only(load_profile())))
     stamp = START + 39 * NS // 100
-    assert assembler.snapshot(stamp, START, tolerance=NS // 20) is None
-    snapshot = assembler.snapshot(stamp, START, tolerance=NS // 5)
+    assert buffer.snapshot(stamp, START, tolerance=NS // 20) is None
+    snapshot = buffer.snapshot(stamp, START, tolerance=NS // 5)
     assert snapshot.frames["front"].time_s == 0.3
     assert snapshot.arms["arm"].tool.vector.tolist() == EPISODE.arms["arm"].tool.values[3].tolist()
 
@@ -80,11 +81,11 @@ def test_a_missing_joint_and_a_silent_topic_are_named():
         return dataclasses.replace(message, position=np.where(np.arange(8) == 2, np.nan, 0.0))
 
     sent = [it for it in SENT if it.topic != "/wrist/color/image_raw"]
-    assembler = fed(changed(sent, "/joint_states", without_joint3))
-    assert assembler.snapshot(START, START) is None
-    assert assembler.missing(START) == ["/wrist/color/image_raw", "joint3 on /joint_states"]
-    assert list(assembler.episode("", START, START + NS).cameras) == ["front"]
-    assert assembler.notes.lines == (
+    buffer = fed(changed(sent, "/joint_states", without_joint3))
+    assert buffer.snapshot(START, START) is None
+    assert buffer.missing(START) == ["/wrist/color/image_raw", "joint3 on /joint_states"]
+    assert list(buffer.episode("", START, START + NS).cameras) == ["front"]
+    assert buffer.notes.lines == (
         "nothing was received for /wrist/color/image_raw",
         "nothing was received for joint3 on /joint_states",
     )
@@ -92,11 +93,9 @@ def test_a_missing_joint_and_a_silent_topic_are_named():
 
 def test_a_camera_that_dies_midway_is_named():
     sent = sensor_messages(scripted_episode(steps=40))
-    assembler = fed(it for it in sent if it.log_ns <= START + NS or "wrist" not in it.topic)
-    assembler.episode("", START, START + 4 * NS)
-    assert assembler.notes.lines == (
-        "/wrist/color/image_raw fell silent for 3.0 s during an attempt",
-    )
+    buffer = fed(it for it in sent if it.log_ns <= START + NS or "wrist" not in it.topic)
+    buffer.episode("", START, START + 4 * NS)
+    assert buffer.notes.lines == ("/wrist/color/image_raw fell silent for 3.0 s during an attempt",)
 
 
 def test_poses_through_static_and_moving_links_match_matrix_products():
@@ -109,13 +108,13 @@ def test_poses_through_static_and_moving_links_match_matrix_products():
         return np.block([[it.rotation.as_matrix(), it.position[:, None]], [np.zeros(3), 1]])
 
     mount, arm, hand, tip = pose(), pose(), [pose(), pose()], pose()
-    assembler = Assembler(load_profile())
+    buffer = MessageBuffer(load_profile())
     static = {("world", "base_link"): mount, ("world", "arm"): arm, ("hand", "tool"): tip}
-    assembler.add("/tf_static", tf(static, 0), START)
-    assembler.forget()
+    buffer.add("/tf_static", tf(static, 0), START)
+    buffer.forget()
     for step in range(2):
-        assembler.add("/tf", tf({("arm", "hand"): hand[step]}, START + step * NS), START)
-    tool = assembler.episode("", START, START + NS).arms["arm"].tool
+        buffer.add("/tf", tf({("arm", "hand"): hand[step]}, START + step * NS), START)
+    tool = buffer.episode("", START, START + NS).arms["arm"].tool
     for step in range(2):
         expected = np.linalg.inv(matrix(mount)) @ matrix(arm) @ matrix(hand[step]) @ matrix(tip)
         np.testing.assert_allclose(
@@ -124,27 +123,27 @@ def test_poses_through_static_and_moving_links_match_matrix_products():
 
 
 def test_a_loop_in_tf_gives_no_pose():
-    assembler, still = Assembler(load_profile()), Pose(np.zeros(3), np.array([0, 0, 0, 1.0]))
-    assembler.add("/tf", tf({("hand", "tool"): still, ("tool", "hand"): still}, START), START)
-    assert assembler.episode("", START, START).arms["arm"].tool is None
+    buffer, still = MessageBuffer(load_profile()), Pose(np.zeros(3), np.array([0, 0, 0, 1.0]))
+    buffer.add("/tf", tf({("hand", "tool"): still, ("tool", "hand"): still}, START), START)
+    assert buffer.episode("", START, START).arms["arm"].tool is None
 
 
 def test_memory_stays_within_the_limit_and_what_is_left_spans_the_attempt():
     limit, steps = 4 * 2**20, 600
-    assembler = Assembler(load_profile(), limit)
+    buffer = MessageBuffer(load_profile(), limit)
     tracemalloc.start()
     for step in range(steps + 1):
         ns = START + step * NS // 10
         colour = image(np.full((128, 128, 3), step % 256, np.uint8), ns=ns)
         depth = image(np.full((128, 128), step + 1, np.uint16), "16UC1", ns)
-        assembler.add("/front/color/image_raw", colour, ns)
-        assembler.add("/front/depth/image_raw", depth, ns)
-        assembler.add("/joint_states", joint_state({"joint1": step}, ns), ns)
+        buffer.add("/front/color/image_raw", colour, ns)
+        buffer.add("/front/depth/image_raw", depth, ns)
+        buffer.add("/joint_states", joint_state({"joint1": step}, ns), ns)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.2 * limit
-    assert "thinned to stay within 4 MiB" in assembler.notes.lines[0]
-    episode = assembler.episode("", START, ns)
+    assert "thinned to stay within 4 MiB" in buffer.notes.lines[0]
+    episode = buffer.episode("", START, ns)
     kept = frames(episode.cameras["front"])
     assert (kept[0].time_s, kept[-1].time_s, len(episode.joints["joint1"].times)) == (0, 60, 601)
     assert np.diff([frame.time_s for frame in kept]).max() < 5
@@ -153,9 +152,9 @@ def test_memory_stays_within_the_limit_and_what_is_left_spans_the_attempt():
 
 def test_after_the_clock_jumps_back_only_the_new_run_is_seen():
     earlier = sensor_messages(scripted_episode(steps=20), START + NS // 2)
-    assembler = fed([*earlier, *(it._replace(log_ns=it.log_ns + 9 * NS) for it in SENT)])
-    assert_same_episode(assembler.episode("", START, START + NS), EPISODE)
-    assert assembler.notes.lines == ()
+    buffer = fed([*earlier, *(it._replace(log_ns=it.log_ns + 9 * NS) for it in SENT)])
+    assert_same_episode(buffer.episode("", START, START + NS), EPISODE)
+    assert buffer.notes.lines == ()
 
 
 @pytest.mark.parametrize("first", [0, 5])

@@ -1,29 +1,27 @@
-"""The one way from messages to `Snapshot`s and `Episode`s, for live nodes and bags alike."""
+"""Keeps messages as they arrive, live or from a bag, and puts them in order as `Timeline`s."""
 
 from __future__ import annotations
 
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from roboretry_core import topics
 from roboretry_core.arrays import Ints
 from roboretry_core.kinematics import Tools
 from roboretry_core.messages import clocks, images, standard
 from roboretry_core.messages.joints import SLACK_RAD, UNREACHABLE, reached
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import read_executed_action
+from roboretry_core.messages.roles import Role, roles
 from roboretry_core.messages.standard import NS, BadMessage, Message, nanoseconds
 from roboretry_core.messages.streams import Samples, Stream, restarts, settle, trusted
 from roboretry_core.messages.timeline import Timeline, Track
 from roboretry_core.messages.transforms import Link
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, Snapshot
-
-Role = Literal["colour", "depth", "info", "joints", "tf", "tf_static", "clock", "actions"]
 
 MAX_BYTES = 512 * 2**20
 MAX_STREAMS = 4096
@@ -38,25 +36,7 @@ class _Key(NamedTuple):
     """A JointState's joints, a transform's parent and child, or an action's arm."""
 
 
-def roles(profile: Profile) -> dict[str, Role]:
-    """The topics that an assembler reads for a profile."""
-    found: dict[str | None, Role] = {}
-    for camera in profile.cameras.values():
-        found |= {camera.topic: "colour", camera.depth_topic: "depth", camera.info_topic: "info"}
-    for arm in profile.arms.values():
-        found |= {arm.joint_topic: "joints", arm.gripper.topic if arm.gripper else None: "joints"}
-    found |= {topics.TF: "tf", topics.TF_STATIC: "tf_static", topics.EXECUTED_ACTION: "actions"}
-    return {topic: role for topic, role in found.items() if topic}
-
-
-def colour_only(profile: Profile) -> Profile:
-    """The profile less depth and calibration, which a policy has no need to wait for."""
-    bare = {"depth_topic": None, "info_topic": None}
-    cameras = {name: camera.model_copy(update=bare) for name, camera in profile.cameras.items()}
-    return profile.model_copy(update={"cameras": cameras})
-
-
-class Assembler:
+class MessageBuffer:
     """Collects messages, in any order across topics. Times are nanoseconds. Not thread-safe.
 
     Live, it holds at most `max_bytes`; past that it thins the heaviest stream evenly and says so.
