@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from rosbags.highlevel import AnyReader
 
-from roboretry.manager.bag_repair import bag_writer
+from roboretry.output.bags import bag_writer
 from roboretry_core import topics
 from roboretry_lab.soak import faults
 from roboretry_lab.soak.audit import MIN_GOALS, Audit

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kite_monitor.alarms import AlarmsConfig, Watcher, replay
-from kite_monitor.alarms.signals.task import OffCourse, Overdue, Unfinished
+from kite_monitor.alarms.signals import find_signals
 from kite_monitor.config import MonitorConfig
 from kite_monitor.diagnosis import measure
 from kite_monitor.findings import Findings
@@ -17,7 +17,6 @@ from roboretry_core.failure import Category, Failure, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
 
-_OF_COURSE = (OffCourse.name, Overdue.name, Unfinished.name)
 _LATE_HINT = (
     "An attempt may have begun before its recording, so a still arm is not held against it."
 )
@@ -43,7 +42,9 @@ def examine(
     course = course_of(watcher.follower) if watcher.follower and not watcher.segment else None
     if course and episode.under_way and course.starts_late and not course.done:
         # The stages that it seems to have skipped may lie before the recording.
-        course, alarm = None, None if alarm and alarm.signal in _OF_COURSE else alarm
+        course = None
+        if alarm and find_signals(config.signals)[alarm.signal].needs_model:
+            alarm = None
 
     def correct(failure: Failure) -> Failure:
         if not (watcher.task and (places := watcher.task.places)):

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from kite_monitor.tracking.moment import Moment
-from kite_monitor.tracking.posture import posture
-from roboretry_core.arrays import Floats
+from kite_monitor.tracking.posture import Movement, posture
 from roboretry_core.profile import Profile
 
 _IDLE_S = 1.0
@@ -22,19 +19,17 @@ class Waiting:
         self._profile = profile
         self.moments = 0
         """How many it has waited."""
-        self._anchor: Floats | None = None
-        self._active_s, self._has_commands, self._has_moved = 0.0, False, False
+        self._movement = Movement()
+        self._active_s, self._has_commands = 0.0, False
 
     def see(self, now: Moment) -> bool:
         if any(arm.commanded for arm in now.arms.values()):
             self._active_s, self._has_commands = now.time_s, True
         if (state := posture(self._profile, now)) is None:
             return False
-        if self._anchor is None:
-            self._anchor = state
-        elif np.abs(state - self._anchor).max() > 1:
-            self._anchor, self._active_s, self._has_moved = state, now.time_s, True
+        if self._movement.moves(state) and self._movement.has_moved:
+            self._active_s = now.time_s
         idle = now.time_s - self._active_s > _IDLE_S
-        waits = idle and (self._has_commands or not self._has_moved)
+        waits = idle and (self._has_commands or not self._movement.has_moved)
         self.moments += waits
         return waits

@@ -16,36 +16,33 @@ from roboretry_core import topics
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
 from roboretry_core.geometry import Pose
-from roboretry_core.kinematics import Tools
 from roboretry_core.messages import ours, standard
+from roboretry_core.messages.buffer import MessageBuffer
 from roboretry_core.messages.footage import NO_DEPTH, MessageFootage
-from roboretry_core.messages.notes import Notes
-from roboretry_core.messages.roles import roles
 from roboretry_core.messages.standard import NS, BadMessage, Message, frame_name
 from roboretry_core.messages.timeline import DEPTH_SKEW
-from roboretry_core.messages.transforms import Chain, Link
-from roboretry_core.profile import Camera, Profile
+from roboretry_core.messages.transforms import Chain, Link, keep_newest
+from roboretry_core.profile import Camera
 from roboretry_core.sensing import Frame
 
 _TOOL_PERIOD = NS // 60
 """Going through the /tf tree is dear, so a tool's pose is worked out at most this often."""
 _DEPTHS = 32
-_MAX_LINKS = 4096
 _NOW = np.zeros(1, np.int64)
 
 
 class MessageConverter:
-    def __init__(self, watcher: Watcher, profile: Profile, tools: Tools, notes: Notes) -> None:
-        self._tools = tools
-        self._watcher, self._profile, self._notes = watcher, profile, notes
-        self._roles, self._labels = roles(profile), profile.joint_labels
+    def __init__(self, watcher: Watcher, buffer: MessageBuffer) -> None:
+        """`buffer` is given the same messages, and lends its cameras' calibration and its URDFs."""
+        self._watcher, self._buffer, self._tools = watcher, buffer, buffer.tools
+        self._profile = profile = buffer.profile
+        self._labels = profile.joint_labels
         self._cameras = {camera.topic: name for name, camera in profile.cameras.items()}
         self._links: dict[str, Link] = {}
         """The newest pose of each frame."""
         self._tool_links: dict[str, Link] = {}
         """The same for each tool that /tf lacks, by the joints and a URDF."""
         self._angles: dict[str, float] = {}
-        self._infos: dict[str, Message] = {}
         self._depths: dict[str, deque[Message]] = {}
         self._posed: dict[str, int] = {}
         self._start = 0
@@ -58,16 +55,13 @@ class MessageConverter:
         self._posed.clear()
         self._depths.clear()
 
-    def calibrate(self, topic: str, message: Message) -> None:
-        """Keep what holds for all time, which may come outside any attempt."""
-        if self._roles.get(topic) == "info":
-            self._infos[topic] = message
-        elif topic == topics.TF_STATIC:
-            self._link(message)
+    def add_static(self, message: Message) -> None:
+        """Take a message of /tf_static, which may come outside any attempt."""
+        keep_newest(self._links, message)
 
     def add(self, topic: str, message: Message) -> None:
         """Take a sensor's message, an executed action or a chunk of the attempt."""
-        role, stamp = self._roles.get(topic), ours.stamp_of(message)
+        role, stamp = self._buffer.topics.get(topic), ours.stamp_of(message)
         time_s, watcher = (stamp - self._start) / NS, self._watcher
         try:
             if role == "joints":
@@ -76,7 +70,7 @@ class MessageConverter:
                 self._follow_joints(stamp, labelled)
                 watcher.joints(time_s, labelled)
             elif role == "tf":
-                self._move_tools(self._link(message))
+                self._move_tools(message)
             elif role == "depth":
                 self._depths.setdefault(topic, deque(maxlen=_DEPTHS)).append(message)
             elif role == "colour":
@@ -93,7 +87,7 @@ class MessageConverter:
             elif topic == topics.ACTION_CHUNK:
                 watcher.chunk(time_s, self._chunk(message), message.period_s)
         except (BadMessage, ValueError) as error:
-            self._notes.say(f"{topic}: a message was not watched: {error}", ("watch", topic))
+            self._buffer.notes.say(f"{topic}: a message was not watched: {error}", ("watch", topic))
 
     def _label(self, topic: str, joint: str) -> str:
         return self._labels.get((topic, joint), joint)
@@ -106,31 +100,22 @@ class MessageConverter:
             raise ValueError("it has no steps, no period, or values that are not numbers")
         return actions
 
-    def _link(self, message: Message) -> dict[int, int]:
-        """The stamp of each link that the message moved, by the link's identity."""
-        moved = {}
-        for stamp, parent, child, pose in standard.transforms(message):
-            if child in self._links or len(self._links) < _MAX_LINKS:
-                link = self._links[child] = Link(parent, None, np.array([pose]))
-                moved[id(link)] = stamp
-        return moved
-
-    def _move_tools(self, moved: Mapping[int, int]) -> None:
+    def _move_tools(self, message: Message) -> None:
+        moved = {id(link): stamp for stamp, link in keep_newest(self._links, message)}
         for name, arm in self._profile.arms.items():
-            if (chain := self._chain(self._links, arm.tool_frame)) is None:
+            if (chain := Chain.find(self._links, self._profile.base_frame, arm.tool_frame)) is None:
                 continue
             stamps = [moved[id(it)] for it in chain.to_frame + chain.to_base if id(it) in moved]
             if stamps and abs(max(stamps) - self._posed.get(name, -NS)) >= _TOOL_PERIOD:
                 stamp = self._posed[name] = max(stamps)
-                pose = Pose.from_vector(chain.at(_NOW)[0])
-                self._watcher.tool((stamp - self._start) / NS, name, pose)
+                self._watcher.tool((stamp - self._start) / NS, name, chain.pose)
 
     def _follow_joints(self, stamp: int, positions: Mapping[str, float]) -> None:
         for name, arm in self._profile.arms.items():
             if not (arm.urdf and arm.tool_frame):
                 continue
             frame = frame_name(arm.tool_frame)
-            if self._chain(self._links, frame):
+            if Chain.find(self._links, self._profile.base_frame, frame):
                 self._tool_links.pop(frame, None)
                 continue
             labels = [self._labels[arm.joint_topic, it] for it in arm.joints]
@@ -142,10 +127,6 @@ class MessageConverter:
                 self._tool_links[frame] = Link(frame_name(self._profile.base_frame), None, poses)
                 self._posed[name] = stamp
                 self._watcher.tool((stamp - self._start) / NS, name, Pose.from_vector(poses[0]))
-
-    def _chain(self, links: Mapping[str, Link], frame: str | None) -> Chain | None:
-        base = frame_name(self._profile.base_frame)
-        return Chain.find(links, base, frame_name(frame)) if frame else None
 
     def _frame(
         self, camera: Camera, colour: Message, time_s: float, links: Mapping[str, Link]
@@ -161,10 +142,10 @@ class MessageConverter:
             np.array([time_s]),
             np.array([0]),
             np.array([1 if paired else NO_DEPTH]),
-            self._infos.get(camera.info_topic or ""),
+            self._buffer.infos.get(camera.info_topic or ""),
             chain.at(_NOW) if chain else None,
             [colour, depth].__getitem__,
-            self._notes,
+            self._buffer.notes,
         )
         try:
             return next(footage.read([0]))

@@ -69,7 +69,7 @@ class Session:
         self._buffer = MessageBuffer(profile)
         self.notes = self._buffer.notes
         self.tools = self._buffer.tools
-        self._converter = MessageConverter(self.watcher, profile, self.tools, self.notes)
+        self._converter = MessageConverter(self.watcher, self._buffer)
         self._reviewer = Reviewer(settings, profile, tell, patient=patient)
         self._drawing = Lane(tell)
         roles = self._buffer.topics
@@ -116,8 +116,9 @@ class Session:
             self._commands.append((topic, message))
         elif topic not in self._timeless:
             self._newest = max(self._newest, stamp)
+        if topic == topics.TF_STATIC:
+            self._converter.add_static(message)
         if topic in self.sensors:
-            self._converter.calibrate(topic, message)
             self._early.append((topic, message))
             self._heard[topic] = now
         if self._closing is None or (stamp and self._closing.spans(stamp)):

@@ -13,6 +13,25 @@ from roboretry_core.profile import Profile
 _POSITION_M, _TURN_RAD, _JOINT_RAD, _OPENING, _BRIGHTNESS = 0.005, 0.04, 0.015, 0.05, 0.04
 
 
+class Movement:
+    """Follows a state in the units of `posture`, and tells when it leaves its last place."""
+
+    def __init__(self) -> None:
+        self.has_moved = False
+        """Whether it was ever seen at one place and then at another."""
+        self._place: Floats | None = None
+
+    def moves(self, state: Floats | None) -> bool:
+        """Also True where nothing can be compared: at first, and with a silent sensor."""
+        place = self._place
+        if state is not None and place is not None and state.size and state.shape == place.shape:
+            if np.abs(state - place).max() <= 1:
+                return False
+            self.has_moved = True
+        self._place = state
+        return True
+
+
 def has_body(profile: Profile) -> bool:
     return any(arm.sources or arm.tool_frame for arm in profile.arms.values())
 

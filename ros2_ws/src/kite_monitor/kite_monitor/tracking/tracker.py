@@ -12,7 +12,7 @@ from kite_monitor.tracking.aligner import Aligner
 from kite_monitor.tracking.clock import Clock
 from kite_monitor.tracking.hand import HandReader
 from kite_monitor.tracking.moment import Chunk, Load, Moment
-from kite_monitor.tracking.posture import arm_posture
+from kite_monitor.tracking.posture import Movement, arm_posture
 from kite_monitor.tracking.streams import CAMERAS, JOINTS, TOOLS, Key, joints_by_arm, streams_of
 from roboretry_core.arrays import Floats
 from roboretry_core.geometry import Pose
@@ -86,7 +86,7 @@ class Tracker:
         self._aligner = Aligner(self._profile, self._silence_s)
         self._hands = {name: HandReader(arm.gripper) for name, arm in self._profile.arms.items()}
         self._angles: dict[str, float] = {}
-        self._anchors: dict[str, Floats] = {}
+        self._movements = {name: Movement() for name in self._profile.arms}
 
     def _is_current(self, time_s: float) -> bool:
         """A command from another clock would hold up those queued behind it."""
@@ -111,7 +111,7 @@ class Tracker:
             labels = self._arm_joints[name]
             joints |= {it: self._unwrapped(it, joints[it]) for it in labels if it in joints}
             angles = np.array([joints.get(it, np.nan) for it in labels])
-            moved = self._moved(name, arm_posture(arm.tool, angles))
+            moved = self._movements[name].moves(arm_posture(arm.tool, angles))
             hold = self._hands[name].read(now.time_s, arm.opening, arm.command, moved)
             arms[name] = replace(arm, hold=hold)
         clock = self._clock
@@ -127,11 +127,3 @@ class Tracker:
             angle -= turns * math.tau
         self._angles[joint] = angle
         return angle
-
-    def _moved(self, arm: str, place: Floats) -> bool:
-        """Whether the arm has left its last place, or no sensor could tell."""
-        anchor = self._anchors.get(arm, np.empty(0))
-        if len(place) and place.shape == anchor.shape and np.abs(place - anchor).max() <= 1:
-            return False
-        self._anchors[arm] = place
-        return True

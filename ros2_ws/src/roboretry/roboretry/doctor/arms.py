@@ -13,7 +13,6 @@ from roboretry.doctor.sample import TEXT_TYPE, GraphSample
 from roboretry.doctor.streams import arrival_fault
 from roboretry_core.errors import RoboretryError
 from roboretry_core.geometry import Pose
-from roboretry_core.messages.standard import frame_name
 from roboretry_core.messages.transforms import Chain
 from roboretry_core.profile import TOOL_DELTA, Arm, Profile, RealManDriver
 from roboretry_core.profile.known_arms import known_arm
@@ -132,9 +131,8 @@ def _opening(name: str, arm: Arm, sample: GraphSample) -> Iterator[Check]:
 
 
 def _tool_pose(arm: Arm, profile: Profile, sample: GraphSample) -> Pose | None:
-    frames = frame_name(profile.base_frame), frame_name(arm.tool_frame or "")
-    chain = Chain.find(sample.links, *frames)
-    return Pose.from_vector(chain.at(np.zeros(1, np.int64))[0]) if chain else None
+    chain = Chain.find(sample.links, profile.base_frame, arm.tool_frame)
+    return chain.pose if chain else None
 
 
 def _tool_frame(name: str, arm: Arm, profile: Profile, sample: GraphSample) -> Iterator[Check]:

@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from roboretry_core.errors import InputError
 from roboretry_core.messages import standard
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import BadMessage, Message
-from roboretry_core.messages.transforms import Link
+from roboretry_core.messages.transforms import Link, keep_newest
 from roboretry_core.recordings import find_recordings
 from roboretry_core.recordings.storage.files import (
     IMAGE_TYPES,
@@ -30,8 +28,7 @@ TEXT_TYPE = "std_msgs/msg/String"
 SENSOR_TYPES = (*IMAGE_TYPES, INFO_TYPE, JOINTS_TYPE, TF_TYPE)
 MAX_MESSAGES, MAX_PICTURES = 20_000, 20
 """Of each topic."""
-_MAX_NAMES = 4096
-"""Of joints, and of frames."""
+_MAX_JOINTS = 4096
 
 
 class Peer(NamedTuple):
@@ -111,9 +108,7 @@ class GraphSample:
         if kind == TEXT_TYPE:
             self.texts[topic] = message.data
         elif kind == TF_TYPE:
-            for _, parent, child, pose in standard.transforms(message):
-                if child in self.links or len(self.links) < _MAX_NAMES:
-                    self.links[child] = Link(parent, None, np.array([pose]))
+            keep_newest(self.links, message)
         else:
             self.times[topic].append((stamp_of(message), received))
             try:
@@ -131,7 +126,7 @@ class GraphSample:
             self.infos[topic] = message
         elif kind == JOINTS_TYPE:
             for name, at in standard.joint_positions(message).items():
-                if (topic, name) in self.joints or len(self.joints) < _MAX_NAMES:
+                if (topic, name) in self.joints or len(self.joints) < _MAX_JOINTS:
                     low, high, _ = self.joints.get((topic, name), (at, at, at))
                     self.joints[topic, name] = Readings(min(low, at), max(high, at), at)
 

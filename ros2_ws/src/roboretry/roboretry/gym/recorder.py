@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from roboretry.manager.bag_repair import bag_writer
+from roboretry.interfaces.building import SOURCES
 from roboretry.output import output_folder
+from roboretry.output.bags import bag_writer, message_types, next_bag
 from roboretry.retry.loop import Attempt
 from roboretry_core import topics
 from roboretry_core.assistance import Assistance, AssistEvent
@@ -29,15 +27,6 @@ from roboretry_core.profile import Profile
 from roboretry_core.recordings.bag import RUN_PROFILE
 from roboretry_core.sensing import Episode
 
-_OURS = (
-    "AttemptState",
-    "Assist",
-    "Correction",
-    "Diagnosis",
-    "Failure",
-    "FailureSlot",
-    "FailureView",
-)
 _RUNNING, _ENDED = 1, 2
 _PAUSE = 2 * NS
 
@@ -54,7 +43,7 @@ class RunFolder:
             if taken.exists():
                 raise InputError(f"{taken} already exists; choose another folder for this run")
         self._settings, self._profile, self._seed = settings, profile, seed
-        self._run_id, self._clock, self._count = uuid.uuid4().hex, NS, 0
+        self._run_id, self._clock = uuid.uuid4().hex, NS
 
     def add(self, attempt: Attempt, episode: Episode, assistance: Assistance | None) -> None:
         objects = tuple(dict.fromkeys([*self._profile.objects, *episode.objects]))
@@ -64,9 +53,8 @@ class RunFolder:
         start, end = self._clock, self._clock + round(episode.duration_s * NS)
         ours = self._ours(attempt, episode, assistance, start, end)
         sent = sorted([*_sensed(episode, self._profile, start), *ours], key=lambda it: it[0])
-        self._clock, self._count = end + _PAUSE, self._count + 1
-        name = "bag" if self._count == 1 else f"bag-{self._count}"
-        with bag_writer(self._folder / name) as bag:
+        self._clock = end + _PAUSE
+        with bag_writer(next_bag(self._folder)) as bag:
             kinds = {topic: kind for _, topic, kind, _ in sent}
             lines = {it: bag.add_connection(it, kinds[it], typestore=_types()) for it in kinds}
             for stamp, topic, kind, fields in sent:
@@ -157,10 +145,4 @@ def _make(kind: str, fields: Mapping[str, Any]) -> Message:
 
 @cache
 def _types() -> Typestore:
-    types = get_typestore(Stores.ROS2_JAZZY)
-    folder = resources.files("roboretry") / "interfaces/sources/roboretry_msgs/msg"
-    for name in _OURS:
-        # rosbags would write an empty constant in a form that it cannot read again.
-        text = re.sub(r'(?m)^string \w+=""$', "", (folder / f"{name}.msg").read_text("utf-8"))
-        types.register(get_types_from_msg(text, f"roboretry_msgs/msg/{name}"))
-    return types
+    return message_types(SOURCES / "roboretry_msgs/msg")

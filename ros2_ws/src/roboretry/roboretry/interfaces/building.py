@@ -17,10 +17,10 @@ import numpy as np
 from roboretry.output import stderr
 from roboretry_core.errors import RoboretryError
 
-_SOURCES = Path(__file__).with_name("sources")
-PACKAGES = {it.parent.name: it.parent for it in sorted(_SOURCES.glob("overlay/*/package.xml"))}
+SOURCES = Path(__file__).with_name("sources")
+PACKAGES = {it.parent.name: it.parent for it in sorted(SOURCES.glob("overlay/*/package.xml"))}
 """The source folder of each package that we can build."""
-PACKAGES["roboretry_msgs"] = _SOURCES / "roboretry_msgs"
+PACKAGES["roboretry_msgs"] = SOURCES / "roboretry_msgs"
 
 SITE = f"lib/python{sysconfig.get_python_version()}/site-packages"
 """Where a package's Python goes, within the prefix."""

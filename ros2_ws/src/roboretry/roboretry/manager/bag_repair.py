@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import itertools
-import re
 import shutil
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -12,10 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from roboretry.output.bags import bag_writer, bags_of
 from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
@@ -26,24 +25,6 @@ from roboretry_core.recordings.storage.files import BagFiles
 
 LOST = "the manager node died during the attempt"
 _METADATA = "metadata.yaml"
-
-
-def bag_writer(path: Path) -> Writer:
-    """In the format of a run's bags. It is not open yet."""
-    writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    return writer
-
-
-def bags_of(run: Path) -> list[Path]:
-    """In the order of their goals."""
-    found = [it for it in run.glob("bag*") if re.fullmatch(r"bag(-\d+)?", it.name)]
-    return sorted(found, key=lambda it: (len(it.name), it.name))
-
-
-def next_bag(run: Path) -> Path:
-    names = ("bag" if count == 1 else f"bag-{count}" for count in itertools.count(1))
-    return next(run / name for name in names if not (run / name).exists())
 
 
 def repair_bags(run: Path, warn: Callable[[str], object]) -> list[AttemptState]:

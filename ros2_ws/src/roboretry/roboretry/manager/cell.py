@@ -6,36 +6,31 @@ import contextlib
 import itertools
 import math
 import uuid
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
-from roboretry_msgs.msg import Assist, Clearance, RunState, Slots
+from roboretry_msgs.msg import Clearance, RunState, Slots
 from roboretry_msgs.srv import Reset
 
 from roboretry.console.advice import Account
 from roboretry.manager.connections import HEARD, Wiring
+from roboretry.manager.consent import answer_proposal
 from roboretry.manager.goals import Cancelled
+from roboretry.manager.inbox import SCORED, Inbox
+from roboretry.manager.judging import judge_attempt
 from roboretry.manager.questions import advice_message
 from roboretry.manager.real_arms import RealArms
 from roboretry.manager.recorder import Recorder
 from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.retry.loop import Attempt
 from roboretry_core import topics
-from roboretry_core.arrays import Floats
-from roboretry_core.assistance import ordinary
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import CANCELLED, Failure, FailureSlot, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
-from roboretry_core.ros.verdicts import Answer, Judge
-
-_SCORED = topics.SCORES, topics.TASK
-"""What the monitor says of each instant."""
+from roboretry_core.ros.verdicts import Answer
 
 
 class RosCell:
@@ -59,8 +54,7 @@ class RosCell:
         self.budget: int = goal.budget or wiring.retry.budget
         self._run_id, self._serials = uuid.uuid4().hex, itertools.count()
         self._sources: dict[FailureSlot, str] = {}
-        self._latest: dict[str, Message] = {}
-        self._counts: Counter[str] = Counter()
+        self._inbox = Inbox("", wiring.lockstep)
         self._stamps: dict[str, int] = {}
         self._now = 0
         self._restored = False
@@ -73,17 +67,16 @@ class RosCell:
 
     def hear(self, topic: str, message: Message) -> None:
         """Take a sensor's message, scores or one of `HEARD`. Any of another attempt is dropped."""
-        if topic in HEARD or topic in _SCORED:
-            if not self._owns(topic, message):
+        if topic in HEARD or topic in SCORED:
+            if not self._inbox.owns(topic, message):
                 return
             if topic == topics.ALARM and self._excused(message):
                 self._wiring.warn(f"{message.signal} does not count: the arms wait for the policy")
             else:
-                self._latest[topic] = message
+                self._inbox.latest[topic] = message
             if topic == topics.ASSIST and message.event == message.ORDINARY and self.arms:
                 self._wiring.warn(message.words)
-            # In real time, scores go on while the attempt is stuck, so they are no progress.
-            self._counts[topic] += topic not in _SCORED or self._wiring.lockstep
+            self._inbox.count(topic)
         else:
             if not self._now or (stamp := ours.stamp_of(message)) < self.state.start_ns:
                 return
@@ -104,27 +97,6 @@ class RosCell:
                 if not stopped:
                     raise
             self._on_stopped()
-
-    def ask_plan(self, words: str, arm: str, path: Floats) -> bool:
-        """Whether the operator consents. `path` [n, 3] is the tool's, in metres in the base frame.
-
-        Real arms would set off with nobody there, so for them no answer is an error.
-        """
-        operator = self._wiring.operator
-        if not self._wiring.attended:
-            return False
-
-        def over() -> bool:
-            return topics.VERDICT in self._latest
-
-        operator.ask_plan(self.state.attempt_id, words, arm, path)
-        try:
-            self._wait(lambda: operator.answered() or over(), "the operator's consent", math.inf)
-            if self.arms and operator.asking and not over():
-                raise RoboretryError("nobody answered about assist's plan")
-        finally:
-            operator.close_plan()
-        return operator.consented and not over()
 
     def finish(self, outcome: str, reason: str) -> None:
         """The goal has ended so."""
@@ -162,8 +134,7 @@ class RosCell:
 
     def _attempt_once(self, index: int, slots: Sequence[FailureSlot]) -> Outcome:
         self.state = self._fresh_state(f"{self._run_id}-{next(self._serials)}", index, len(slots))
-        self._latest.clear()
-        self._counts.clear()
+        self._inbox = Inbox(self.state.attempt_id, self._wiring.lockstep)
         self._hold, self._restored = None, False
         try:
             self._announce(RunState.STARTING)
@@ -196,18 +167,15 @@ class RosCell:
         )
 
     def _excused(self, alarm: Message) -> bool:
-        acted = self._latest.get(topics.EXECUTED_ACTION)
+        acted = self._inbox.latest.get(topics.EXECUTED_ACTION)
         return self.arms is not None and self.arms.excuses(alarm, self.state.start_ns, acted)
-
-    def _owns(self, topic: str, message: Message) -> bool:
-        if topic in _SCORED:
-            return all(it.hardware_id == self.state.attempt_id for it in message.status)
-        return bool(message.attempt_id == self.state.attempt_id)
 
     def _await_diagnosis(self) -> Message:
         limit_s = self._wiring.diagnosis_s
-        self._wait(lambda: topics.DIAGNOSIS in self._latest, "the monitor's diagnosis", limit_s)
-        diagnosis = self._latest[topics.DIAGNOSIS]
+        self._wait(
+            lambda: topics.DIAGNOSIS in self._inbox.latest, "the monitor's diagnosis", limit_s
+        )
+        diagnosis = self._inbox.latest[topics.DIAGNOSIS]
         if diagnosis.outcome == Outcome.ERROR.value:
             raise RoboretryError(diagnosis.reason)
         return diagnosis
@@ -270,12 +238,12 @@ class RosCell:
         def moved_on(seen: int) -> bool:
             self._check_clock()
             unheeded = self._hold is None and self._decided() is not None
-            return topics.VERDICT in self._latest or self._counts.total() > seen or unheeded
+            return self._inbox.has_verdict() or self._inbox.counts.total() > seen or unheeded
 
-        while topics.VERDICT not in self._latest:
+        while not self._inbox.has_verdict():
             self._steer()
-            self._wait(partial(moved_on, self._counts.total()), self._awaited())
-        verdict = self._latest[topics.VERDICT]
+            self._wait(partial(moved_on, self._inbox.counts.total()), self._inbox.awaited())
+        verdict = self._inbox.latest[topics.VERDICT]
         if verdict.outcome not in (verdict.SUCCESS, verdict.FAILURE, verdict.UNKNOWN):
             raise RoboretryError(verdict.reason or f"the verdict was {verdict.outcome!r}")
         unrecorded = partial(self._unrecorded, verdict)
@@ -285,7 +253,10 @@ class RosCell:
         self._announce(RunState.JUDGING)
         if self.arms:
             self.arms.record_until(ours.stamp_of(verdict))
-        outcome = self._end(*self._judge(verdict))
+        answer = self._decided() or judge_attempt(
+            self._wiring, verdict, self._hold, self._wait, real=self.arms is not None
+        )
+        outcome = self._end(*answer)
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
         if outcome is Outcome.UNKNOWN and self._wiring.verdict_source in ("vlm", "task"):
             diagnosis = self._await_diagnosis()
@@ -300,10 +271,12 @@ class RosCell:
         if wiring.lockstep:
             self._check_clock()
             late = [it for it in wiring.sensors if wiring.ticks.counts[it] <= verdict.steps]
-            late += [topics.SCORES] * (self._watched() < end)
+            late += [topics.SCORES] * (self._inbox.watched() < end)
         else:
             late = [self._late(end)]
-        late += [topics.EXECUTED_ACTION] * (self._counts[topics.EXECUTED_ACTION] < verdict.steps)
+        late += [topics.EXECUTED_ACTION] * (
+            self._inbox.counts[topics.EXECUTED_ACTION] < verdict.steps
+        )
         return ", ".join(filter(None, late))
 
     def _check_clock(self) -> None:
@@ -318,7 +291,7 @@ class RosCell:
 
     def _decided(self) -> Answer | None:
         """A verdict that came while the attempt ran."""
-        task = self._latest.get(topics.TASK)
+        task = self._inbox.latest.get(topics.TASK)
         if task and not self._wiring.retry.full_length and task.status[0].message == "done":
             return Answer(Outcome.SUCCESS, "by the task model")
         return self._wiring.operator.marked or (self.arms.checked if self.arms else None)
@@ -327,11 +300,13 @@ class RosCell:
         """Hold on a verdict or an alarm that counts. Otherwise let a lockstep bridge step."""
         if self._hold is not None:
             return
-        assisted = self._is_assisted()
+        answer_proposal(self._wiring, self._inbox, self._wait, real=self.arms is not None)
+        plan = self._inbox.latest.get(topics.ASSIST)
+        assisted = plan is not None and plan.event != plan.ORDINARY  # No alarm is calibrated then.
         if self.arms:
             self._now = max(self._now, self.arms.sensors.now)
             self.arms.check()
-        alarm, watched = self._latest.get(topics.ALARM), self._watched()
+        alarm, watched = self._inbox.latest.get(topics.ALARM), self._inbox.watched()
         word = Clearance(attempt_id=self.state.attempt_id)
         if decided := self._decided():
             self._hold = f"marked {decided.outcome.value} {decided.reason}"
@@ -349,70 +324,6 @@ class RosCell:
             word.header, self._cleared = writers.header(watched), watched
             self._wiring.publishers[topics.CLEARANCE].publish(word)
 
-    def _is_assisted(self) -> bool:
-        """Whether assist has a plan, for which no alarm was calibrated. A new one needs consent."""
-        said = self._latest.get(topics.ASSIST)
-        if said and said.event == said.PROPOSED:
-            path = np.array([[it.x, it.y, it.z] for it in said.path])
-            said = Assist(
-                header=said.header, attempt_id=said.attempt_id, chunk=said.chunk, words=said.words
-            )
-            if self.ask_plan(said.words, self._latest[topics.ASSIST].arm, path):
-                said.event = said.READY
-            else:
-                said.words = ordinary("no operator allowed assist's plan").words
-            self._latest[topics.ASSIST] = said
-            self._wiring.publishers[topics.ASSIST].publish(said)  # It is recorded as it is heard.
-        return said is not None and said.event != said.ORDINARY
-
-    def _watched(self) -> int:
-        """The last instant that the monitor has scored, once any alarm of it is here too."""
-        if (scores := self._latest.get(topics.SCORES)) is None:
-            return 0
-        fired = {it.name for it in scores.status if it.level == DiagnosticStatus.ERROR}
-        alarm = self._latest.get(topics.ALARM)
-        if fired and not (alarm and alarm.signal in fired):
-            return 0
-        return min(ours.stamp_of(self._latest[it]) for it in _SCORED if it in self._latest)
-
-    def _awaited(self) -> str:
-        if self._counts[topics.CHUNK_REQUEST] > self._counts[topics.ACTION_CHUNK]:
-            return "the policy's next chunk"
-        if (
-            self._wiring.lockstep
-            and self._counts[topics.SCORES] <= self._counts[topics.EXECUTED_ACTION]
-        ):
-            return "the monitor's scores"
-        return "the bridge's next step"
-
-    def _judge(self, verdict: Message) -> Answer:
-        """The outcome, from whoever is to give it. The arms hold meanwhile."""
-        source, judge = self._wiring.verdict_source, self._wiring.judge
-        if decided := self._decided():
-            return decided
-        if source == "simulator":
-            return Answer(Outcome(verdict.outcome), verdict.reason)
-        # A robot's bridge itself decides only that a target was out of reach.
-        if verdict.reason == self._hold or (self.arms and verdict.outcome == verdict.FAILURE):
-            return Answer(Outcome.FAILURE, verdict.reason)
-        if judge is None:
-            return Answer(Outcome.UNKNOWN, "verdict.source is none" if source == "none" else "")
-        return self._ask(judge)
-
-    def _ask(self, judge: Judge) -> Answer:
-        answers: list[Answer] = []
-
-        def answered() -> bool:
-            answers.extend(filter(None, [judge.poll()]))
-            return bool(answers)
-
-        judge.ask()
-        try:
-            self._wait(answered, judge.name, math.inf)  # It keeps a deadline of its own.
-        finally:
-            judge.drop()
-        return answers[0]
-
     def _end(self, outcome: Outcome, reason: str) -> Outcome:
         """Tell every node, which holds the arms. A later call corrects any outcome but an error."""
         if self.state.outcome is Outcome.ERROR:
@@ -423,7 +334,10 @@ class RosCell:
         if self.arms and self._now and self.arms.sensors.until:
             self._now = max(self._now, self.arms.sensors.now)
         if self.state.end_ns is None:
-            end, steps = max(self._now, self.state.start_ns), self._counts[topics.EXECUTED_ACTION]
+            end, steps = (
+                max(self._now, self.state.start_ns),
+                self._inbox.counts[topics.EXECUTED_ACTION],
+            )
             self.state = replace(self.state, end_ns=end, steps=steps)
         self.state = replace(self.state, outcome=outcome, reason=reason)
         self._send(topics.ATTEMPT, writers.attempt_state(self.state))

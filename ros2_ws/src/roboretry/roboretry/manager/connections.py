@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from roboretry_msgs.msg import RunState
 from roboretry_msgs.srv import Reset
 from std_msgs.msg import String
@@ -23,6 +25,8 @@ from roboretry_core.ros.peers import Peers
 _SENT = (topics.ATTEMPT, topics.SLOTS, topics.CLEARANCE, topics.ADVICE)
 HEARD = tuple(topic for topic in topics.TYPES if topic not in _SENT)
 """Our topics that other nodes publish."""
+WaitUntil = Callable[[Callable[[], bool], str, float], None]
+"""Spins until its function is true, given what is awaited and for how many seconds at most."""
 
 
 class Wiring:

@@ -10,7 +10,8 @@ from rclpy.action import ActionClient
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult, RunState
 
-from roboretry.manager.bag_repair import next_bag, repair_bags
+from roboretry.manager.bag_repair import repair_bags
+from roboretry.output.bags import next_bag
 from roboretry_core import topics
 from roboretry_core.errors import RoboretryError
 from roboretry_core.failure import CANCELLED, Outcome

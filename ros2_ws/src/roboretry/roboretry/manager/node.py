@@ -14,11 +14,12 @@ from rclpy.task import Future
 from roboretry_msgs.action import RunTask
 from roboretry_msgs.msg import AttemptResult
 
-from roboretry.manager.bag_repair import next_bag, repair_bags
+from roboretry.manager.bag_repair import repair_bags
 from roboretry.manager.cell import RosCell
 from roboretry.manager.connections import HEARD, Wiring
 from roboretry.manager.recorder import BackgroundRecorder, Recorder
 from roboretry.manager.robot_sensors import RobotSensors
+from roboretry.output.bags import next_bag
 from roboretry.report.results import attempt_line
 from roboretry.retry.loop import RetryConfig, retry
 from roboretry_core import topics

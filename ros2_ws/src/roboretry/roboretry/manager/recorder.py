@@ -6,7 +6,6 @@ import contextlib
 import fcntl
 import os
 import queue
-import re
 import shutil
 import threading
 from collections.abc import Callable
@@ -18,9 +17,8 @@ from rclpy.serialization import serialize_message
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
 from rosbags.rosbag2.storage_mcap import McapWriter
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from roboretry.manager.bag_repair import bag_writer
+from roboretry.output.bags import bag_writer, message_types
 from roboretry_core import topics
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.standard import Message
@@ -49,11 +47,7 @@ class Recorder:
         self._room_to = 0
         """Bytes of the file that the disk has granted."""
         self._connections: dict[str, Connection] = {}
-        self._types = get_typestore(Stores.ROS2_JAZZY)
-        for file in Path(get_package_share_directory("roboretry_msgs"), "msg").glob("*.msg"):
-            # rosbags would write an empty constant in a form that it cannot read again.
-            definition = re.sub(r'(?m)^string \w+=""$', "", file.read_text(encoding="utf-8"))
-            self._types.register(get_types_from_msg(definition, f"roboretry_msgs/msg/{file.stem}"))
+        self._types = message_types(Path(get_package_share_directory("roboretry_msgs"), "msg"))
 
     def write(self, topic: str, message: Message, stamp: int | None = None) -> None:
         """`stamp` takes the place of the message's own as its time in the bag."""

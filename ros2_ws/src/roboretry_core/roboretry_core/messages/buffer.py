@@ -19,7 +19,7 @@ from roboretry_core.messages.roles import Role, roles
 from roboretry_core.messages.standard import NS, BadMessage, Message, nanoseconds
 from roboretry_core.messages.streams import Samples, Stream, restarts, settle, trusted
 from roboretry_core.messages.timeline import Timeline, Track
-from roboretry_core.messages.transforms import Link
+from roboretry_core.messages.transforms import Link, keep_newest
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, Snapshot
 
@@ -63,7 +63,8 @@ class MessageBuffer:
         self._bytes: dict[_Key, int] = defaultdict(int)
         self._periods: dict[_Key, int] = {}
         self._static: dict[str, Link] = {}
-        self._infos: dict[str, Message] = {}
+        self.infos: dict[str, Message] = {}
+        """The newest CameraInfo, by topic."""
         self._frame_ids: dict[str, str] = {}
 
     def add(self, topic: str, message: Message, received: int, address: int | None = None) -> None:
@@ -74,7 +75,7 @@ class MessageBuffer:
             if role in ("colour", "depth"):
                 self._add_picture(_Key(role, topic), message, arrival)
             elif role == "info":
-                self._infos[topic] = message
+                self.infos[topic] = message
             elif role == "clock":
                 self._append(_Key(role, topic), nanoseconds(message.clock), arrival, ())
             elif role == "actions":
@@ -86,12 +87,11 @@ class MessageBuffer:
                     names, values = zip(*pairs, strict=True)
                     stamp = nanoseconds(message.header.stamp)
                     self._append(_Key(role, topic, names), stamp, arrival, values)
+            elif role == "tf_static":
+                keep_newest(self._static, message)
             else:
                 for stamp, parent, child, pose in standard.transforms(message):
-                    if role == "tf_static":
-                        self._static[child] = Link(parent, None, np.array([pose]))
-                    else:
-                        self._append(_Key(role, topic, (parent, child)), stamp, arrival, pose)
+                    self._append(_Key(role, topic, (parent, child)), stamp, arrival, pose)
         except (BadMessage, ValueError) as error:
             self.notes.drop(topic, error)
 
@@ -261,7 +261,7 @@ class MessageBuffer:
             joints,
             links,
             actions,
-            dict(self._infos),
+            dict(self.infos),
             dict(self._frame_ids),
             self._fetch or dict(self._held).__getitem__,
             self.notes,

@@ -19,7 +19,12 @@ from roboretry_core.sensing import Frame
 
 NO_DEPTH = -1
 _MAX_STAND_IN = 30
-"""How many frames away a stand-in for an undecodable one may be."""
+
+
+def nearest_frames(index: int, count: int) -> list[int]:
+    """This frame, and then those that may stand in for it, the nearest first."""
+    near = range(max(index - _MAX_STAND_IN, 0), min(index + _MAX_STAND_IN, count))
+    return sorted(near, key=lambda other: abs(other - index))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +54,7 @@ class MessageFootage:
 
     def _rgb(self, index: int) -> Image:
         """Damage inside compressed data shows only now, when the frame already has its place."""
-        near = range(max(index - _MAX_STAND_IN, 0), min(index + _MAX_STAND_IN, len(self.times)))
-        for other in sorted(near, key=lambda other: abs(other - index)):
+        for other in nearest_frames(index, len(self.times)):
             try:
                 return images.rgb(self.fetch(int(self.colours[other])))
             except BadMessage as error:

@@ -30,7 +30,7 @@ _MEMORY = NS
 """An arm that leaps away and back within this time never left. After it, a simulator was reset."""
 _CONFIRMED = 3
 """States in a row that make a leap believable."""
-_MAX_SOURCES, _MAX_RECENT = 8, 64
+_MAX_PUBLISHERS, _MAX_RECENT = 8, 64
 _TURN = 2 * math.pi
 _NEAR_TURN = 1.0
 """Radians. A step that is this close to a whole turn is the angle wrapping round."""
@@ -104,7 +104,7 @@ def _lone_zeros(positions: Floats) -> NDArray[np.bool_]:
 
 def _sources(runs: Sequence[range], times: Ints, angles: Floats) -> list[_Publisher]:
     sources: list[_Publisher] = []
-    recent: deque[_Publisher] = deque(maxlen=_MAX_SOURCES)
+    recent: deque[_Publisher] = deque(maxlen=_MAX_PUBLISHERS)
     for run in runs:
         lasts = [it.runs[-1][-1] for it in recent]
         elapsed, apart = times[run.start] - times[lasts], _apart(angles[lasts], angles[run.start])

@@ -1,4 +1,7 @@
-"""Every stream on one unbroken clock, from which snapshots and episodes are cut. Nanoseconds."""
+"""What a `MessageBuffer` holds, on one unbroken clock, to cut snapshots and episodes from.
+
+Times are nanoseconds.
+"""
 
 from __future__ import annotations
 
@@ -135,10 +138,10 @@ class Timeline:
         for name, arm in self.profile.arms.items():
             if (opening := self._opening(name, start, stamp, origin)) is None:
                 continue
-            if tool := self._tool(arm, start, stamp):
+            if tool := self._poses(arm.tool_frame, start, stamp):
                 arms[name] = ArmState(Pose.from_vector(tool.values[-1]), opening)
             elif (chain := self._chain(arm.tool_frame)) and not chain.clocks:
-                arms[name] = ArmState(Pose.from_vector(chain.at(np.array([stamp]))[0]), opening)
+                arms[name] = ArmState(chain.pose, opening)
             if angles := self._angles(arm, start, stamp):
                 postures[name] = np.append(angles.values[-1], opening)
         joints = {name: float(it.values[-1]) for name, it in self._joints(start, stamp).items()}
@@ -168,7 +171,7 @@ class Timeline:
         arm, deltas = self.profile.arms[name], self.profile.action_space == TOOL_DELTA
         sent = self.actions.get(name, NOTHING).series(start, end)
         return ArmTrack(
-            tool=self._tool(arm, start, end),
+            tool=self._poses(arm.tool_frame, start, end),
             gripper=self._gripper(arm, start, end),
             gripper_calibrated=arm.gripper.calibrated if arm.gripper else True,
             actions=sent if deltas else None,
@@ -197,11 +200,7 @@ class Timeline:
         return {name: series for name, series in cuts if series}
 
     def _chain(self, frame: str | None) -> Chain | None:
-        base = frame_name(self.profile.base_frame)
-        return Chain.find(self.links, base, frame_name(frame)) if frame else None
-
-    def _tool(self, arm: Arm, start: int, end: int) -> Series | None:
-        return self._poses(arm.tool_frame, start, end)
+        return Chain.find(self.links, self.profile.base_frame, frame)
 
     def _poses(self, frame: str | None, start: int, end: int) -> Series | None:
         chain = self._chain(frame)

@@ -9,9 +9,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roboretry_core.arrays import Floats, Ints
-from roboretry_core.messages.standard import frame_name
+from roboretry_core.geometry import Pose
+from roboretry_core.messages.standard import Message, frame_name, transforms
 from roboretry_core.profile import Camera
 from roboretry_core.sensing import closest
+
+_MAX_FRAMES = 4096
 
 
 class Link(NamedTuple):
@@ -30,8 +33,11 @@ class Chain(NamedTuple):
     to_base: list[Link]
 
     @classmethod
-    def find(cls, links: Mapping[str, Link], base: str, frame: str) -> Chain | None:
-        above_frame, above_base = ancestors(links, frame), ancestors(links, base)
+    def find(cls, links: Mapping[str, Link], base: str, frame: str | None) -> Chain | None:
+        """None if no frame is named, or none that is joined to the base."""
+        if not frame:
+            return None
+        above_frame, above_base = (ancestors(links, frame_name(it)) for it in (frame, base))
         shared = next((name for name in above_frame if name in above_base), None)
         if shared is None:
             return None
@@ -45,9 +51,8 @@ class Chain(NamedTuple):
         cls, links: Mapping[str, Link], base: str, camera: Camera, frame: str | None
     ) -> Chain | None:
         """By the profile's mount, or else by `frame`, which is the one that its images name."""
-        base, mount = frame_name(base), camera.mount
-        if mount is None:
-            return cls.find(links, base, frame_name(frame)) if frame else None
+        if (mount := camera.mount) is None:
+            return cls.find(links, base, frame)
         parent = frame_name(mount.parent or base)
         if (above := cls.find(links, base, parent)) is None:
             return None
@@ -66,6 +71,21 @@ class Chain(NamedTuple):
         origin, axes = _compose(self.to_base, times)
         back = axes.inv()
         return np.hstack([back.apply(position - origin), (back * rotation).as_quat()])
+
+    @property
+    def pose(self) -> Pose:
+        """Of a chain whose links each hold one pose."""
+        return Pose.from_vector(self.at(np.zeros(1, np.int64))[0])
+
+
+def keep_newest(links: dict[str, Link], message: Message) -> list[tuple[int, Link]]:
+    """Put a TFMessage's poses in the place of older ones. Gives each new link with its stamp."""
+    moved = []
+    for stamp, parent, child, pose in transforms(message):
+        if child in links or len(links) < _MAX_FRAMES:
+            links[child] = Link(parent, None, np.array([pose]))
+            moved.append((stamp, links[child]))
+    return moved
 
 
 def ancestors(links: Mapping[str, Link], frame: str) -> list[str]:

@@ -87,7 +87,7 @@ def arms_from(
             joint_topic=topic,
             joints=tuple(joint for _, joint in joints),
             gripper=_gripper([it for it in own if it[0] == topic] or own, ranges),
-            tool_frame=tool if tool and Chain.find(links, base, tool) else None,
+            tool_frame=tool if Chain.find(links, base, tool) else None,
         )
     return profile.model_copy(update={"arms": arms, "base_frame": base})
 

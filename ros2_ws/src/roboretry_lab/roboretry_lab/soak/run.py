@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from roboretry.launching.robot_settings import changed
-from roboretry.manager.bag_repair import bags_of
 from roboretry.output import stderr
+from roboretry.output.bags import bags_of
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
 from roboretry_core.profile import Profile

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from kite_monitor.alarms.signals.base import Lacks, Reading, Signal
 from kite_monitor.tracking.moment import Moment
-from kite_monitor.tracking.posture import appearance, has_body, posture
-from roboretry_core.arrays import Floats
+from kite_monitor.tracking.posture import Movement, appearance, has_body, posture
 from roboretry_core.profile import Profile
 
 _PATIENCE_S = 10.0
@@ -25,9 +22,9 @@ class StallTimer(Signal):
 
     def __init__(self, profile: Profile, instruction: str) -> None:
         super().__init__(profile, instruction)
-        self._anchor: Floats | None = None
+        self._movement = Movement()
         self._since_s = self._scored_s = self._waited_s = 0.0
-        self._has_moved = self._has_commands = False
+        self._has_commands = False
 
     def score(self, now: Moment) -> Reading | Lacks | None:
         self._has_commands |= any(arm.commanded for arm in now.arms.values())
@@ -37,11 +34,11 @@ class StallTimer(Signal):
             state = appearance(self.profile, now, 32, 24)
         else:
             return None
-        anchor = self._anchor
-        if state is None or anchor is None or np.abs(state - anchor).max() > 1:
-            self._has_moved |= state is not None and anchor is not None
-            self._anchor, self._since_s, self._waited_s = state, now.time_s, 0.0
-        elif now.waiting or not (self._has_moved or self._has_commands):
+        # `now.waiting` misses an attempt's first second, and a robot that has only cameras.
+        started = self._movement.has_moved or self._has_commands
+        if self._movement.moves(state):
+            self._since_s, self._waited_s = now.time_s, 0.0
+        elif now.waiting or not started:
             self._waited_s += now.time_s - self._scored_s
         self._scored_s = now.time_s
         if state is None:

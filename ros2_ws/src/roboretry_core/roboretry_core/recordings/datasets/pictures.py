@@ -12,12 +12,10 @@ import numpy as np
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.errors import InputError
 from roboretry_core.messages import images
+from roboretry_core.messages.footage import nearest_frames
 from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.standard import BadMessage
 from roboretry_core.sensing import Frame
-
-_MAX_STAND_IN = 30
-"""How many frames away a stand-in for an undecodable one may be."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,7 @@ class StoredFootage:
             yield Frame(float(self.times[index]), rgb)
 
     def _stand_in(self, index: int, fault: BadMessage) -> Image:
-        near = range(max(index - _MAX_STAND_IN, 0), min(index + _MAX_STAND_IN, len(self.times)))
-        for other in sorted(near, key=lambda other: abs(other - index))[1:]:
+        for other in nearest_frames(index, len(self.times))[1:]:
             try:
                 rgb = self.decode(next(self.fetch([other])))
             except BadMessage:
