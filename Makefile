@@ -33,7 +33,7 @@ test-slow: CHOICE = -m slow -n 3 --no-loadscope-reorder
 test test-slow: setup $(if $(filter wheels,$(ROS)),$(OVERLAY))
 	@tools/system.sh browser || [ "$$CI" != true ]
 	$(WITH_ROS) $(if $(filter sourced,$(ROS)),eval "$$($(BIN)/roboretry interfaces $(OVERLAY:.venv/built-%=%))" &&) \
-		$(BIN)/pytest $(CHOICE) --dist loadfile
+		$(BIN)/pytest $(CHOICE) --dist loadfile --durations 15
 
 test-install: .venv/installed
 	$(BIN)/pytest tests/install

@@ -67,20 +67,20 @@ def environments(home):
 
 @pytest.fixture(scope="module")
 def first_runs(home, environments):
-    """Both start together, with one empty cache."""
+    """A sim, and another command that needs the interfaces, started together on an empty cache."""
 
-    def sim(out):
-        command = environments["wheel"] / "roboretry", "sim", "--json", f"--out={out}"
-        return run(*command, *PATIENT, cwd=home, XDG_CACHE_HOME=str(home / "cache"))
+    def start(arguments):
+        command = environments["wheel"] / "roboretry", *arguments
+        return run(*command, cwd=home, XDG_CACHE_HOME=str(home / "cache"))
 
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(sim, ("one-run", "other-run")))
+        return list(pool.map(start, [("sim", "--json", "--out=run", *PATIENT), ("interfaces",)]))
 
 
 def test_one_install_gives_a_sim_that_runs(home, first_runs):
-    for result in (json.loads(done.stdout) for done in first_runs):
-        assert result["outcome"] == "success"
-        assert (home / result["report"]).is_file()
+    result = json.loads(first_runs[0].stdout)
+    assert result["outcome"] == "success"
+    assert (home / result["report"]).is_file()
 
 
 def test_a_git_url_installs_the_same_files_as_a_wheel(environments):
