@@ -1,7 +1,10 @@
 """What is refused, told or kept before any process of a run on real arms starts."""
 
+import runpy
+import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -45,6 +48,23 @@ def test_any_unknown_argument_on_our_own_command_line_is_refused():
     refuse_unknown(["profile:=a:=b", "launch-prefix:=gdb"], KNOWN)
     with pytest.raises(InputError, match="'pretend'; valid choices: profile, dry_run"):
         refuse_unknown(["profile:=aloha2", "pretend:=true"], KNOWN)
+
+
+@pytest.mark.parametrize(
+    ("name", "included"),
+    [*((it, True) for it in ("rehearse", "dry", "sim", "policy_url")), ("pretend", False)],
+)
+def test_the_launch_file_refuses_them_before_it_starts_anything(monkeypatch, name, included):
+    launch = mock.Mock()  # It has no wheel.
+    for module in ("launch", "launch.actions", "launch_ros.actions"):
+        monkeypatch.setitem(sys.modules, module, launch)
+    file = runpy.run_path(Path(__file__).parents[2] / "launch/robot.launch.py")
+    del sys.modules["roboretry.launching.ros2_launch"]
+    description = file["generate_launch_description"]()
+    context = mock.Mock(launch_configurations={name: "true"}, argv=[f"{name}:=true"])
+    context.locals.event.launch_description = None if included else description
+    with pytest.raises(InputError, match=f"'{name}'"):
+        launch.OpaqueFunction.call_args.kwargs["function"](context)
 
 
 def given(graph):
