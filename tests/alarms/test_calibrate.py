@@ -67,6 +67,12 @@ def test_nineteen_recorded_successes_are_enough_for_five_percent(bags, tmp_path)
     assert json.loads((tmp_path / "calibration.json").read_text())["version"] == 2
 
 
+def test_an_attempt_that_never_ended_is_not_learned_as_a_success(tmp_path):
+    bag = write_bag(tmp_path / "bag", with_attempt(sensor_messages(scripted_episode(10)), None))
+    with pytest.raises(InputError, match=r"there are 0 .* is not known to have succeeded"):
+        from_recordings([bag], 0.05, Settings.load(), Selection(), None, tmp_path / "out")
+
+
 def test_a_stricter_rate_is_refused_and_writes_nothing(bags, tmp_path):
     done = roboretry("calibrate", bags, "--rate", 0.025, "--out", tmp_path / "out")
     assert done.returncode == 2

@@ -77,9 +77,11 @@ def test_the_vlm_is_told_the_steps(result):
     assert "end of step 1" in prefix
 
 
-@pytest.mark.parametrize("profile", [CAMERA_ONLY, JOINTS_ONLY])
-def test_pictures_or_joints_alone_are_enough(profile):
-    (task,) = learned(successes(profile=profile)).calibration.tasks
+@pytest.mark.parametrize(("profile", "state"), [(CAMERA_ONLY, None), (JOINTS_ONLY, "joints")])
+def test_pictures_or_joints_alone_are_enough(profile, state, tmp_path):
+    taught = learned(successes(profile=profile))
+    assert publish(taught, Settings.load(), tmp_path)["tasks"][0]["features"].get("state") == state
+    (task,) = taught.calibration.tasks
     outcomes = [follow(task.model, carrying(100, it), profile).outcome for it in (None, "stops")]
     assert outcomes == [Outcome.SUCCESS, Outcome.FAILURE]
 

@@ -14,12 +14,15 @@ from kite_monitor.alarms.references import FAR
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.locating.places import Place
 from kite_monitor.task import TaskModel
+from kite_monitor.task.body import JOINT, POSITION
 from kite_monitor.task.groups import two_groups
 from kite_monitor.task.learning import FEWEST, TELLS_ENOUGH, has_pretrained
-from kite_monitor.task.trajectory import STATE
+from kite_monitor.task.trajectory import STATE, Trajectory
 from kite_monitor.tracking import RATE_HZ
 from roboretry_core.errors import install_line
 from roboretry_core.profile import SIM_PROFILES
+
+_STATE = {JOINT: "joints", POSITION: "tool poses"}
 
 
 def summarise(learned: Learned, config: AlarmsConfig, warnings: Sequence[str]) -> dict[str, Any]:
@@ -56,7 +59,7 @@ def _task(
         "left_out": [{"name": it.success.name, "why": it.why} for it in task.left_out],
         "steps": [it.name for it in model.steps] if model else [],
         "places": [_place(it) for it in entry.places.places] if entry.places else [],
-        "features": _features(model) if model else {},
+        "features": _features(model, task.successes[0].trajectory) if model else {},
         "checks": model and model.checks.model_dump() | {"tells_done": model.checks.tells_done},
     }
 
@@ -66,9 +69,11 @@ def _place(place: Place) -> dict[str, Any]:
     return {"name": place.name, "arm": place.arm, **known, "turn_error_rad": place.turn_error_rad}
 
 
-def _features(model: TaskModel) -> dict[str, str | None]:
+def _features(model: TaskModel, success: Trajectory) -> dict[str, str | None]:
     """By channel. None for one that is switched off."""
-    used = {it.name: it.encoder or "joints and tool poses" for it in model.channels}
+    kinds = {it.kind for it in success.columns}
+    state = " and ".join(words for kind, words in _STATE.items() if kind in kinds) or "the gripper"
+    used = {it.name: it.encoder or state for it in model.channels}
     return {name: used.get(name) for name in model.checks.placed}
 
 
