@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 
+import numpy as np
 import pytest
 from distributed import LocalCluster
 
@@ -9,6 +10,7 @@ from roboretry.analysis import analyze, store
 from roboretry.analysis.jobs import Worker
 from roboretry_core.config import Settings
 from roboretry_core.failure import Outcome
+from roboretry_lab.external.small_dataset import Rollout, write_dataset
 from vlm.stand_in import Response, serving
 
 
@@ -57,6 +59,21 @@ def test_a_rerun_does_only_what_is_new_changed_or_lost(tmp_path, diagnosed):
     assert (len(diagnosed), grown.report.read_bytes()) == (6, page)
     analyze(dataset, out, Settings.load(None, ["monitor.keyframes=2"]))
     assert (len(diagnosed), len(list((out / store.FOLDER).iterdir()))) == (10, 4)
+
+
+def test_a_dataset_that_grows_past_its_grippers_range_is_read_afresh(tmp_path, diagnosed):
+    def rollout(shut_m):
+        states = [[0, 0, 0, 0, 0, 0, it] for it in (0.08, shut_m)]
+        return Rollout(states, states, {"top": [np.full((16, 16, 3), 99, np.uint8)] * 2}, None)
+
+    dataset, names = tmp_path / "night", made_up.NAMES
+    write_dataset(dataset, map(rollout, [0.04, 0.05, 0.0]), "grasp", 10, names, names)
+    listing = dataset / "meta/episodes.jsonl"
+    lines = listing.read_text().splitlines(keepends=True)
+    for count in (1, 2, 3):
+        listing.write_text("".join(lines[:count]))
+        analyze(dataset, tmp_path / "out", Settings.load())
+    assert diagnosed == [0, 1, 0, 1, 2]
 
 
 def test_a_model_that_did_not_answer_is_asked_again(tmp_path):

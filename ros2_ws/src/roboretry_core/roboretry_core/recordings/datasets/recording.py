@@ -84,10 +84,11 @@ class DatasetRecording(Recording):
         return self._read(number)
 
     def origin(self, number: int) -> tuple[Sequence[Path], object]:
-        """An episode's files, and what else decides how it is read. Other episodes are no part."""
+        """An episode's files, and what else decides how it is read, such as the gripper's range."""
         signals, dataset = self._dataset.signals(number), self._dataset
         told = signals.instruction, self._labelled and signals.success, self._labelled
-        return dataset.files(number), (*told, dataset.rate_hz, self._cameras, [*signals.state])
+        layout = dataset.rate_hz, self._cameras, [*signals.state], [*self._layout.guesses()]
+        return dataset.files(number), (*told, *layout)
 
     def close(self) -> None:
         """No file stays open between reads."""
