@@ -30,15 +30,17 @@ def slots_message(attempt_id, ns, description, count):
     return rec.Sent(topics.SLOTS, rec.make("roboretry_msgs/Slots", **fields), ns)
 
 
-def write_run(folder, outcomes=(Outcome.FAILURE, Outcome.SUCCESS), text="Closed on air.", steps=30):
-    """A run folder. `text` is the slot's description, and any error's reason."""
+def write_run(
+    folder, outcomes=(Outcome.FAILURE, Outcome.SUCCESS), text="Closed on air.", steps=30, why=""
+):
+    """A run folder. `text` is the slot's description and any error's reason, and `why` others'."""
     sent = []
     for index, outcome in enumerate(outcomes):
         start, name = rec.START + index * (steps // 10 + 2) * rec.NS, f"attempt-{index}"
         sensors = rec.sensor_messages(rec.scripted_episode(steps), start, name)
         if index:
             sensors.insert(0, slots_message(name, start, text, min(index, MAX_SLOTS)))
-        reason = text if outcome is Outcome.ERROR else ""
+        reason = text if outcome is Outcome.ERROR else why
         sent += rec.with_attempt(sensors, outcome, attempt_id=name, index=index, reason=reason)
     folder.mkdir(parents=True)
     (folder / "config.yaml").write_text("version: 1\n")

@@ -6,9 +6,10 @@ import pytest
 
 from report import made_up, scenes
 from roboretry.analysis import analyze
+from roboretry.bank import Bank
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import CANCELLED, Outcome
 
 
 def test_the_better_group_is_named_from_our_own_verdicts_on_shared_scenes(compared):
@@ -68,3 +69,41 @@ def test_a_recording_cannot_be_in_two_groups(tmp_path):
     clip = scenes.write_clip(tmp_path / "night/clip.mp4", 3)
     with pytest.raises(InputError, match=r"clip\.mp4 is in both night and clip\.mp4"):
         analyze([clip.parent, clip], tmp_path / "out", Settings.load())
+
+
+def test_a_missed_grasp_is_listed_for_its_gripper_and_not_for_its_video_or_path(tmp_path):
+    dataset = made_up.write(tmp_path / "demos", [*[None] * 9, "empty"], recorded=False)
+    (lists,) = analyze(dataset, tmp_path / "out", Settings.load()).training
+    assert lists.check[0] == 9
+    assert lists.reasons[9].startswith("its gripper shuts further than the others'")
+    assert not any(it in lists.reasons[9] for it in ("video", "its arm"))
+
+
+def test_a_cancelled_attempt_is_no_failure_unless_a_person_says_so(tmp_path):
+    def outcome(run, **more):
+        (attempt,) = analyze(run, tmp_path / "out", Settings.load(), **more).attempts
+        return attempt.outcome, attempt.failure is not None
+
+    assert outcome(scenes.write_run(tmp_path / "a", [Outcome.UNKNOWN])) == (Outcome.FAILURE, True)
+    run = scenes.write_run(tmp_path / "b", [Outcome.UNKNOWN], why=CANCELLED)
+    assert outcome(run, bank=tmp_path / "lab.db") == (Outcome.UNKNOWN, False)
+    with Bank(tmp_path / "lab.db") as bank:
+        assert len(bank) == 0
+    (labels := tmp_path / "labels.csv").write_text("attempt,outcome\n1,failure\n")
+    assert outcome(run, labels=labels) == (Outcome.FAILURE, True)
+
+
+def test_there_is_no_rate_where_most_outcomes_are_unknown(tmp_path):
+    run = scenes.write_run(tmp_path / "run", [Outcome.SUCCESS, *[Outcome.UNKNOWN] * 2], steps=3)
+    (group,) = analyze(run, tmp_path / "out", Settings.load(), instruction="").groups
+    assert group.success_rate is None
+    assert group.words.endswith("for a rate: 1 succeeded, 0 failed and 2 are unknown.")
+
+
+@pytest.mark.parametrize(
+    ("why", "judged"), [("by the operator", 0), ("by the task model", 1), ("by the VLM", 1)]
+)
+def test_a_verdict_that_we_gave_during_the_run_counts_as_our_own(tmp_path, why, judged):
+    run = scenes.write_run(tmp_path / "run", [Outcome.SUCCESS], steps=3, why=why)
+    (group,) = analyze(run, tmp_path / "out", Settings.load()).groups
+    assert (group.successes, group.judged) == (1, judged)

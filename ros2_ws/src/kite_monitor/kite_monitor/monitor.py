@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from kite_monitor.alarms import AlarmsConfig
@@ -111,11 +111,19 @@ class Monitor:
         *,
         plan: Sequence[str] | None = None,
         ask: str | None = None,
+        cancelled: bool = False,
     ) -> Analysis:
-        """`verdict` is the task's success check, `plan` its steps, `ask` a question for the VLM."""
+        """`verdict` is the task's success check, `plan` its steps, `ask` a question for the VLM.
+
+        An attempt that was `cancelled` had no chance to finish or to recover, so it is no failure.
+        """
         if ask and self._vlm is None:
             raise InputError("--ask needs a model to answer it: pass --vlm too")
         findings = self.measure(episode, verdict)
+        if cancelled and findings.outcome is Outcome.FAILURE:
+            findings = replace(findings, outcome=Outcome.UNKNOWN, failure=None, course=None)
         evidence = self._builder.build(episode, findings, plan or ())
         said = explain(self._vlm, evidence, episode, findings, ask) if self._vlm else None
+        if cancelled and said and said.outcome is Outcome.FAILURE:
+            said = replace(said, outcome=Outcome.UNKNOWN)
         return Analysis(findings, evidence, said, verdict)

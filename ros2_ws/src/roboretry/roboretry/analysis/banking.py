@@ -13,7 +13,6 @@ from roboretry.bank import Bank
 from roboretry.bank.analysed import Accounts, add_analysed
 from roboretry.overview.attempts import Attempt
 from roboretry_core.errors import InputError
-from roboretry_core.failure import CANCELLED
 from roboretry_core.recordings import open_recording
 
 
@@ -36,8 +35,6 @@ def add_to_bank(
             for number, recorded in enumerate(recording.attempts(), 1):
                 if (attempt := found.get((source.path, number))) is None:
                     continue
-                if recorded.reason == CANCELLED and attempt.labelled is None:
-                    continue  # Whoever cut it off left the policy no chance to make it good.
                 if request.instruction is not None:
                     episode = replace(recorded.episode, instruction=request.instruction)
                     recorded = replace(recorded, episode=episode)

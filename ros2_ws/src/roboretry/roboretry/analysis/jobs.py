@@ -14,11 +14,10 @@ from roboretry.analysis.store import Ended, Entry
 from roboretry.output import progress
 from roboretry.overview.attempts import Summary
 from roboretry.report.section import write_parts
-from roboretry.retry.policy_check import read_record
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import CANCELLED, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.recordings import RecordedAttempt, Recording, Selection, Source, open_recording
 from roboretry_core.recordings.datasets.recording import DatasetRecording
@@ -111,11 +110,15 @@ class Worker:
             episode = replace(episode, instruction=request.instruction)
         verdict = Outcome.FAILURE if job.failed else attempt.verdict
         analysis = self._monitor_for(profile).analyze(
-            _watched(episode, "finding keyframes"), verdict, plan=request.plan, ask=request.ask
+            _watched(episode, "finding keyframes"),
+            verdict,
+            plan=request.plan,
+            ask=request.ask,
+            cancelled=attempt.reason == CANCELLED and not job.failed,
         )
         attempt = replace(attempt, episode=_watched(episode, "encoding the video"))
         job.entry.folder.mkdir(parents=True, exist_ok=True)
-        summary, files = write_parts(job.entry.parts(number), number, attempt, analysis)
+        summary, files = write_parts(job.entry.parts(number), number, attempt, analysis, profile)
         asked = analysis.explanation.exchanges if analysis.explanation else ()
         job.entry.keep(summary, files, final=all(it.reply is not None for it in asked))
         return summary
@@ -148,6 +151,8 @@ def work(request: Request, job: Job) -> None:
 
 def _of_policy(source: Source) -> list[str]:
     """What a run was told of its policy server, such as that it takes no slots."""
+    from roboretry.retry.policy_check import read_record  # Slow, and datasets have no use for it.
+
     run = source.path.parent if re.fullmatch(r"bag(-\d+)?", source.path.name) else source.path
     said = (read_record(run) or {}).get("warnings")
     return [one_line(it) for it in said] if isinstance(said, list) else []

@@ -260,7 +260,7 @@ class RosCell:
         self._wiring.peers.wait(unrecorded, self._config.silence_s)
         if outcome is Outcome.UNKNOWN and self._wiring.verdict_source in ("vlm", "task"):
             diagnosis = self._await_diagnosis()
-            outcome = self._end(Outcome(diagnosis.outcome), diagnosis.reason)
+            outcome = self._end(Outcome(diagnosis.outcome), diagnosis.reason or "by the task model")
         with contextlib.suppress(Cancelled):  # Too late to change the verdict.
             self._check()
         return outcome

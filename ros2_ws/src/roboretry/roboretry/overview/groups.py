@@ -20,6 +20,8 @@ MAX_COMPARED = 12
 """Groups. More are given their rates, but no pair is compared."""
 _UNMEASURED = 10, 8, 10, 8
 """A judge whose error nobody measured is taken as right in 8 of 10 trials of each kind."""
+_OURS = {"by the task model": Source.MEASUREMENT, "by the VLM": Source.MODEL}
+"""How a run's reason ends if its recorded verdict was our own."""
 _NEARER = 0.25
 """Two first pictures show one scene if the next most alike is this much further off, squared."""
 _MAX_PICTURED = 5000
@@ -35,7 +37,7 @@ class Group:
     errors: int
     """These are in no rate."""
     success_rate: float | None
-    """Among the attempts that have an outcome. None if none has."""
+    """Among the attempts that have an outcome. None unless at least half have."""
     interval: tuple[float, float]
     """At 95%. It holds however the unknown outcomes fell, and allows for wrong verdicts."""
     judged: int
@@ -47,6 +49,11 @@ class Group:
 
     @property
     def words(self) -> str:
+        if self.success_rate is None and (self.successes or self.failures):
+            return (
+                f"too few outcomes are known for a rate: {self.successes} succeeded, "
+                f"{self.failures} failed and {self.unknown} are unknown."
+            )
         if self.success_rate is None:
             return "no outcome is known." if self.attempts else "no attempt could be read."
         low, high = self.interval
@@ -75,11 +82,14 @@ def trial_of(attempt: Attempt) -> Trial:
     summary, decided = attempt.summary, (Outcome.SUCCESS, Outcome.FAILURE)
     if attempt.outcome not in decided:
         return Trial()
-    trusted = attempt.decided_by in (PERSON, Source.VERDICT)
+    source = summary.decided_by
+    if source is Source.VERDICT:
+        source = next((it for by, it in _OURS.items() if summary.reason.endswith(by)), source)
+    trusted = attempt.decided_by == PERSON or source is Source.VERDICT
     known = attempt.outcome is Outcome.SUCCESS if trusted else None
-    if summary.outcome not in decided or summary.decided_by in (None, Source.VERDICT):
+    if summary.outcome not in decided or source in (None, Source.VERDICT):
         return Trial(known)
-    if summary.decided_by is Source.MODEL:
+    if source is Source.MODEL:
         judge = Judge("a vision-language model", *_UNMEASURED)
     elif summary.progress:
         judge = summary.progress.judge
@@ -93,7 +103,8 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
     trials = [trial_of(it) for it in attempts if it.outcome is not Outcome.ERROR]
     rate = intervals.rate(trials)
     judges = Counter(it.judge for it in trials if it.judge and it.known is None)
-    notes = []
+    unknown, notes = counts[Outcome.UNKNOWN], []
+    rated = 2 * unknown <= len(trials)
     for judge, count in judges.items():
         allows = (
             f"which rightly judged {judge.called_success} of {judge.successes} left-out successes "
@@ -102,10 +113,10 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
             else "whose error is not measured and is taken as 1 in 5"
         )
         notes.append(
-            f"{count} of the outcomes rest on our own verdict, from {judge.name}, {allows}. "
-            "The interval allows for that error."
+            f"{count} of the outcomes rest on our own verdict, from {judge.name}, {allows}."
+            + " The interval allows for that error." * rated
         )
-    if unknown := counts[Outcome.UNKNOWN]:
+    if unknown and rated:
         notes.append(f"Unknown outcomes: {unknown}. The interval holds whichever way they fell.")
     if errors := counts[Outcome.ERROR]:
         notes.append(f"Left out, for an error that is not the policy's: {errors}.")
@@ -119,7 +130,7 @@ def group_of(name: str, attempts: Sequence[Attempt]) -> Group:
         failures=counts[Outcome.FAILURE],
         unknown=unknown,
         errors=errors,
-        success_rate=rate.value,
+        success_rate=rate.value if rated else None,
         interval=(rate.low, rate.high),
         judged=judges.total(),
         judges=tuple(it._asdict() for it in judges),

@@ -29,6 +29,8 @@ _HEADING = 8
 _DEFECT, _COPY = 100.0, 50.0
 _LEAST_SPREAD = 0.15
 """Of a logarithm: a difference of a few per cent is never odd, however alike the rest are."""
+_LEAST_GRIP = 0.03
+"""The same, as a share of a gripper's range."""
 _OF_SCENE = 0.85
 """The weight of what varies with the scene, since a lab moves its objects between sittings."""
 
@@ -77,7 +79,7 @@ def _reduced(arrays: Tensors) -> Tensors:
         kept |= {"path": path, "start": body[0], "end": body[-1]}
         kept["order"] = np.hstack([path[1:] + path[:-1], _HEADING * np.diff(path, axis=0)])
     for name, opening in named(arrays, "gripper").items():
-        kept[f"gripper/{name}"] = opening
+        kept[f"gripper/{name}"], kept[f"grip/{name}"] = opening, np.array(opening.min())
         closed = np.flatnonzero(opening < (opening.min() + opening.max()) / 2)
         if body is not None:
             ends = body[closed[[0, -1]]] if len(closed) else body[[0, 0]]
@@ -122,6 +124,8 @@ def _score(kind: str, part: str, values: Floats) -> tuple[str, Floats]:
         return "it opens its gripper close to where it closed it", _deviations(
             shortness, _LEAST_SPREAD
         )
+    if kind == "grip":
+        return "its gripper shuts further than the others'", _deviations(-values, _LEAST_GRIP)
     if kind == "gripper":
         low, high = np.median(values.min(1)), np.median(values.max(1))
         strokes = np.count_nonzero(np.diff(values < (low + high) / 2, axis=1), axis=1)

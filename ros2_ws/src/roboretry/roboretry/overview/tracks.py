@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import correlate
 from scipy.spatial.distance import cdist
 
 from roboretry_core.arrays import Floats, Image
 from roboretry_core.failure import Failure
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, Footage, Series, closest
 from roboretry_core.tensors import Tensors
 
@@ -28,7 +29,9 @@ _STILL = 0.1
 """A share of the attempt's top speed."""
 
 
-def arrays_of(episode: Episode, failure: Failure | None, motion: Series | None) -> Tensors:
+def arrays_of(
+    episode: Episode, profile: Profile | None, failure: Failure | None, motion: Series | None
+) -> Tensors:
     """Each series is sampled evenly over the attempt. Whatever was not recorded is left out.
 
     `tool/ARM` is [SAMPLES, 3] metres, `gripper/ARM` and `joint/NAME` are [SAMPLES], and
@@ -38,6 +41,11 @@ def arrays_of(episode: Episode, failure: Failure | None, motion: Series | None) 
     view's.
     """
     times = np.linspace(0, episode.duration_s, SAMPLES)
+    if profile:
+        # Among the joints, a gripper's stroke can dwarf the arm's motion and hardly show on video.
+        hands = {profile.joint_labels[it.sources[-1]] for it in profile.arms.values() if it.gripper}
+        joints = {name: it for name, it in episode.joints.items() if name not in hands}
+        episode = replace(episode, joints=joints)
     series: dict[str, Series | None] = {f"joint/{name}": it for name, it in episode.joints.items()}
     for name, arm in episode.arms.items():
         series[f"tool/{name}"] = arm.tool and Series(arm.tool.times, arm.tool.values[:, :3])
@@ -130,9 +138,11 @@ def _measures(episode: Episode, motion: Series | None) -> Iterator[tuple[str, fl
         both = [np.sqrt(np.maximum(it, 0)) for it in (felt, seen)]
         one, other = ((it - it.mean()) / (it.std() + 1e-12) for it in both)
         # The correlation at each shift of the video against the joints.
-        shifted = correlate(one, other, "same") / len(one)
-        yield "mismatch", max(1 - float(shifted[len(one) // 2]), 0)
-        yield "shift", float(shifted.max() - shifted[len(one) // 2])
+        count = len(one)
+        spectrum = np.fft.rfft(one, 2 * count) * np.fft.rfft(other, 2 * count).conj()
+        shifted = np.roll(np.fft.irfft(spectrum), count // 2)[:count] / count
+        yield "mismatch", max(1 - float(shifted[count // 2]), 0)
+        yield "shift", float(shifted.max() - shifted[count // 2])
 
 
 def _pictures(footage: Footage, times: Floats, side: int) -> list[Image]:

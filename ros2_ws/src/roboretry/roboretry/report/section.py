@@ -21,6 +21,7 @@ from roboretry.report.templating import jpeg_bytes, render
 from roboretry.report.video import encode
 from roboretry_core.arrays import Image
 from roboretry_core.failure import Outcome
+from roboretry_core.profile import Profile
 from roboretry_core.recordings.types import RecordedAttempt
 from roboretry_core.tensors import save_tensors
 
@@ -44,7 +45,11 @@ class Flag(NamedTuple):
 
 
 def write_parts(
-    parts: Parts, number: int, attempt: RecordedAttempt, analysis: Analysis
+    parts: Parts,
+    number: int,
+    attempt: RecordedAttempt,
+    analysis: Analysis,
+    profile: Profile | None = None,
 ) -> tuple[Summary, list[Path]]:
     """The attempt's summary, and the files that were written. `number` counts in its recording."""
     episode, evidence, course = attempt.episode, analysis.evidence, analysis.findings.course
@@ -55,7 +60,7 @@ def write_parts(
         files[-1].unlink(missing_ok=True)  # It may be shared with an earlier report.
         return files[-1]
 
-    arrays = tracks.arrays_of(episode, analysis.failure, evidence.motion)
+    arrays = tracks.arrays_of(episode, profile, analysis.failure, evidence.motion)
     arrays |= {"likeness": course.likeness} if course else {}
     summary = _summary(number, attempt, analysis, tuple(tracks.defects(episode, arrays)))
     save_tensors(file("safetensors"), ARRAYS, arrays)
