@@ -88,7 +88,8 @@ def test_the_command_gives_its_json_with_no_ros_mujoco_or_jax(tmp_path):
 def test_footage_alone_is_unknown_and_says_what_would_tell_more(clip, tmp_path):
     done = in_process(clip, "--out", tmp_path / "out", "--end", "0.9", "--instruction", "push")
     assert done.stdout == f"clip é.mp4: attempt 1: unknown\nreport: {tmp_path}/out/report.html\n"
-    assert "--vlm" in done.stderr
+    assert "hint: A vision-language model" in done.stderr
+    assert "warning" not in done.stderr
     (row,) = rows(tmp_path / "out")
     assert (row["instruction"], row["duration_s"], row["category"]) == ("push", "0.9", "")
 

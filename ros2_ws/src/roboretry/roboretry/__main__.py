@@ -1,5 +1,6 @@
 """The `roboretry` command's entry, which is ready for Ctrl-C before anything slow is imported."""
 
+import gc
 import signal
 import sys
 
@@ -23,6 +24,8 @@ def main() -> None:
         if interrupted:
             sys.exit(130)
         raise
+    finally:
+        gc.freeze()  # Or Python would search all that was imported for garbage before it exits.
 
 
 if __name__ == "__main__":

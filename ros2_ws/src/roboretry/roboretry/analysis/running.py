@@ -58,7 +58,7 @@ class Runner:
         workers = min(self._workers or min(processes.cores(), most), len(jobs))
         if workers < 2:
             return None
-        return stack.enter_context(closing(processes.spread(workers, each, jobs)))
+        return stack.enter_context(closing(processes.spread(workers, each, jobs, work.__module__)))
 
 
 def _loads_models(settings: Settings) -> bool:

@@ -10,6 +10,7 @@ from roboretry.cli import reading
 from roboretry.cli.bank import AddToBank
 from roboretry.cli.options import Assignments, ConfigFile, Json, Out, Scheduler, print_json
 from roboretry.cli.vlm_options import Ask, Vlm, VlmAdapter, VlmModel, vlm_assignments
+from roboretry.parallel import processes
 
 
 def analyze(
@@ -69,6 +70,10 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     """Find which attempts failed and in what ways, compare groups, and write a report."""
+    many = len(path) > 1 or (path[0].is_dir() and not (path[0] / "metadata.yaml").exists())
+    if many and scheduler is None and (workers or processes.cores()) > 1:
+        processes.prepare("roboretry.analysis.jobs")
+
     from roboretry import analysis
     from roboretry.output import stderr
     from roboretry.report.results import AttemptResult, attempt_line, overview_lines
@@ -109,8 +114,8 @@ def analyze(
         workers=workers,
         scheduler=scheduler,
     )
-    for warning in results.warnings:
-        stderr.print(f"warning: {warning}")
+    for line in results.remarks():
+        stderr.print(line)
     for line in overview_lines(results):
         typer.echo(one_line(line), err=as_json)
     if bank:

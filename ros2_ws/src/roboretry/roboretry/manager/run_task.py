@@ -222,8 +222,8 @@ def _report(given: Arguments, goal: Message) -> str:
     results = analyze(out, out, given.settings, bank=bank, variation=variation)
     if bank:
         stderr.print(f"{bank} holds {results.banked} failure(s) of this run")
-    for warning in results.warnings:
-        stderr.print(f"warning: {warning}")
+    for line in results.remarks():
+        stderr.print(line)
     return str(results.report)
 
 

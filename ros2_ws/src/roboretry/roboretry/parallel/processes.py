@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from multiprocessing import resource_tracker
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
@@ -19,16 +19,41 @@ from roboretry_core.errors import RoboretryError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_THREADS = "OMP_NUM_THREADS"
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def prepare(module: str) -> bool:
+    """Start the process that workers are forked from, which imports `module` once for them all.
+
+    It returns at once, so the caller's own imports go on meanwhile. Only the first call counts.
+    False if it cannot start, as when TMPDIR is too long for its socket.
+    """
+    forkserver.set_forkserver_preload([module, "roboretry.parallel.frozen"])
+    threads = os.environ.get(_THREADS)
+    os.environ[_THREADS] = threads or "1"  # Each worker has one core.
+    try:
+        with children_deaf_to_ctrl_c():
+            forkserver.ensure_running()
+    except OSError:
+        return False
+    finally:
+        if threads is None:
+            del os.environ[_THREADS]
+    return True
+
+
 def spread(
-    workers: int, work: Callable[[Job], Result], jobs: Sequence[Job]
+    workers: int, work: Callable[[Job], Result], jobs: Sequence[Job], module: str
 ) -> Generator[tuple[int, Result], None, None]:
-    """Each job's index and result, as it ends. Closing the generator stops the workers at once."""
-    context = multiprocessing.get_context("spawn")
+    """Each job's index and result, as it ends. Closing the generator stops the workers at once.
+
+    `module` holds the work.
+    """
+    context = multiprocessing.get_context("forkserver" if prepare(module) else "spawn")
     lifeline, held = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _begin, (lifeline,))
     try:

@@ -110,6 +110,12 @@ class Results:
     comparisons: tuple[Comparison, ...] = ()
     modes: tuple[ModeResult, ...] = ()
     training: tuple[TrainingLists, ...] = ()
+    hints: tuple[str, ...] = ()
+    """Those of the `warnings` that only say what would tell more."""
+
+    def remarks(self) -> list[str]:
+        """The warnings and the hints, for a terminal."""
+        return [f"{'hint' if it in self.hints else 'warning'}: {it}" for it in self.warnings]
 
     def overview_json(self) -> dict[str, Any]:
         keys = "groups", "comparisons", "modes", "training"

@@ -73,6 +73,7 @@ def encode(episode: Episode, file: Path, include: Sequence[float] = ()) -> Video
         stream = container.add_stream("libx264", rate=MAX_RATE_HZ)
         encoder = stream.codec_context
         encoder.height, encoder.width = height, width
+        encoder.thread_count = cv2.getNumThreads()  # One, in a worker.
         stream.time_base = encoder.time_base = _TICK
         encoder.colorspace = _BT601  # OpenCV's matrix; untagged, browsers guess.
         quality = "20" if height * width <= _SMALL_PIXELS else "26"

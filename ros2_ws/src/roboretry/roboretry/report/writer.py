@@ -77,6 +77,7 @@ def write_report(
         comparisons=tuple(overview.comparisons),
         modes=tuple(tables.mode_result(it, overview) for it in overview.modes),
         training=tuple(tables.write_lists(stage, out, overview.lists)),
+        hints=tuple(hints),
     )
     tables.write_tables(stage, results, overview, chapters, config, paged)
     return results
