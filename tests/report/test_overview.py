@@ -48,7 +48,10 @@ def test_odd_demonstrations_are_listed_for_lerobot_with_no_calibration(tmp_path)
     kinds[2], kinds[5], kinds[9], kinds[11] = "black", "stops", "frozen", "astray"
     dataset = made_up.write(tmp_path / "my demos", kinds, recorded=False)
     (dataset / "data/chunk-000/episode_000007.parquet").write_text("junk")
-    (lists,) = analyze(dataset, tmp_path / "out", Settings.load()).training
+    results = analyze(dataset, tmp_path / "out", Settings.load())
+    assert any(it.startswith("note: arm has") for it in results.remarks())
+    assert any(it.startswith("warning: ") and "cannot be read" in it for it in results.remarks())
+    (lists,) = results.training
     assert (sorted(lists.check), lists.drop) == ([2, 5, 9, 11], [7])
     assert lists.reasons[2].startswith("the camera top is black")
     assert Path(lists.files["keep"]) == tmp_path / "out/episodes/my-demos-keep.json"

@@ -67,9 +67,10 @@ class Worker:
         """Each attempt is kept as it ends, and one that was kept before is not done again."""
         numbers: list[int] = []
         warnings: list[str] = []
+        choices: list[str] = []
         error = None
         try:
-            with self._opened(job, warnings) as (recording, attempts):
+            with self._opened(job, warnings, choices) as (recording, attempts):
                 for number, attempt in enumerate(attempts, 1):
                     if not job.failed or number in job.failed:
                         summary = job.entry.summary(number, final=True)
@@ -79,11 +80,11 @@ class Worker:
             raise
         except InputError as fault:
             error = one_line(str(fault))
-        job.entry.end(Ended(tuple(numbers), tuple(warnings), error))
+        job.entry.end(Ended(tuple(numbers), tuple(warnings), error, tuple(choices)))
 
     @contextmanager
     def _opened(
-        self, job: Job, warnings: list[str]
+        self, job: Job, warnings: list[str], choices: list[str]
     ) -> Iterator[tuple[Recording, Iterator[RecordedAttempt]]]:
         settings, selection = self.request.settings, self.request.selection
         if job.episode is None:
@@ -91,7 +92,8 @@ class Worker:
                 try:
                     yield recording, recording.attempts()
                 finally:
-                    warnings += [*recording.warnings, *recording.choices, *_of_policy(job.source)]
+                    warnings += [*recording.warnings, *_of_policy(job.source)]
+                    choices += recording.choices
             return
         if self._dataset is None or self._dataset[0] != job.source:
             self._dataset = job.source, open_recording(job.source, settings, selection)

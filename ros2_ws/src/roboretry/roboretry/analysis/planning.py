@@ -83,7 +83,8 @@ def plan(recordings: Sequence[Planned], request: Request, store: Store) -> None:
         try:
             with open_recording(source, request.settings, selection) as dataset:
                 assert isinstance(dataset, DatasetRecording)
-                it.chapter.warnings += [*dataset.warnings, *dataset.choices]
+                it.chapter.warnings += dataset.warnings
+                it.chapter.choices += dataset.choices
                 for episode in dataset.numbers:
                     entry = store.entry(shared, source.path, episode, _origin(dataset, episode))
                     it.jobs.append(Job(source, entry, episode))

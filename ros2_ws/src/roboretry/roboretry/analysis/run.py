@@ -129,6 +129,7 @@ def _attempts(recordings: Sequence[Planned], runner: Runner) -> Iterator[tuple[J
         chapter, ended = chapters[job.source.path], job.entry.ended()
         assert ended is not None
         chapter.warnings += ended.warnings
+        chapter.choices += ended.choices
         if ended.error and job.episode is not None:
             chapter.warnings.append(f"episode {job.episode} is left out: {ended.error}")
         chapter.error = chapter.error or ended.error

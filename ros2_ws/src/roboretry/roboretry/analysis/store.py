@@ -40,6 +40,7 @@ class Ended:
     numbers: tuple[int, ...]
     warnings: tuple[str, ...]
     error: str | None = None
+    choices: tuple[str, ...] = ()
 
 
 _KEPT, _ENDED = TypeAdapter(_Kept), TypeAdapter(Ended)

@@ -22,6 +22,8 @@ class Chapter:
     path: Path
     is_dataset: bool
     warnings: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)
+    """What was picked or guessed in reading it."""
     error: str | None = None
     """Why it could not be read, or not to its end."""
 
@@ -34,7 +36,8 @@ class Chapter:
             for it in attempts
             for warning in it.diagnosis.warnings
         )
-        return _folded([*[f"{stopped}: {self.error}"] * bool(self.error), *self.warnings, *own])
+        errors = [f"{stopped}: {self.error}"] * bool(self.error)
+        return _folded([*errors, *self.warnings, *self.choices, *own])
 
 
 def by_recordings(notices: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

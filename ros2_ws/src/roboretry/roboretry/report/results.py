@@ -110,12 +110,15 @@ class Results:
     comparisons: tuple[Comparison, ...] = ()
     modes: tuple[ModeResult, ...] = ()
     training: tuple[TrainingLists, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Those of the `warnings` that only say what was picked or guessed."""
     hints: tuple[str, ...] = ()
     """Those of the `warnings` that only say what would tell more."""
 
     def remarks(self) -> list[str]:
-        """The warnings and the hints, for a terminal."""
-        return [f"{'hint' if it in self.hints else 'warning'}: {it}" for it in self.warnings]
+        """The `warnings` for a terminal, each named for what it is."""
+        kinds = dict.fromkeys(self.notes, "note") | dict.fromkeys(self.hints, "hint")
+        return [f"{kinds.get(it, 'warning')}: {it}" for it in self.warnings]
 
     def overview_json(self) -> dict[str, Any]:
         keys = "groups", "comparisons", "modes", "training"

@@ -54,11 +54,12 @@ def write_report(
             )
     notices = {it.name: it.notices(own[it.name]) for it in chapters}
     notices = by_recordings(notices)
-    warnings = [
-        one_line(f"{names}: {notice}" if len(chapters) > 1 else notice)
+    warnings = {
+        one_line(f"{names}: {notice}" if len(chapters) > 1 else notice): notice
         for names, told in notices.items()
         for notice in told
-    ]
+    }
+    choices = {choice for it in chapters for choice in it.choices}
     unknown = (it for it in attempts if it.outcome is Outcome.UNKNOWN)
     hints = list(dict.fromkeys(hint for it in unknown for hint in it.summary.hints))
     most = 1 if chapters[0].is_dataset else MAX_ON_ONE_PAGE
@@ -77,6 +78,7 @@ def write_report(
         comparisons=tuple(overview.comparisons),
         modes=tuple(tables.mode_result(it, overview) for it in overview.modes),
         training=tuple(tables.write_lists(stage, out, overview.lists)),
+        notes=tuple(line for line, notice in warnings.items() if notice in choices),
         hints=tuple(hints),
     )
     tables.write_tables(stage, results, overview, chapters, config, paged)
