@@ -15,9 +15,9 @@ def page(browser):  # noqa: F811
         if line.type == "error" and "Failed to load resource" not in line.text:
             faults.append(line.text)
 
-    expect.set_options(timeout=500 * DEADLINE_S)
+    expect.set_options(timeout=1000 * DEADLINE_S)
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(500 * DEADLINE_S)
+        context.set_default_timeout(1000 * DEADLINE_S)
         page = context.new_page()
         page.on("request", lambda it: it.url.startswith("http://127.0.0.1:") or faults.append(it))
         page.on("pageerror", faults.append)

@@ -5,12 +5,12 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
-from console.rig import PATIENT, address_of
+from console.rig import PATIENT, address_of, until
 from roboretry.console.annotating import annotation_app
 from roboretry.console.annotator import Annotator
 from roboretry.console.server import serving
 from roboretry_core.config import Settings
-from support.graph import Command
+from support.graph import DEADLINE_S, Command
 
 
 @contextmanager
@@ -34,6 +34,30 @@ def annotating(bank, port=0):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def answer(page, name):
+    """Presses the button, and gives the reply. It may be greyed again just as it is pressed."""
+
+    def pressed():
+        button(page, name).click(trial=True)
+        return button(page, name).evaluate("it => !it.disabled && (it.click(), true)")
+
+    def is_reply(it):
+        return it.url.endswith("/answer") and not it.request.post_data_json.get("preview")
+
+    with page.expect_response(is_reply) as replied:
+        until(pressed)
+    return replied.value.json()
+
+
+def decide(page, *names):
+    """Each until it is accepted. Arming is refused while the graph is still being discovered."""
+    for name in names:
+        deadline = time.monotonic() + DEADLINE_S
+        while not (reply := answer(page, name))["accepted"]:
+            assert time.monotonic() < deadline, reply
+            page.wait_for_timeout(500)
 
 
 _CLIPPED = """() => [...document.querySelectorAll("body *")].filter((it) => {

@@ -13,7 +13,8 @@ from functools import partial
 from types import SimpleNamespace
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from roboretry_msgs.msg import BridgeState, RunState, SafetyState
+from roboretry_msgs.msg import BridgeState, RunState, SafetyState, Trial, Trials
+from roboretry_msgs.srv import SteerTrials
 from std_srvs.srv import Trigger
 
 from roboretry.console.advice import Account
@@ -27,6 +28,7 @@ from roboretry_core.profile import load_profile
 from roboretry_core.ros import writers
 from roboretry_core.ros.config import VerdictConfig
 from roboretry_core.ros.endpoint import kept
+from sim_bridge.rehearsal.options import RESTORE_SCENE
 from support.graph import DEADLINE_S, Command, probe
 from support.recordings import scripted_episode
 
@@ -102,7 +104,8 @@ class Rig:
         self._attempts = node.publisher(topics.ATTEMPT)
         self._bridge = node.node.create_publisher(BridgeState, topics.BRIDGE, kept(1))
         self._runs = node.node.create_publisher(RunState, topics.RUN, kept(1))
-        self.attempt_id, self.life = "", "first"
+        self._trials = node.node.create_publisher(Trials, topics.TRIALS, kept(1))
+        self.attempt_id, self.instruction, self.life = "", "", "first"
         self._wake = node.node.create_guard_condition(lambda: None)
         for name in (
             topics.ARM,
@@ -110,8 +113,11 @@ class Rig:
             topics.CLEAR_STOP,
             topics.CONFIRM_RESET,
             topics.RELEASE,
+            topics.RELEASE_AND_HOME,
+            RESTORE_SCENE,
         ):
             node.node.create_service(Trigger, name, partial(self._called, name))
+        node.node.create_service(SteerTrials, topics.STEER_TRIALS, self._steered)
         self.beat()
 
     def do(self, job, *arguments):
@@ -121,16 +127,16 @@ class Rig:
         return done.result(DEADLINE_S)
 
     def beat(self, level=DiagnosticStatus.OK, text="ready"):
-        names = "roboretry/bridge", "roboretry/manager"
+        names = "roboretry/bridge", "roboretry/manager", "roboretry/run_task"
         self.node.details = [writers.status(name, level, text, {}, self.life) for name in names]
 
     def publisher(self, kind, topic):
         return self.do(self.node.node.create_publisher, kind, topic, kept())
 
-    def safety(self, state, awaiting="", reason=""):
+    def safety(self, state, awaiting="", reason="", activity=""):
         safety = SafetyState(state=state, awaiting=awaiting, reason=reason)
         safety.attempt_id = self.attempt_id
-        self._bridge.publish(BridgeState(sender=self.life, safety=safety))
+        self._bridge.publish(BridgeState(sender=self.life, safety=safety, activity=activity))
 
     def begin(self, instruction="pick up the red cup", running=True):
         """A new run's first attempt. Gives its id."""
@@ -147,6 +153,33 @@ class Rig:
             self.do(self.operator.begin, state)
         return self.attempt_id
 
+    def offers(self):
+        """Goes through a trial. At each step, gives every choice's key, label and call."""
+        give_up = "x", "Give this trial up", SteerTrials.Request.GIVE_UP
+        series = partial(Trials, sender=self.life, instruction="fold the towel", attended=True)
+        run_id = self.begin(running=False).removesuffix("-0")
+        self._trials.publish(series(phase=Trials.RUNNING, number=1))
+        self.safety(SafetyState.STOPPED, reason="asked")
+        yield [("c", "Clear stop", topics.CLEAR_STOP), give_up]
+        self.safety(SafetyState.DISARMED, "arm")
+        yield [("a", "Arm", topics.ARM), give_up]
+        self.safety(SafetyState.ARMED, "release")
+        home = "g", "Let go and go home", topics.RELEASE_AND_HOME
+        yield [home, ("o", "Let go and hold still", topics.RELEASE), give_up]
+        self.safety(SafetyState.ARMED, "scene")
+        restore = "b", "Put the objects back", RESTORE_SCENE
+        yield [restore, ("r", "Confirm reset", topics.CONFIRM_RESET), give_up]
+        self.safety(SafetyState.DISARMED)
+        self._runs.publish(RunState(sender=self.life, run_id=run_id, activity=RunState.ENDED))
+        ended = [Trial(number=1, run_id=run_id, outcome="success", attempts=1)]
+        learned = {"successes": 19, "can_calibrate": True}
+        self._trials.publish(series(phase=Trials.WAITING, number=2, trials=ended, **learned))
+        yield [
+            ("t", "Start trial 2", SteerTrials.Request.START),
+            ("k", "Calibrate from 19 successes", SteerTrials.Request.CALIBRATE),
+            ("q", "End the series", SteerTrials.Request.FINISH),
+        ]
+
     def ask_advice(self, **changes):
         failure = replace(MEASURED, **changes)
         account = Account(failure, make_slot(scripted_episode(), failure, 10))
@@ -161,8 +194,13 @@ class Rig:
         self.publisher(DiagnosticArray, topics.TASK).publish(DiagnosticArray(status=[status]))
 
     def _called(self, name, _, response):
-        self.calls.append(name)
         response.success, response.message = not self.refusal, self.refusal
+        self.calls.append(name)
+        return response
+
+    def _steered(self, request, response):
+        self.instruction, response.accepted = request.instruction, True
+        self.calls.append(request.action)
         return response
 
 

@@ -9,9 +9,10 @@ from roboretry_msgs.msg import Diagnosis, SafetyState
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from console.pages import assert_nothing_is_cut, button
+from console.pages import answer, assert_nothing_is_cut, button, decide
 from console.rig import LONG, MARKUP, PATIENT, address_of, rigged, until
 from roboretry_core import topics
+from roboretry_core.failure import Outcome
 from roboretry_core.ros import writers
 from support.graph import Command
 
@@ -49,11 +50,12 @@ def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig
     expect(page.locator("#scores")).to_contain_text("0.25 / none")
     assert page.locator(".made").count() == 0
     rig.refusal = "it is scripted to refuse"
-    button(page, "Clear stop").click()
+    assert not answer(page, "Clear stop")["accepted"]
     expect(page.locator("#reply")).to_contain_text(rig.refusal)
 
     page.locator("#advice").press("Escape")
-    assert until(lambda: rig.calls[1:]) == [topics.STOP]
+    page.locator("#unstopped").click()
+    assert rig.calls[1:] == [topics.STOP]
     page.set_viewport_size({"width": 400, "height": 400})
     page.locator("#history").scroll_into_view_if_needed()
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
@@ -68,6 +70,9 @@ def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig
     for old in ("#signals", "#step", "#account", "#reply", "#unstopped"):
         expect(page.locator(old)).to_be_hidden()
     assert_nothing_is_cut(page)
+    rig.safety(SafetyState.ARMED, activity="homing")
+    expect(page.locator("#now")).to_have_text("The arms are moving home.")
+    expect(page.locator("#caution")).to_have_text("Stand clear.")
 
 
 def test_advice_outlives_a_reload_and_late_words_are_kept_until_they_are_closed(page, rig):
@@ -107,11 +112,22 @@ def test_a_plan_is_shown_and_needs_an_answer_of_its_own(page, rig, name, consent
     expect(page.locator("#drawing polyline.way")).to_be_visible()
     assert_nothing_is_cut(page)
     assert not rig.do(rig.operator.answered)
-    button(page, name).click()
+    decide(page, name)
     until(lambda: rig.do(rig.operator.answered))
     assert rig.operator.consented == consent
     rig.do(rig.operator.close_plan)
-    expect(button(page, "Success")).to_be_visible()
+    decide(page, "Cannot tell")
+    assert rig.operator.marked.outcome is Outcome.UNKNOWN
+
+
+def test_each_step_of_a_trial_shows_its_own_buttons_and_no_dead_one(page, rig):
+    for choices in rig.offers():
+        _, labels, calls = map(list, zip(*choices, strict=True))
+        expect(page.locator("#decisions [data-name]")).to_have_text(labels)
+        rig.calls.clear()
+        decide(page, *labels)
+        assert rig.calls == calls
+    assert rig.instruction == "fold the towel"
 
 
 def test_nothing_of_a_dead_process_stays_on_show(page, rig, both):
@@ -121,8 +137,13 @@ def test_nothing_of_a_dead_process_stays_on_show(page, rig, both):
     expect(page.locator("figure:not(.stale) img")).to_have_js_property("naturalWidth", 8)
     timer.cancel()
     page.clock.install()
-    page.clock.fast_forward(700_000)
-    expect(page.locator("figure.stale .age")).to_contain_text("Stale")
+
+    def aged():
+        """A picture that was still on its way makes the tile fresh once more."""
+        page.clock.fast_forward(700_000)
+        return "Stale" in "".join(page.locator("figure.stale .age").all_text_contents())
+
+    until(aged)
     rig.begin()
     rig.safety(SafetyState.STOPPED, reason="an earlier fault")
     expect(page.locator("#state")).to_have_text("stopped")

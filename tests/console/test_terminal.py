@@ -108,13 +108,27 @@ def test_enter_alone_keeps_the_monitors_advice(rig, person):
     assert rig.operator.account is asked
 
 
-def test_a_plan_is_told_in_words_and_points_and_takes_its_own_key(rig, person):
-    path = [[0.4, 0, 0.2], [0.4, 0.03, 0.2]]
+@pytest.mark.parametrize(("key", "consent"), [("p", True), ("d", False)])
+def test_a_plan_is_told_in_words_and_points_and_takes_its_own_key(rig, person, key, consent):
+    path = [[0.4, 0, 0.2], [0.4, 0.03, 0.2 + consent]]
     rig.do(rig.operator.ask_plan, rig.begin(), "Grasp the cup again.", "arm", path)
-    assert "(0.400, 0.000, 0.200) → (0.400, 0.030, 0.200) m" in person.sees("p: Allow this move")
-    person.types("y\n\np\n")
+    person.sees(f"(0.400, 0.000, 0.200) → (0.400, 0.030, {consent:d}.200) m")
+    person.sees("p: Allow this move | d: Decline")
+    person.types(f"y\n\n{key}\n")
     until(lambda: rig.do(rig.operator.answered))
-    assert (rig.operator.consented, rig.operator.marked) == (True, None)
+    assert (rig.operator.consented, rig.operator.marked) == (consent, None)
+
+
+def test_each_step_of_a_trial_has_a_key_for_each_of_the_pages_buttons(rig, person):
+    for choices in rig.offers():
+        person.sees(" | ".join(f"{key}: {label}" for key, label, _ in choices[-2:]))
+        for key, label, call in choices:
+            assert f"{key}: {label}" in person.screen
+            rig.calls.clear()
+            person.types(f"{key}\n")
+            assert until(lambda: rig.calls) == [call]
+    person.types("t wave both hands\n")
+    assert until(lambda: rig.instruction) == "wave both hands"
 
 
 def test_the_manager_itself_refuses_an_answer_about_another_attempt(rig):
