@@ -199,7 +199,9 @@ class Rig:
         return response
 
     def _steered(self, request, response):
-        self.instruction, response.accepted = request.instruction, True
+        if request.action == request.START:
+            self.instruction = request.instruction
+        response.accepted = True
         self.calls.append(request.action)
         return response
 

@@ -107,8 +107,11 @@ def test_a_moved_run_is_found_and_only_what_its_own_author_chose_is_saved(page, 
             )
         for field in ("#description", "#advice"):
             page.locator(field).fill("Slower.")
+        page.set_viewport_size({"width": 400, "height": 500})
         press(page, "Enter 1 Enter")
         expect(page.locator("#unsaved")).to_contain_text("no frame is chosen")
+        for both in ("#unsaved", "#scrubber"):
+            expect(page.locator(both)).to_be_in_viewport()
 
         held = []
         page.route("**/record?*", lambda route: held.append(route))

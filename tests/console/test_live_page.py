@@ -70,8 +70,12 @@ def test_markup_is_text_and_stop_works_everywhere_and_gives_its_reason(page, rig
     for old in ("#signals", "#step", "#account", "#reply", "#unstopped"):
         expect(page.locator(old)).to_be_hidden()
     assert_nothing_is_cut(page)
+    page.set_viewport_size({"width": 400, "height": 300})
+    page.get_by_text("Closing it stops nothing").scroll_into_view_if_needed()
+    expect(page.locator("#now")).not_to_be_in_viewport()
     rig.safety(SafetyState.ARMED, activity="homing")
     expect(page.locator("#now")).to_have_text("The arms are moving home.")
+    expect(page.locator("#now")).to_be_in_viewport()
     expect(page.locator("#caution")).to_have_text("Stand clear.")
 
 
@@ -111,6 +115,9 @@ def test_a_plan_is_shown_and_needs_an_answer_of_its_own(page, rig, name, consent
     )
     expect(page.locator("#drawing polyline.way")).to_be_visible()
     assert_nothing_is_cut(page)
+    page.set_viewport_size({"width": 400, "height": 640})
+    for needed in (page.locator("#caution"), button(page, name)):
+        expect(needed).to_be_in_viewport(ratio=1)
     assert not rig.do(rig.operator.answered)
     decide(page, name)
     until(lambda: rig.do(rig.operator.answered))
@@ -125,7 +132,10 @@ def test_each_step_of_a_trial_shows_its_own_buttons_and_no_dead_one(page, rig):
         _, labels, calls = map(list, zip(*choices, strict=True))
         expect(page.locator("#decisions [data-name]")).to_have_text(labels)
         rig.calls.clear()
-        decide(page, *labels)
+        for label in labels:
+            decide(page, label)
+            if label == "Put the objects back":
+                expect(page.locator("#reply")).to_have_text("The objects are back.")
         assert rig.calls == calls
     assert rig.instruction == "fold the towel"
 
@@ -135,6 +145,7 @@ def test_nothing_of_a_dead_process_stays_on_show(page, rig, both):
     camera = rig.publisher(Image, "/cam/image_raw")
     timer = rig.do(rig.node.node.create_timer, 0.2, lambda: camera.publish(red))
     expect(page.locator("figure:not(.stale) img")).to_have_js_property("naturalWidth", 8)
+    expect(page.locator("#pictures figcaption")).to_have_text("cam")
     timer.cancel()
     page.clock.install()
 

@@ -119,7 +119,7 @@ def live_app(decisions: Decisions) -> FastAPI:
 
 
 def _prompt_json(asked: Prompt) -> dict[str, Any]:
-    shown = ("name", "label", "tone", "ticket")
+    shown = ("name", "label", "tone", "ticket", "done")
     choices = [{key: getattr(it, key) for key in shown} for it in asked.choices]
     return {**vars(asked), "choices": choices}
 

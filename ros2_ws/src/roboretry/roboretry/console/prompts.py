@@ -18,6 +18,7 @@ from sim_bridge.rehearsal.options import RESTORE_SCENE
 
 _STARTS_MOTION = ("arm", "release", "release_and_home", "confirm", "consent")
 _GRIP = "A gripper that may hold something opens only when you say so."
+_RESTORED = "The objects are back."
 _STARTING = "The robot's nodes are starting."
 _ENDINGS = {
     "success": "succeeded",
@@ -40,6 +41,8 @@ class Choice:
     """No later occasion has the same."""
     fields: Mapping[str, object] = field(default_factory=dict)
     """Of the request."""
+    done: str = ""
+    """Said once it is accepted, if the prompt stays as it was."""
 
 
 @dataclass
@@ -197,7 +200,7 @@ def _reset(board: Board) -> Prompt | None:
             "In a rehearsal, one button does your hands' work." * (RESTORE_SCENE in board.served),
             "Stand clear before you confirm: the attempt starts at once." * (not safety.dry_run),
             [
-                choice("restore", "Put the objects back", "b", "", RESTORE_SCENE),
+                choice("restore", "Put the objects back", "b", "", RESTORE_SCENE, done=_RESTORED),
                 choice("confirm", "Confirm reset", "r", "primary", topics.CONFIRM_RESET),
             ],
         )

@@ -141,7 +141,7 @@ class Terminal:
             if key and choice.key == key and (choice.name == "start" or not rest):
                 typed = {"instruction": rest} if choice.name == "start" else {}
                 reply = answer(choice.name, choice.ticket, **typed)
-                self._pending.append(_waiting(choice.name, reply))
+                self._pending.append(_waiting(choice.name, reply, choice.done))
                 return
         self._say(self._ways() if self._choices else "Nothing is being asked.")
 
@@ -161,8 +161,8 @@ class Terminal:
             self._say(f"{one_line(reason)} Enter again sends it.")
         elif pending.action == "advise":
             self._say(f"Sent: {pending.text}" if pending.text else one_line(reason))
-        elif pending.action == "restore":
-            self._say("The objects are back.")
+        elif pending.text:
+            self._say(pending.text)
         return None
 
     def _lines(self, board: Board, asked: Prompt) -> list[str]:

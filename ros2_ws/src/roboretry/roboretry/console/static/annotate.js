@@ -166,8 +166,11 @@ async function move(pick) {
 const undescribed = (at) => [...list.slice(at + 1), ...list.slice(0, at + 1)].find((it) => !it.done)?.id;
 const step = (way) => inTurn(() => move((at) => list.at((at + (way < 0 && !$("#idle").hidden ? 0 : way)) % list.length)?.id));
 
+// The reason goes above the field that it is about, so that both are in view.
 function refuse(why, field) {
   write($("#unsaved"), `Not saved: ${why}.`);
+  (field.closest(".field, fieldset") ?? field).before($("#unsaved"));
+  $("#unsaved").scrollIntoView({ block: "nearest" });
   return field;
 }
 

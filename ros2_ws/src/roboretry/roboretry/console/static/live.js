@@ -19,12 +19,14 @@ async function stop() {
   write($("#unstopped"), !reply.accepted && `The stop is NOT confirmed: ${reply.reason}. ${HARDWARE}`);
 }
 
-async function answer({ name, ticket }) {
+async function answer({ name, ticket, done }) {
   busy = true;
   render();
+  const asked = offered;
   const fields = name === "advise" ? await adviceFields() : name === "start" ? { instruction: $("#wanted").value } : {};
   const reply = await post("answer", { name, ticket, ...fields });
-  write($("#reply"), !reply.accepted && `${reply.reason}.`);
+  write($("#reply"), reply.accepted ? asked === offered && done : `${reply.reason}.`);
+  $("#reply").classList.toggle("refused", !reply.accepted);
   if (reply.accepted && ["advise", "keep"].includes(name)) adviceSent();
   if (reply.accepted && name === "start") store("instruction", null);
   busy = false;
@@ -53,6 +55,13 @@ function showNext(ticket) {
   $("#next").hidden = !(nextTicket = ticket);
 }
 
+// The page may have been scrolled to the last question's end, or down the trials.
+function announce(text) {
+  if ($("#now").textContent === text) return;
+  write($("#now"), text);
+  $("#now").scrollIntoView({ block: "nearest" });
+}
+
 function render() {
   const silent = fault || performance.now() - heardAt > 1000 * view.stale_s;
   const over = silent && view.closing; // It was told to end, and then did.
@@ -68,7 +77,7 @@ function render() {
   $("#dry").hidden = !view.dry_run;
   write($("#place"), view.place || "roboretry console");
   write($("#instruction"), view.instruction || "No trial has started");
-  write($("#now"), prompt.text);
+  announce(prompt.text);
   write($("#detail"), prompt.detail);
   write($("#caution"), prompt.caution);
   write($("#step"), !silent && view.step);

@@ -2,6 +2,13 @@
 import { $, address, latest, load, reconcile, spaced, write } from "./common.js";
 
 const keyframes = [];
+const USUAL = /^(colou?r|rgb|image.*|compressed)?$/;
+
+// Each topic without the words that every camera's has, if that still tells them apart.
+function cameraNames(topics) {
+  const names = topics.map((it) => it.split("/").filter((word) => !USUAL.test(word)).join(" "));
+  return names.every(Boolean) && new Set(names).size === names.length ? names : topics;
+}
 
 // One picture at a time, whatever the number of cameras.
 const fetchPictures = latest(async () => {
@@ -18,12 +25,14 @@ const fetchPictures = latest(async () => {
 // A tile's age is that of the picture on show, so it grows whichever link has failed.
 export function showPictures({ pictures, stale_s, heard }, heardAt, ended) {
   $("#blind").hidden = pictures.length > 0 || !heard;
-  reconcile($("#pictures"), pictures.map((it) => it.topic), "#tile").forEach((tile, place) => {
+  const topics = pictures.map((it) => it.topic), names = cameraNames(topics);
+  reconcile($("#pictures"), topics, "#tile").forEach((tile, place) => {
     const { topic, overlay, serial, age_s } = pictures[place];
     tile.newest = { serial, takenAt: heardAt - 1000 * age_s };
     const age = (performance.now() - tile.takenAt) / 1000, stale = tile.broken || !(age <= stale_s);
     const why = Number.isNaN(age) ? "No picture yet" : `${ended ? "Not live" : "Stale"}: ${Math.floor(age)} s old`;
-    write($("figcaption", tile), overlay ? "Now, blended with the first attempt's scene" : topic);
+    write($("figcaption", tile), overlay ? "Now, blended with the first attempt's scene" : names[place]);
+    tile.title = topic;
     write($(".age", tile), stale && (tile.broken && !ended ? "The picture cannot be shown" : why));
     tile.classList.toggle("stale", stale);
     tile.classList.toggle("overlay", overlay);
@@ -49,7 +58,7 @@ export function showScores(all) {
   });
 }
 
-export function showRuns({ runs: oldestFirst, tally, calibration }) {
+export function showRuns({ runs: oldestFirst, tally, calibration, instruction: heading }) {
   const runs = oldestFirst.toReversed();
   $("#history").hidden = !runs.length;
   write($("#tally"), tally);
@@ -61,7 +70,7 @@ export function showRuns({ runs: oldestFirst, tally, calibration }) {
     $(".pill", section).className = `pill ${outcome}`;
     $("a", section).hidden = !report;
     $("a", section).href = `reports/${encodeURIComponent(id)}/report.html`;
-    write($(".instruction", section), instruction);
+    write($(".instruction", section), instruction !== (runs[place - 1]?.instruction ?? heading) && instruction);
     write($(".note", section), note);
     showAttempts($(".attempts", section), attempts.toReversed());
   });
@@ -73,7 +82,7 @@ function showAttempts(parent, attempts) {
     const said = edited ?? failure;
     const facts = [
       failure && `${spaced(failure.category)} at ${failure.time_s.toFixed(1)} s`,
-      slots && `given ${slots} failure${slots > 1 ? "s" : ""}`,
+      slots && `retried with ${slots} earlier failure${slots > 1 ? "s" : ""}`,
       scene_changed && "the scene differed",
     ];
     write($("b", entry), `Attempt ${number}`);
