@@ -49,7 +49,10 @@ mappings:
     # metres and radians. A `joint_velocity` is then a change per step, from the measured joints on.
     motion: joint_velocity
     clip: 1
-    scale: [0.2]
+    # A velocity of 1 puts DROID's goal 0.2 rad from the measured joint. Its compliant arm covers a
+    # quarter of that in a step, and then the goal is set anew. In 11 of DROID's episodes, the arm
+    # covered 0.04 to 0.07 rad.
+    scale: [0.05]
     gripper_action: {closed: 1, open: 0}
     binary_gripper: true # cut half way
     steps: 8             # of each chunk are executed, and at most the profile's horizon

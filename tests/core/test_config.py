@@ -72,13 +72,15 @@ def test_profile_faults(tmp_path):
         load_profile(file)
 
 
-def test_an_earlier_runs_saved_default_for_libero_gives_way_but_a_users_choice_stands(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "far"), [("libero", [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]), ("droid", [0.2])]
+)
+def test_an_earlier_runs_saved_scale_gives_way_but_a_users_choice_stands(tmp_path, name, far):
     def scale(settings):
         settings.save(tmp_path / "config.yaml")
-        return Settings.load(tmp_path / "config.yaml").tree["remote"]["mappings"]["libero"]["scale"]
+        return Settings.load(tmp_path / "config.yaml").tree["remote"]["mappings"][name]["scale"]
 
-    far = [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]
-    chosen = Settings.load(None, [f"remote.mappings.libero.scale={far}"])
+    chosen = Settings.load(None, [f"remote.mappings.{name}.scale={far}"])
     assert scale(chosen) == far
     del chosen.tree["safety"]["still_s"]
     assert scale(chosen) == scale(Settings.load()) != far

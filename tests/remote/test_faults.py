@@ -214,7 +214,7 @@ ROBOTS = {
         ("libero", [0.1, 0.1, 0, 0, 0, 0, 0], None, False),
         ("droid", [0.001, *STILL, 1], None, True),
         ("droid", [0, *STILL, 0.5], None, False),
-        ("droid", [-0.06, *STILL, 0], None, False),
+        ("droid", [-0.24, *STILL, 0], None, False),
         ("aloha", [*JOINTS, 0.78, *JOINTS, 1.06], None, True),
         ("aloha", [*JOINTS, 0.78, *STILL, 1.06], None, False),
         ("aloha", [*JOINTS, 0.78, *JOINTS, 0.8], None, False),

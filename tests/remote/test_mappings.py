@@ -54,8 +54,8 @@ def test_droid_gets_a_closing_gripper_and_its_velocities_become_positions():
             "prompt": "lift the red block",
         },
     )
-    np.testing.assert_allclose(actions[:, 0], np.arange(1, 9) / 10)
-    np.testing.assert_allclose(actions[:, 1:7], [[-0.1, *joints[2:]]] * 8)
+    np.testing.assert_allclose(actions[:, 0], np.arange(1, 9) / 40)
+    np.testing.assert_allclose(actions[:, 1:7], [[0.05, *joints[2:]]] * 8)
     assert actions[:, 7].tolist() == [1, 0, 1, 1, 1, 1, 1, 1]
 
 

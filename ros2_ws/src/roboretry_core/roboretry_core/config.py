@@ -73,12 +73,13 @@ def _shipped() -> dict[str, Any]:
 
 
 def _upgraded(tree: dict[str, Any]) -> dict[str, Any]:
-    """A run saves every default. One of the second release's moved an arm four times too far."""
-    with suppress(LookupError, TypeError):
-        libero = tree["remote"]["mappings"]["libero"]
-        saved_then = "images" in libero and "still_s" not in tree["safety"]
-        if saved_then and libero["scale"] == [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]:
-            del libero["scale"]
+    """A run saves every default. Two of the second release's moved an arm four times too far."""
+    for name, scale in ("libero", [0.05, 0.05, 0.05, 0.5, 0.5, 0.5]), ("droid", [0.2]):
+        with suppress(LookupError, TypeError):
+            mapping = tree["remote"]["mappings"][name]
+            saved_then = "images" in mapping and "still_s" not in tree["safety"]
+            if saved_then and mapping["scale"] == scale:
+                del mapping["scale"]
     return tree
 
 
