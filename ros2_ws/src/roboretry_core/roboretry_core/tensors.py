@@ -17,15 +17,18 @@ from roboretry_core.errors import InputError
 from roboretry_core.text import BRIEF, one_line
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
-VERSION = 2
-"""Version 1 knew three tasks. Its arrays are narrower, and their readers widen them."""
+
+
+def version_of(kind: str) -> int:
+    """Version 1 knew three tasks, and has narrower arrays. Version 3 adds the text encoder."""
+    return 3 if kind in ("policy", "checkpoint") else 2
 
 
 def save_tensors(
     file: Path, kind: str, tensors: Mapping[str, Any], notes: Mapping[str, Any] | None = None
 ) -> None:
     """Write the whole file or, if interrupted, leave the old one. `notes` are any JSON."""
-    header = {"kind": kind, "version": VERSION, **(notes or {})}
+    header = {"kind": kind, "version": version_of(kind), **(notes or {})}
     arrays = {name: np.asarray(value, order="C") for name, value in tensors.items()}
     partial = file.with_name(file.name + ".partial")
     save_file(arrays, partial, {"roboretry": json.dumps(header)})
@@ -40,10 +43,10 @@ def load_tensors(file: Path, kind: str) -> tuple[Tensors, dict[str, Any]]:
             notes = json.loads((stored.metadata() or {}).get("roboretry", "{}"))
             if notes.get("kind") != kind:
                 raise InputError(f"{file} is not a roboretry {kind} file")
-            if notes["version"] not in range(1, VERSION + 1):
+            if notes["version"] not in range(1, version_of(kind) + 1):
                 raise InputError(
                     f"{file} has format version {notes['version']!r:.20}; this release reads "
-                    f"1 to {VERSION}"
+                    f"1 to {version_of(kind)}"
                 )
             names = stored.keys()
             return {name: stored.get_tensor(name) for name in names}, notes

@@ -14,7 +14,7 @@ MISSES = (
     ("too far left", "too far right"),
     ("too high", "too low"),
 )
-_SMALLEST_M, _SMALLEST_DEGREES = 0.002, 3
+SMALLEST_M, SMALLEST_DEGREES = 0.002, 3
 _ACTS = {"carry": "carry it to the {}", "place": "place it on the {}"}
 
 
@@ -29,7 +29,7 @@ def spell_offset(offset_m: Sequence[float], names: Sequence[tuple[str, str]] = M
     parts = [
         f"{abs(metres) * 100:.1f} cm {pair[bool(metres < 0)]}"
         for metres, pair in zip(offset_m, names, strict=True)
-        if abs(metres) >= _SMALLEST_M
+        if abs(metres) >= SMALLEST_M
     ]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
@@ -43,7 +43,7 @@ def advise(correction: Correction) -> str:
     turn = (
         f"turn the wrist {abs(degrees)} degrees {'clockwise' if degrees < 0 else 'anticlockwise'}"
     )
-    parts = [f"aim {move} from there"] * bool(move) + [turn] * (abs(degrees) >= _SMALLEST_DEGREES)
+    parts = [f"aim {move} from there"] * bool(move) + [turn] * (abs(degrees) >= SMALLEST_DEGREES)
     sentence = ", ".join([*parts, f"and {act}" if parts else act])
     if correction.arm not in (None, "arm"):
         sentence = f"with the {correction.arm} arm, {sentence}"

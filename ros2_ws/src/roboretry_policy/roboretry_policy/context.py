@@ -12,6 +12,7 @@ from roboretry_core.sensing import STATE_WIDTH
 from roboretry_core.tensors import Tensors
 from roboretry_policy.encoding import CAMERAS, MAX_WORDS, VIEW_SHAPE
 from roboretry_policy.fast import FastTokenizer
+from roboretry_policy.text_encoder import TEXT_WIDTH
 
 SLOT_TOKENS = 24
 """A slot's actions keep this many tokens, which drops only their highest frequencies."""
@@ -30,6 +31,9 @@ def _blank_slots(count: int, horizon: int) -> Tensors:
         "slot_residual": (4,),
         "slot_turn": (2,),
         "slot_target": (2,),
+        "slot_arm": (2,),
+        "slot_read_description": (TEXT_WIDTH,),
+        "slot_read_advice": (TEXT_WIDTH,),
     }
     texts = {"slot_words": MAX_WORDS, "slot_advice": MAX_WORDS, "slot_subgoal": 1}
     return {

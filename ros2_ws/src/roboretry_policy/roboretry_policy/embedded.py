@@ -21,6 +21,7 @@ from roboretry_policy.context import lay_out_slots, padded
 from roboretry_policy.encoding import CAMERAS, WRISTS, encode_query, encode_slot
 from roboretry_policy.model import Batch
 from roboretry_policy.neighbours import Neighbours
+from roboretry_policy.text_encoder import TextEncoder
 from roboretry_policy.weights import PolicyWeights
 from roboretry_vision.detector import EmbeddedDetector
 
@@ -33,14 +34,15 @@ class EmbeddedPolicy:
         weights = PolicyWeights.load(self._file)
         with trusting(self._file):
             self.detector = EmbeddedDetector(weights.detector)
+            self.text = TextEncoder(weights.text) if weights.text else None
             shown = weights.demonstrations
             self._neighbours = Neighbours(shown) if shown else None
         # An attempt's chunks all have the same slots.
-        self._encode_slot = lru_cache(MAX_SLOTS)(partial(encode_slot, self.detector))
+        self._encode_slot = lru_cache(MAX_SLOTS)(partial(encode_slot, self.detector, self.text))
         self._tokenizer = weights.model.tokenizer
         self._lengths = np.array([len(spelling) for spelling in self._tokenizer.spellings])
         # Nearly every chunk fits in this many, which is quicker than room for the longest.
-        self._usual_tokens = 16 if weights.model.plain else 8
+        self._usual_tokens = 16 if getattr(weights.model, "plain", False) else 8
         self._temperature = config.temperature
         self.reads_slots = weights.reads_slots
         self._weights = {
@@ -59,6 +61,8 @@ class EmbeddedPolicy:
         images = dict.fromkeys(CAMERAS, np.zeros((8, 8, 3), np.uint8))
         with trusting(self._file, FlaxError):
             (query,) = self.encode(Observation(images, np.zeros(STATE_WIDTH), ""))
+            if self.text:
+                self.text.embed(["", ""])
             for said in ([], [0] * self._usual_tokens):
                 self._next_scores(self._inputs(query, ()), said, 1)
 

@@ -1,7 +1,7 @@
 """Turns observations and slots into the arrays that the transformer reads.
 
-Images go through the frozen detector, as Pi0-FAST's go through a frozen SigLIP. A slot and the
-query are encoded alike. Nothing here knows a camera's calibration.
+Images go through the frozen detector, as Pi0-FAST's go through a frozen SigLIP, and a slot's text
+through the frozen text encoder. Nothing here knows a camera's calibration.
 
 The transformer drives one arm. With two, each gets arrays of its own: the front camera and its own
 wrist's, its own clause of the instruction, its own state and its partner's.
@@ -21,6 +21,7 @@ from roboretry_core.failure import Correction, FailureSlot
 from roboretry_core.interfaces import Observation
 from roboretry_core.sensing import STATE_WIDTH
 from roboretry_core.tensors import Tensors
+from roboretry_policy.text_encoder import TextEncoder
 from roboretry_vision.detector import EmbeddedDetector, Sighting, fingertips
 from roboretry_vision.instructions import read_steps
 from roboretry_vision.vocabulary import FINGERS, Mention, mentions, words
@@ -53,8 +54,17 @@ def encode_query(detector: EmbeddedDetector, observation: Observation) -> list[T
     ]
 
 
-def encode_slot(detector: EmbeddedDetector, slot: FailureSlot, instruction: str) -> list[Tensors]:
-    """One for each arm. The actions are left as they are, for `FastTokenizer`."""
+def encode_slot(
+    detector: EmbeddedDetector, text: TextEncoder | None, slot: FailureSlot, instruction: str
+) -> list[Tensors]:
+    """One for each arm. The actions are left as they are, for `FastTokenizer`.
+
+    Weights with no text encoder read the hashed words instead.
+    """
+    read = {}
+    if text:
+        description, advice = text.embed([slot.description, slot.advice])
+        read = {"slot_read_description": description, "slot_read_advice": advice}
     arms, encoded = slot.states.shape[1] // STATE_WIDTH, []
     roles = _roles(detector, slot.images, instruction, arms)
     by_arm = zip(roles, np.hsplit(slot.states, arms), np.hsplit(slot.actions, arms), strict=True)
@@ -67,12 +77,14 @@ def encode_slot(detector: EmbeddedDetector, slot: FailureSlot, instruction: str)
             "slot_states": states,
             "slot_actions": actions,
             "slot_origin": states[0],
-            "slot_residual": [told.translation_m is not None, *(told.translation_m or (0, 0, 0))],
-            "slot_turn": [told.rotation_rad is not None, (told.rotation_rad or (0, 0, 0))[2]],
+            "slot_residual": measured(told)[:4],
+            "slot_turn": measured(told)[4:],
+            "slot_arm": [role.arm == name for name in WRISTS[2]],
             "slot_target": [bool(about) and role.named[at : at + 1] == about for at in (0, 1)],
         }
         encoded.append(
             {name: np.array(values, np.float32) for name, values in arrays.items()}
+            | read
             | {
                 "slot_views": role.views,
                 "slot_words": _words(f"{slot.description} {slot.advice}"),
@@ -81,6 +93,12 @@ def encode_slot(detector: EmbeddedDetector, slot: FailureSlot, instruction: str)
             }
         )
     return encoded
+
+
+def measured(told: Correction) -> list[float]:
+    """Whether it has a translation, and that; whether it has a turn about z, and that."""
+    turn = [told.rotation_rad is not None, (told.rotation_rad or (0, 0, 0))[2]]
+    return [told.translation_m is not None, *(told.translation_m or (0, 0, 0)), *turn]
 
 
 def _words(text: str) -> Ints:

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 _WORKSPACE_CENTRE_M = (0.5, 0.0, 0.15)
+MOVE_UNITS = np.array([0.05, 0.05, 0.05, 1.0], np.float32)
+"""A move and its turn count in these metres and radians inside the networks."""
 
 
 def plain_state(state: jax.Array) -> jax.Array:
@@ -23,13 +26,13 @@ def state_features(state: jax.Array) -> jax.Array:
     """All zero for a state that is absent."""
     yaw, opening = state[..., 5:6], state[..., 6:7]
     more = [jnp.cos(yaw), jnp.tanh(3 * yaw), 2 * jnp.exp(-10 * jnp.abs(1 - opening))]
-    return jnp.concatenate([plain_state(state), *more], -1) * _given(state)
+    return jnp.concatenate([plain_state(state), *more], -1) * given(state)
 
 
 def partner_features(partner: jax.Array, own: jax.Array) -> jax.Array:
     apart = partner[..., :3] - own[..., :3]
-    described = [8 * apart, state_features(partner)[..., jnp.array([2, 6, 7, 10])], _given(own)]
-    return jnp.concatenate(described, -1) * _given(partner)
+    described = [8 * apart, state_features(partner)[..., jnp.array([2, 6, 7, 10])], given(own)]
+    return jnp.concatenate(described, -1) * given(partner)
 
 
 def plain_view(view: jax.Array) -> jax.Array:
@@ -74,32 +77,18 @@ def view_features(view: jax.Array, yaw: jax.Array | None) -> jax.Array:
     return jnp.concatenate([plain_view(view), described.reshape(*view.shape[:-2], -1)], -1)
 
 
-def plain_correction(residual: jax.Array, then: jax.Array, now: jax.Array) -> jax.Array:
-    """A slot's residual [..., 4], and where it points as seen from where the tool is now."""
-    given, shift = residual[..., :1], residual[..., 1:]
-    ahead = then[..., :3] + shift - now[..., :3]
-    described = [given, jnp.tanh(20 * shift), 12 * ahead, jnp.tanh(40 * ahead)]
-    return jnp.concatenate(described, -1) * given
+def offset_features(offset: jax.Array, sure: jax.Array) -> jax.Array:
+    """Encodes a relative position [..., 4] for attention: metres, and then radians about z.
+
+    `sure` [..., 2] fades its finer scales, for the position and for the heading.
+    """
+    ahead, placed, turned = offset[..., :3], sure[..., :1], sure[..., 1:]
+    near = jnp.exp(-50 * jnp.sqrt((ahead[..., :2] ** 2).sum(-1, keepdims=True) + 1e-8))
+    fine = jnp.concatenate([12 * ahead, jnp.tanh(40 * ahead), jnp.tanh(120 * ahead), 2 * near], -1)
+    coarse = jnp.concatenate([3 * jnp.tanh(4 * ahead), jnp.tanh(25 * ahead)], -1)
+    to_turn = 2 * jnp.sin(offset[..., 3:])
+    return jnp.concatenate([sure, fine * placed, coarse * (1 - placed), to_turn * turned], -1)
 
 
-def correction_features(
-    residual: jax.Array, turn: jax.Array, then: jax.Array, now: jax.Array
-) -> jax.Array:
-    """Adds the turn [..., 2]. With no residual, it still says where the tool was at the failure."""
-    ahead = then[..., :3] + residual[..., 1:] - now[..., :3]
-    near = jnp.exp(-50 * jnp.linalg.norm(ahead[..., :2], axis=-1, keepdims=True))
-    finer = jnp.concatenate([jnp.tanh(120 * ahead), 2 * near], -1) * residual[..., :1]
-    unmeasured = jnp.concatenate([_given(then) + 0 * near, 3 * jnp.tanh(4 * ahead)], -1)
-    to_turn = jnp.sin(then[..., 5:6] + turn[..., 1:] - now[..., 5:6])
-    placed = [
-        plain_correction(residual, then, now),
-        finer,
-        unmeasured * (1 - residual[..., :1]),
-        jnp.concatenate([turn[..., :1], 2 * to_turn], -1) * turn[..., :1],
-    ]
-    told = [jnp.tanh(20 * residual[..., 1:]), turn[..., 1:]]
-    return jnp.concatenate([jnp.concatenate(placed, -1) * _given(then), *told], -1)
-
-
-def _given(state: jax.Array) -> jax.Array:
+def given(state: jax.Array) -> jax.Array:
     return (state != 0).any(-1, keepdims=True).astype(jnp.float32)

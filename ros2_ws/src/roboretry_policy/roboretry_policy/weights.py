@@ -1,4 +1,4 @@
-"""A trained policy as one file: transformer, tokenizer and the frozen detector it sees through."""
+"""A trained policy as one file: transformer, tokenizer, and frozen detector and text encoder."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from roboretry_core.config import Section, validate
 from roboretry_core.sensing import ACTION_WIDTH
 from roboretry_core.tensors import Tensors, load_tensors, save_tensors, trusting
+from roboretry_policy.earlier import EarlierTransformer
 from roboretry_policy.fast import FastTokenizer
 from roboretry_policy.model import SlotTransformer
 
@@ -53,16 +54,18 @@ class PolicyWeights:
     """The steps that a success-demonstration policy takes its context from."""
     two_arms: Any = None
     """A copy of `transformer` that was trained on with two arms alone, and drives those."""
+    text: Tensors | None = None
+    """The text encoder, which an `EarlierTransformer` lacks."""
 
     def save(self, file: Path) -> None:
         tree = {"transformer": self.transformer, "detector": self.detector}
         tree["demonstrations"] = self.demonstrations or {}
         tree["two_arms"] = self.two_arms or {}
+        tree["text"] = self.text or {}
+        shape = (name for name in _Shape.model_fields if hasattr(self.model, name))
         notes = {
             "tokenizer": asdict(self.model.tokenizer),
-            "shape": {
-                name: getattr(self.model, name) for name in ("width", "depth", "heads", "plain")
-            },
+            "shape": {name: getattr(self.model, name) for name in shape},
             "reads_slots": self.reads_slots,
             "steps": self.steps,
         }
@@ -75,11 +78,14 @@ class PolicyWeights:
         with trusting(file):
             tree = unflatten_dict(tensors, sep="/")
             tokenizer = FastTokenizer(**dict(header.tokenizer))
-            shape = {"plain": header.version == 1, **header.shape.model_dump(exclude_unset=True)}
-            model, two_arms = SlotTransformer(tokenizer, **shape), tree.get("two_arms")
+            shape, two_arms = header.shape.model_dump(exclude_unset=True), tree.get("two_arms")
+            if text := flatten_dict(tree.get("text", {}), sep="/"):
+                model = SlotTransformer(tokenizer, **shape)
+            else:
+                model = EarlierTransformer(tokenizer, **{"plain": header.version == 1, **shape})
             _check(model, tree["transformer"], two_arms)
             trained = header.reads_slots, header.steps, tree.get("demonstrations")
-            return cls(model, tree["transformer"], tree["detector"], *trained, two_arms)
+            return cls(model, tree["transformer"], tree["detector"], *trained, two_arms, text)
 
 
 def _check(model: SlotTransformer, transformer: Any, two_arms: Any) -> None:

@@ -17,8 +17,9 @@ def train(
     network: Annotated[
         str,
         typer.Argument(
-            help="detector, policy, two-arms, a baseline (no-slots, cross-episode, success-knn), "
-            "or all, which also collects the data and so rebuilds the shipped weights."
+            help="detector, text, policy, two-arms, a baseline (no-slots, cross-episode, "
+            "success-knn), or all, which also collects the data and so rebuilds the shipped "
+            "weights."
         ),
     ],
     steps: Annotated[

@@ -16,19 +16,23 @@ from roboretry_policy.neighbours import Neighbours
 MAX_QUERY_TOKENS = 12
 """Tokens of a chunk that carry loss; few chunks have more."""
 _QUERY = ("views", "words", "state", "partner")
-_CORRECTION = ("slot_residual", "slot_turn", "slot_target", "slot_subgoal", "slot_advice")
+_CORRECTION = ("slot_residual", "slot_turn", "slot_target", "slot_subgoal")
+_DESCRIPTION = ("slot_words", "slot_read_description")
+_ADVICE = ("slot_advice", "slot_read_advice", "slot_said")
+_FOOTAGE = ("slot_origin", "slot_states", "slot_views", "slot_tokens")
 _BLANKED = {
     # These identify their scene, so they are often blanked to prevent learning by rote.
     ("slot_views",): 0.5,
-    ("slot_words",): 0.4,
+    _DESCRIPTION: 0.6,
     ("slot_states",): 0.5,
     ("slot_tokens",): 0.5,
-    ("slot_advice",): 0.3,
+    # The words then have to count.
+    _CORRECTION: 0.5,
     # These are blanked so that the policy has met every condition of the evaluation.
-    ("slot_residual", "slot_turn"): 0.07,
-    (*_CORRECTION, "slot_words"): 0.03,
-    ("slot_origin", "slot_states", "slot_views", "slot_tokens"): 0.03,
-    (*_CORRECTION, "slot_words", "slot_origin", "slot_states", "slot_views", "slot_tokens"): 0.03,
+    _ADVICE: 0.03,
+    (*_CORRECTION, *_ADVICE, *_DESCRIPTION): 0.02,
+    _FOOTAGE: 0.04,
+    (*_CORRECTION, *_ADVICE, *_DESCRIPTION, *_FOOTAGE): 0.02,
 }
 
 
@@ -66,6 +70,7 @@ class SlotBatches(Batches):
         rows = [{name: values[row] for name, values in slots.items()} for row in range(count)]
         self._slots = lay_out_slots(rows, tokenizer, count)
         self._attempts = slots["attempt"]
+        self._wordings, self._said = slots.get("wordings"), slots.get("said")
         of_scene, shown = _by_scene(slots["scene"]), _by_scene(examples["scene"])
         self._scenes = [scene for scene in of_scene if scene in shown]
         self._shown = {scene: shown[scene] for scene in self._scenes}
@@ -90,9 +95,12 @@ class SlotBatches(Batches):
             chosen[row] = slots[np.searchsorted(shares, np.multiply(picks, shares[-1]))]
         chosen = np.take_along_axis(chosen, np.argsort(self._attempts[chosen], kind="stable"), 1)
         batch = _rows(self._queries, examples) | _rows(self._slots, chosen)
+        if self._wordings is not None and self._said is not None:
+            which = chosen, rng.integers(self._wordings.shape[1], size=chosen.shape)
+            batch |= {"slot_read_advice": self._wordings[which], "slot_said": self._said[which]}
         for names, rate in _BLANKED.items():
             blanked = rng.random(size) < rate
-            for name in names:
+            for name in batch.keys() & set(names):
                 batch[name][blanked] = -1 if name == "slot_tokens" else 0
         return batch
 

@@ -1,4 +1,4 @@
-"""The optimiser loop that both networks share, with checkpoints."""
+"""The optimiser loop that the networks share, with checkpoints."""
 
 from __future__ import annotations
 
@@ -50,8 +50,10 @@ def fit(
         return optax.apply_updates(state[0], change), moments
 
     state, first = (jax.device_put(weights), jax.jit(optimiser.init)(weights)), 0
+    notes: dict[str, Any] = {"steps": steps}
     if checkpoint.exists():
-        state, first = _resume(checkpoint, state, steps)
+        # Its version says which transformer its arrays belong to, so that is kept.
+        state, first, notes["version"] = _resume(checkpoint, state, steps)
     losses, saved = [], time.monotonic()
     for step in progress(range(first, steps), f"training {checkpoint.stem}", steps - first):
         value, gradient = differentiate(state[0], draw_batch(np.random.default_rng(step)))
@@ -59,13 +61,13 @@ def fit(
         losses.append(float(value))
         if time.monotonic() - saved > CHECKPOINT_EVERY_S:
             leaves = {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(state))}
-            save_tensors(checkpoint, "checkpoint", leaves, {"done": step + 1, "steps": steps})
+            save_tensors(checkpoint, "checkpoint", leaves, {"done": step + 1, **notes})
             stderr.print(f"step {step + 1}: loss {np.mean(losses):.4f}, checkpoint saved")
             losses, saved = [], time.monotonic()
     return jax.device_get(state[0])
 
 
-def _resume(checkpoint: Path, state: Any, steps: int) -> tuple[Any, int]:
+def _resume(checkpoint: Path, state: Any, steps: int) -> tuple[Any, int, int]:
     leaves, notes = load_tensors(checkpoint, "checkpoint")
     with trusting(checkpoint):
         if notes["steps"] != steps:
@@ -74,7 +76,8 @@ def _resume(checkpoint: Path, state: Any, steps: int) -> tuple[Any, int]:
                 "ask for as many, or remove it"
             )
         ordered = [leaves[str(index)] for index in range(len(leaves))]
-        return jax.tree.unflatten(jax.tree.structure(state), ordered), int(notes["done"])
+        state = jax.tree.unflatten(jax.tree.structure(state), ordered)
+        return state, int(notes["done"]), notes["version"]
 
 
 def _keep_freed_memory() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from roboretry.output import stderr
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.tensors import VERSION, load_tensors
+from roboretry_core.tensors import load_tensors
 from roboretry_lab.training import shards
 from roboretry_lab.training.collect import collect
 from roboretry_lab.training.train import train
@@ -17,12 +17,14 @@ from roboretry_policy.weights import PolicyWeights
 STAGES = (
     ("frames", 5200),
     ("detector", 18_000),
+    ("text", 5000),
     ("demos", 3900),
     ("policy", 9000),
     ("failures", 5040),
-    *((name, 19_000) for name in ("policy", *BASELINES)),
+    ("policy", 19_000),
     ("handovers", 480),
     ("two-arms", 2500),
+    *((name, 19_000) for name in BASELINES),
 )
 """A kind of data and its scenes, or a network and its steps: each in all, so far."""
 
@@ -32,14 +34,16 @@ def rebuild(folder: Path, settings: Settings, workers: int) -> Path:
     detector = shards.weights_file(folder, "detector")
     made = [(detector, "detector")] if detector.exists() else []
     made += [(file, "frames") for file in shards.shard_files(folder, "frames")[:1]]
-    if any(load_tensors(*each)[1]["version"] < VERSION for each in made):
+    if any(load_tensors(*each)[1]["version"] == 1 for each in made):
         raise InputError(f"{folder} is from a release with other tasks; use a new --out")
     for number, (name, amount) in enumerate(STAGES, 1):
         stderr.print(f"stage {number} of {len(STAGES)}: {name}")
+        if name == "frames" and detector.exists():
+            continue
         if name in shards.KINDS:
             collect(name, folder, amount, settings, workers)
-        elif name == "detector":
-            if not detector.exists():
+        elif name in shards.ENCODERS:
+            if not shards.weights_file(folder, name).exists():
                 train(name, folder, amount, settings)
         elif name == "two-arms":
             if not PolicyWeights.load(shards.weights_file(folder, "policy")).two_arms:

@@ -14,6 +14,8 @@ from sim_bridge.tasks import TASKS, TWO_ARM_TASKS
 SCENES_PER_SHARD = 60
 KINDS = {"frames": 2_000_000, "demos": 3_000_000, "failures": 4_000_000, "handovers": 6_000_000}
 """With the first seed of each. `handovers` are failures of the two-arm tasks alone."""
+ENCODERS = ("detector", "text")
+"""The networks that are trained once, and that a policy then holds frozen."""
 START = "start"
 """The policy as it was before it met a failure. The baselines go on from there."""
 

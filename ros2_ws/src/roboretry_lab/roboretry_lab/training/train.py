@@ -1,4 +1,4 @@
-"""`roboretry train`: fits the detector or a policy to what a training folder holds."""
+"""`roboretry train`: fits an encoder or a policy to what a training folder holds."""
 
 from __future__ import annotations
 
@@ -18,17 +18,20 @@ from roboretry_lab.training.batches import Batches, NeighbourBatches, SlotBatche
 from roboretry_lab.training.examples import join
 from roboretry_lab.training.fit import fit
 from roboretry_lab.training.frames import frame_batch
-from roboretry_policy.config import BASELINES
+from roboretry_lab.training.text import train_text_encoder
+from roboretry_policy.config import BASELINES, SHIPPED
+from roboretry_policy.earlier import EarlierTransformer
 from roboretry_policy.fast import FastTokenizer
-from roboretry_policy.model import SlotTransformer, action_loss
+from roboretry_policy.model import SlotTransformer, training_loss
 from roboretry_policy.neighbours import Neighbours
+from roboretry_policy.text_encoder import TextEncoder
 from roboretry_policy.weights import PolicyWeights
 from roboretry_vision.detector import EmbeddedDetector
 from roboretry_vision.loss import detector_loss
 from roboretry_vision.network import initial_weights
 from sim_bridge.config import SimConfig
 
-NETWORKS = ("detector", "policy", "two-arms", *BASELINES)
+NETWORKS = (*shards.ENCODERS, "policy", "two-arms", *BASELINES)
 _RESOLUTION = (0.0025, 0.0025, 0.0025, 0.04, 0.04, 0.04, 2.5)
 """A chunk's end is set to 2.5 mm and 0.04 rad, and its gripper command to a quarter."""
 _MERGES = 24
@@ -46,12 +49,14 @@ def train(
     file, checkpoint = shards.weights_file(folder, network), folder / f"{network}.checkpoint"
     if network != "two-arms" and file.exists():
         # Someone else's file of this name is refused here, and so is not replaced.
-        load_tensors(file, "detector" if network == "detector" else "policy")
+        load_tensors(file, network if network in shards.ENCODERS else "policy")
     sim = settings.section("sim", SimConfig)
     if network == "detector":
         draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
         weights = initial_weights(np.random.default_rng(0))
         save_tensors(file, "detector", fit(weights, detector_loss, draw, steps, 0.01, checkpoint))
+    elif network == "text":
+        save_tensors(file, "text", train_text_encoder(steps, checkpoint))
     elif network == "two-arms":
         file = shards.weights_file(folder, "policy")
         _train_two_arms(folder, steps, checkpoint, sim, bank).save(file)
@@ -72,11 +77,10 @@ def _train_policy(
     start = shards.starting_weights(folder, name)
     earlier = PolicyWeights.load(start) if start.exists() else None
     if earlier:
-        model = earlier.model
+        model, text = earlier.model, earlier.text
     else:
-        plain = checkpoint.exists() and load_tensors(checkpoint, "checkpoint")[1]["version"] == 1
         tokenizer = FastTokenizer.fit(demos["actions"][:5000], _RESOLUTION, _MERGES)
-        model = SlotTransformer(tokenizer, plain=plain)
+        model, text = _untrained(tokenizer, folder, checkpoint)
 
     retrieved = _set_aside(demos) if name == "success-knn" else None
     tried = bool(shards.shard_files(folder, "failures"))
@@ -86,8 +90,8 @@ def _train_policy(
     if name not in ("policy", "cross-episode"):
         slots = {}
     elif bank or shards.bank_file(folder).exists():
-        eyes = EmbeddedDetector(detector)
-        banked, more = read_bank(bank or shards.bank_file(folder), examples, eyes, sim)
+        encoders = EmbeddedDetector(detector), TextEncoder(text) if text else None
+        banked, more = read_bank(bank or shards.bank_file(folder), examples, *encoders, sim)
         slots, examples = join([_like(slots, banked), banked]), join([examples, more])
 
     if retrieved:
@@ -105,9 +109,22 @@ def _train_policy(
         weights, done = earlier.transformer, earlier.steps
     else:
         weights, done = jax.jit(model.init)(jax.random.key(0), batches.example())["params"], 0
-    loss, draw = partial(action_loss, model), partial(batches.draw, _BATCH)
+    loss, draw = partial(training_loss, model), partial(batches.draw, _BATCH)
     weights = fit(weights, loss, draw, steps, 0.004, checkpoint)
-    return PolicyWeights(model, weights, detector, bool(slots), done + steps, retrieved)
+    two_arms = earlier.two_arms if earlier else None
+    trained = bool(slots), done + steps, retrieved
+    return PolicyWeights(model, weights, detector, *trained, two_arms, text)
+
+
+def _untrained(
+    tokenizer: FastTokenizer, folder: Path, checkpoint: Path
+) -> tuple[SlotTransformer, Tensors | None]:
+    """With the folder's text encoder, or else the shipped one. An earlier release's run goes on."""
+    if checkpoint.exists() and (made := load_tensors(checkpoint, "checkpoint")[1]["version"]) < 3:
+        return EarlierTransformer(tokenizer, plain=made == 1), None
+    own = shards.weights_file(folder, "text")
+    text = load_tensors(own, "text")[0] if own.exists() else PolicyWeights.load(SHIPPED).text
+    return SlotTransformer(tokenizer), text
 
 
 def _train_two_arms(
@@ -117,13 +134,14 @@ def _train_two_arms(
     examples = shards.read_shards(folder, "handovers")
     policy = PolicyWeights.load(shards.weights_file(folder, "policy"))
     eyes, bank = EmbeddedDetector(policy.detector), bank or shards.bank_file(folder)
-    slots, more = read_bank(bank, examples, eyes, sim, robot="sim_dual")
+    text = TextEncoder(policy.text) if policy.text else None
+    slots, more = read_bank(bank, examples, eyes, text, sim, robot="sim_dual")
     if not (slots and policy.reads_slots):
         raise InputError(
             f"two-arms needs a policy that reads slots, and two-arm failures in {bank}"
         )
     draw = partial(SlotBatches(join([examples, more]), slots, policy.model.tokenizer).draw, _BATCH)
-    loss, start = partial(action_loss, policy.model), policy.two_arms or policy.transformer
+    loss, start = partial(training_loss, policy.model), policy.two_arms or policy.transformer
     return replace(policy, two_arms=fit(start, loss, draw, steps, 0.002, checkpoint))
 
 
