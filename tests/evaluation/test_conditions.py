@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from roboretry_core.config import Settings
-from roboretry_core.failure import FailureSlot
-from roboretry_lab.evaluation import scene
+from roboretry_core.failure import Category, Failure, FailureSlot
+from roboretry_lab.evaluation import scene, vlm_agreement
 from roboretry_lab.evaluation.conditions import CONDITIONS, EARLY, GROUPS
 from roboretry_lab.evaluation.folder import Folder
 from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.protocol import run_tuple
 from roboretry_lab.evaluation.records import blank
-from roboretry_lab.evaluation.slots import GENERIC_TEXT, content, without_numbers
+from roboretry_lab.evaluation.slots import GENERIC_TEXT, content, mirrored, without_numbers
 from roboretry_lab.parallel import per_process
 from roboretry_lab.parallel.per_process import world_for
 from roboretry_policy.config import BASELINES, PolicyConfig
@@ -111,18 +111,17 @@ def test_each_condition_shows_its_own_slot_and_nothing_is_run_twice(
         assert np.array_equal(shown[name].states, oracle.states)
     generic = shown["generic-text"]
     assert (generic.description, generic.advice, generic.correction) == (GENERIC_TEXT, "", None)
-    assert (
-        oracle.correction.translation_m[1]
-        < 0
-        < shown["mismatched-oracle"].correction.translation_m[1]
-    )
+    assert oracle.correction.translation_m[1] < 0
+    assert "cm left" in shown["mismatched-oracle"].advice
+    numbered = {name for name, slot in shown.items() if slot.correction}
+    assert numbered == {"monitor", "monitor-no-depth", "oracle", "cross-episode"}
     assert shown["monitor-no-depth"].correction != monitor.correction
 
     assert re.search(r"\d cm right", monitor.advice)
     assert "right" in wordy.advice
     assert not re.search(r"\d|\bcm\b", wordy.description + wordy.advice)
-    numbers = dict.fromkeys(["frame", "translation_m", "rotation_rad"])
-    assert wordy.correction == replace(monitor.correction, **numbers)
+    assert shown["monitor-words"].advice == monitor.advice != shown["monitor-reworded"].advice
+    assert re.search(r"\d cm left", shown["monitor-mirrored"].advice)
 
     (free,), (fixed,) = (record["failures"][name] for name in ("vlm", "vlm-fixed-frame"))
     assert free["diagnosis"] == {
@@ -131,9 +130,9 @@ def test_each_condition_shows_its_own_slot_and_nothing_is_run_twice(
         "advice": "Move left.",
     }
     assert fixed["diagnosis"]["time_s"] == record["oracle"]["time_s"]
-    assert shown["vlm"].correction is shown["vlm-fixed-frame"].correction is None
-    assert sorted("already settled" in request.text for request in vlm.requests) == [False, True]
-    assert not any(re.search(r"\bcm\b|\[KF", request.text) for request in vlm.requests)
+    asked = sorted(("already settled" in it.text, "[KF" in it.text) for it in vlm.requests)
+    assert asked == [(False, False), (False, True), (True, False)]
+    assert not any(re.search(r"\bcm\b", request.text) for request in vlm.requests)
 
 
 def test_a_folder_grows_by_what_is_missing_and_ends_as_if_run_at_once(run_eval, notes, tmp_path):
@@ -216,7 +215,8 @@ def test_a_group_lists_what_cannot_run_as_not_measured(run_eval, notes, weights,
     notes.succeeds_at = 0
     (tmp_path / "no-slots.safetensors").unlink()
     done = run_eval(*RUN, *weights, "--conditions", "table2", "--out", tmp_path)
-    assert [*done.summary["conditions"]] == ["blind", "empty", "oracle", "success-knn"]
+    ran = ["blind", "empty", "oracle-words", "oracle", "success-knn"]
+    assert [*done.summary["conditions"]] == ran
     assert [*done.summary["not_measured"]] == ["no-slots", "vlm"]
     assert "Not measured: no-slots, vlm." in (tmp_path / "eval.md").read_text()
     assert run_eval("--summarise", tmp_path, "--json").summary == done.summary
@@ -235,3 +235,28 @@ def test_a_group_lists_what_cannot_run_as_not_measured(run_eval, notes, weights,
 def test_magnitudes_leave_the_words_and_directions_stay(text, left):
     slot = without_numbers(FailureSlot({}, text, text, np.zeros(0), np.zeros(0), 0))
     assert (slot.description, slot.advice) == (left, left)
+
+
+def test_mirroring_turns_directions_and_leaves_names_and_heights():
+    text = "With the left arm, aim 1.0 cm {}, 2.0 cm {} and 0.4 cm up, "
+    text += "turn the wrist 9 degrees {}, and grasp the left tap."
+    slot = FailureSlot({}, "", text.format("back", "left", "clockwise"), [], [], 0)
+    assert mirrored(slot).advice == text.format("forward", "right", "anticlockwise")
+
+
+def test_a_vlms_figures_count_a_missing_answer_as_wrong_and_give_chance():
+    slip, miss = (
+        Failure(*it, "", "") for it in [(2, Category.NO_ACTION), (6, Category.MISALIGNMENT)]
+    )
+    answer = vlm_agreement.Answer
+    pairs = [(slip, answer(False, "no_action", 2.5)), (miss, None)]
+    pairs += [(miss, answer(True, "misalignment", 1)), (miss, answer(True, "no_action", 1))]
+    assert vlm_agreement.figures([*pairs, (None, answer(True, "no_action", 0))]) == {
+        "balanced_accuracy": 0.625,
+        "failures_caught": 0.25,
+        "category_accuracy": 0.5,
+        "commonest_category": 0.75,
+        "within_1s": 0.25,
+        "best_fixed_time": 0.75,
+        "unusable": 1,
+    }

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -11,11 +12,14 @@ from roboretry_core.config import Settings
 from roboretry_core.errors import InputError, RoboretryError
 from roboretry_core.failure import make_slot
 from roboretry_core.interfaces import NoiseKey, Observation
+from roboretry_core.wording import advise
+from roboretry_lab.evaluation.slots import keep, reworded
+from roboretry_lab.training.phrasing import HELD_OUT, TRAINED
 from roboretry_policy.config import BASELINES, SHIPPED, PolicyConfig
 from roboretry_policy.context import lay_out_slots, padded
 from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.encoding import encode_query, encode_slot
-from roboretry_policy.model import action_loss, block_mask
+from roboretry_policy.model import SLOT_PARTS, action_loss, block_mask
 from roboretry_policy.weights import PolicyWeights
 from roboretry_vision import detector
 from sim_bridge.expert import chunk_to
@@ -56,7 +60,10 @@ def loss(policy, observation, weights):
     compiled = jax.jit(partial(action_loss, weights.model))
 
     def compute(chunk, slots, transformer=weights.transformer, hidden=False):
-        encoded = [encode_slot(policy.detector, each, observation.instruction)[0] for each in slots]
+        encoded = [
+            encode_slot(policy.detector, policy.text, each, observation.instruction)[0]
+            for each in slots
+        ]
         inputs = encode_query(policy.detector, observation)[0] | lay_out_slots(encoded, tokenizer)
         inputs["tokens"] = padded(tokenizer.encode(chunk), 16)
         inputs["slot_used"] &= not hidden
@@ -70,21 +77,62 @@ def nudged(slot, metres):
     return replace(slot, correction=replace(slot.correction, translation_m=moved))
 
 
+def in_words(slot):
+    return replace(slot, description="", advice=advise(slot.correction), correction=None)
+
+
+@pytest.mark.parametrize("show", [keep, in_words, reworded])
 def test_changing_a_slot_changes_the_actions_in_the_direction_that_it_says(
-    policy, observation, slot
+    policy, observation, slot, show
 ):
     def leftward_m(told):
-        chunks = [policy.infer(observation, [told], NoiseKey(SEED, 1, n)) for n in range(10)]
+        chunks = [policy.infer(observation, [show(told)], NoiseKey(SEED, 1, n)) for n in range(10)]
         return np.mean([chunk[:, 1].sum() for chunk in chunks])
 
     assert leftward_m(nudged(slot, 0.015)) > leftward_m(nudged(slot, -0.015)) + 0.01
+
+
+def test_no_slot_token_changes_with_the_query(policy, observation, slot, weights):
+    def first_layers_input(seen):
+        encoded = encode_slot(policy.detector, policy.text, slot, seen.instruction)
+        inputs = encode_query(policy.detector, seen)[0] | {"tokens": padded([], 4)}
+        inputs |= lay_out_slots(encoded, weights.model.tokenizer, 1)
+        taken = []
+
+        def note(call, given, named, context):
+            if context.module.name == "layers_0" and context.method_name == "__call__":
+                taken.append(np.asarray(given[0][0]))
+            return call(*given, **named)
+
+        with nn.intercept_methods(note):
+            batch = {name: array[None] for name, array in inputs.items()}
+            weights.model.apply({"params": weights.transformer}, batch)
+        return taken[0]
+
+    images = {name: rgb[::-1].copy() for name, rgb in observation.images.items()}
+    other = replace(observation, images=images, state=observation.state + 0.03)
+    same = (first_layers_input(observation) == first_layers_input(other)).all(1)
+    assert same.tolist() == [True] * len(SLOT_PARTS) + [False] * 8
+
+
+def test_the_text_encoder_reads_order_digits_and_nothing_from_no_text(policy):
+    texts = ["2 cm left and 1 cm up", "1 cm left and 2 cm up", "12 mm left", "21 mm left", ""]
+    *read, blank = policy.text.embed(texts)
+    assert min(np.abs(read[0] - read[1]).max(), np.abs(read[2] - read[3]).max()) > 0.02
+    assert not blank.any()
+    assert np.isfinite(policy.text.embed(["\u5de6 " * 10_000])).all()
+
+
+def test_no_held_out_phrasing_is_trained_on():
+    for name, frames in vars(HELD_OUT).items():
+        assert not {*frames} & {*getattr(TRAINED, name)}
 
 
 def test_a_correction_goes_to_the_arm_that_it_names(policy):
     cell, _ = scripted_attempt("handover", shifted("target", [0, 0, 0.05]))
     failure = cell.world.oracle()
     slot = make_slot(cell.episode, failure, 10)
-    left, right = encode_slot(policy.detector, slot, cell.episode.instruction)
+    left, right = encode_slot(policy.detector, policy.text, slot, cell.episode.instruction)
     assert failure.correction.arm == "left"
     assert left["slot_residual"][1:] == pytest.approx(failure.correction.translation_m)
     assert not right["slot_residual"].any()
@@ -111,6 +159,7 @@ def test_slot_actions_are_context_and_carry_no_loss(policy, observation, slot, w
     cut = jax.tree.map(np.array, weights.transformer)
     for layer in range(weights.model.depth):
         cut[f"layers_{layer}"]["Dense_2"]["kernel"][:] = 0
+    cut["scores"]["bias"][:] = -1e9
     assert (
         loss(chunk, [slot], cut) == loss(chunk, [nudged(other, 0.05)], cut) == loss(chunk, [], cut)
     )

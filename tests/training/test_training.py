@@ -30,8 +30,8 @@ TOKENIZER = FastTokenizer(10, (1,) * 7)
 
 @pytest.mark.slow
 def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypatch):
-    stages = ("frames", 2), ("detector", 2), ("demos", 2), ("policy", 2), ("failures", 2)
-    monkeypatch.setattr(recipe, "STAGES", (*stages, ("policy", 3)))
+    stages = ("frames", 2), ("detector", 2), ("text", 2), ("demos", 2), ("policy", 2)
+    monkeypatch.setattr(recipe, "STAGES", (*stages, ("failures", 2), ("policy", 3)))
     monkeypatch.setattr(shards, "SCENES_PER_SHARD", 2)
     file = recipe.rebuild(tmp_path, Settings.load(), workers=1)
     start, end = (PolicyWeights.load(tmp_path / f"{n}.safetensors") for n in ("start", "policy"))
@@ -82,7 +82,7 @@ def test_a_banked_failure_trains_only_in_its_own_scene_and_never_a_published_one
             said = {Source.PERSON: cell.world.oracle()}
             bank.add(cell.episode, said, task="push_button", seed=told, attempt=0)
     sim, no_examples = Settings.load().section("sim", SimConfig), {"scene": np.zeros((0, 2), int)}
-    slots, demos = read_bank(tmp_path / "bank", no_examples, EmbeddedDetector(), sim)
+    slots, demos = read_bank(tmp_path / "bank", no_examples, EmbeddedDetector(), None, sim)
     scenes = {tuple(row) for row in [*slots["scene"], *demos["scene"]]}
     assert scenes == {scene_id("push_button", SEED, 0)}
     assert "2 of the bank's records are left out" in capsys.readouterr().err

@@ -46,7 +46,7 @@ TEXT = Form(None, _read_text)
 _CUT_OFF = "it was cut off at the token limit (vlm.max_tokens)"
 
 
-def _read_object(reply: Reply) -> dict[str, Any]:
+def read_object(reply: Reply) -> dict[str, Any]:
     text = _read_text(reply)
     if "{" not in text:
         raise BadReply("it held no JSON object")
@@ -68,7 +68,7 @@ def _read_object(reply: Reply) -> dict[str, Any]:
     return found
 
 
-def _object(**properties: Schema) -> Schema:
+def object_of(**properties: Schema) -> Schema:
     return {
         "type": "object",
         "properties": properties,
@@ -83,7 +83,7 @@ def _string(value: object, key: str) -> str:
     return one_line(value, MAX_REPLY_CHARS)
 
 
-def _number(value: object, key: str, high: float) -> float:
+def read_number(value: object, key: str, high: float) -> float:
     if isinstance(value, str) and re.fullmatch(r"\d{1,9}(\.\d{1,9})? ?s?", value):
         value = float(value.rstrip(" s"))
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= high:
@@ -99,24 +99,24 @@ def choice(options: Sequence[str]) -> Form[str]:
 
     def read(reply: Reply) -> str:
         text = _read_text(reply)
-        answer = _read_object(reply).get("answer") if "{" in text else text
+        answer = read_object(reply).get("answer") if "{" in text else text
         name = "_".join(re.findall(r"[^\W_]+", str(answer).lower()))
         if name not in options:
             raise BadReply(f"answer must be one of: {', '.join(options)}")
         return name
 
-    return Form(_object(answer={"type": "string", "enum": list(options)}), read)
+    return Form(object_of(answer={"type": "string", "enum": list(options)}), read)
 
 
 def _read_steps(reply: Reply) -> tuple[str, ...]:
-    steps = _read_object(reply).get("steps")
+    steps = read_object(reply).get("steps")
     if not isinstance(steps, list) or not 0 < len(steps) <= MAX_STEPS:
         raise BadReply(f"steps must be a list of 1 to {MAX_STEPS} strings")
     return tuple(re.sub(r"^\d+[.)] ", "", _string(step, "each step")) for step in steps)
 
 
 PLAN = Form(
-    _object(steps={"type": "array", "items": _STRING, "minItems": 1, "maxItems": MAX_STEPS}),
+    object_of(steps={"type": "array", "items": _STRING, "minItems": 1, "maxItems": MAX_STEPS}),
     _read_steps,
 )
 
@@ -125,7 +125,7 @@ def localization(times_s: Mapping[int, float]) -> Form[tuple[Candidate, ...]]:
     """`times_s` gives each keyframe's time by its index."""
 
     def read(reply: Reply) -> tuple[Candidate, ...]:
-        entries = _read_object(reply).get("candidates")
+        entries = read_object(reply).get("candidates")
         if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
             raise BadReply("candidates must be a list of objects")
         names = {str(index): index for index in times_s}
@@ -134,26 +134,28 @@ def localization(times_s: Mapping[int, float]) -> Form[tuple[Candidate, ...]]:
             index = names.get(str(entry.get("frame_num")).removesuffix(".0"))
             if index is None:
                 raise BadReply(f"frame_num must be one of: {', '.join(names)}")
-            confidence = _number(entry.get("confidence"), "confidence", 1)
+            confidence = read_number(entry.get("confidence"), "confidence", 1)
             best[index] = max(confidence, best.get(index, 0.0))
         ranked = sorted(best, key=lambda index: -best[index])[:MAX_CANDIDATES]
         return tuple(Candidate(index, times_s[index], best[index]) for index in ranked)
 
-    candidate = _object(
+    candidate = object_of(
         frame_num={"type": "integer", "enum": list(times_s)},
         confidence={"type": "number", "minimum": 0, "maximum": 1},
     )
-    schema = _object(candidates={"type": "array", "items": candidate, "maxItems": MAX_CANDIDATES})
+    schema = object_of(candidates={"type": "array", "items": candidate, "maxItems": MAX_CANDIDATES})
     return Form(schema, read)
 
 
 def _read_narrative(reply: Reply) -> Narrative:
-    found = _read_object(reply)
+    found = read_object(reply)
     keys = ("narrative", "high_level", "low_level")
     return Narrative(*(_string(found.get(key), key) for key in keys))
 
 
-NARRATIVE = Form(_object(narrative=_STRING, high_level=_STRING, low_level=_STRING), _read_narrative)
+NARRATIVE = Form(
+    object_of(narrative=_STRING, high_level=_STRING, low_level=_STRING), _read_narrative
+)
 
 
 def advice(duration_s: float, moment_s: float | None) -> Form[Advice]:
@@ -161,10 +163,12 @@ def advice(duration_s: float, moment_s: float | None) -> Form[Advice]:
     last_s = max(round(duration_s, 1), duration_s)  # The prompt states it to one decimal.
 
     def read(reply: Reply) -> Advice:
-        found = _read_object(reply)
-        time_s = _number(found.get("time_s"), "time_s", last_s) if moment_s is None else moment_s
+        found = read_object(reply)
+        time_s = (
+            read_number(found.get("time_s"), "time_s", last_s) if moment_s is None else moment_s
+        )
         texts = (_string(found.get(key), key) for key in ("description", "advice"))
         return Advice(min(time_s, duration_s), *texts)
 
     time = {"type": "number", "minimum": 0, "maximum": round(duration_s, 1)}
-    return Form(_object(time_s=time, description=_STRING, advice=_STRING), read)
+    return Form(object_of(time_s=time, description=_STRING, advice=_STRING), read)

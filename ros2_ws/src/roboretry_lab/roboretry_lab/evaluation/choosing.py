@@ -10,7 +10,7 @@ from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.alarms.calibration import Calibration, calibration_file
-from kite_monitor.config import AUTO, NONE
+from kite_monitor.config import AUTO, NONE, MonitorConfig
 from kite_monitor.vlm import VlmConfig
 from roboretry.output import stderr
 from roboretry.retry.shipped_calibration import misfit, with_calibration
@@ -30,13 +30,12 @@ _ORACLES = (Describer.ORACLE, Describer.DONOR, Describer.FIXED_VLM)
 _NO_RESIDUAL = "the embedded detector does not know RLBench's objects, so it would equal monitor"
 _NOT_ON_RLBENCH = {
     EARLY: "the alarms are calibrated and measured on MuJoCo alone",
-    "monitor-no-numbers": _NO_RESIDUAL,
-    "monitor-no-depth": _NO_RESIDUAL,
+    **dict.fromkeys(["monitor-no-numbers", "monitor-no-depth", "monitor-mirrored"], _NO_RESIDUAL),
 }
 _NO_ADVICE = ("empty", "no-text", "generic-text")
 
 
-_ON_GYM = ("blind", "monitor", "monitor-no-numbers", "assist", "replay")
+_ON_GYM = ("blind", "monitor", "monitor-words", "monitor-no-numbers", "assist", "replay")
 
 
 def choose_tasks(
@@ -96,6 +95,7 @@ def choose_method(
         settings if is_remote(settings) else None,
         env=env,
         settings=_with_absolute_calibration(settings) if assisted else None,
+        evidence=settings.section("monitor", MonitorConfig) if "vlm-kite" in conditions else None,
     )
     return method, skipped
 

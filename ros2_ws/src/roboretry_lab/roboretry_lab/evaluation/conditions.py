@@ -9,7 +9,13 @@ from functools import partial
 
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import FailureSlot
-from roboretry_lab.evaluation.slots import keep, with_generic_text, without_numbers
+from roboretry_lab.evaluation.slots import (
+    keep,
+    mirrored,
+    reworded,
+    with_generic_text,
+    without_numbers,
+)
 
 
 class Describer(Enum):
@@ -21,7 +27,11 @@ class Describer(Enum):
     DONOR = "the sim oracle's time, and its text about another scene"
     VLM = "VLM"
     FIXED_VLM = "the sim oracle's time, and a VLM's text"
+    KITE_VLM = "a VLM that is shown KITE's evidence"
     PERSON = "a person, for whom the evaluation waits"
+
+
+VLMS = (Describer.VLM, Describer.FIXED_VLM, Describer.KITE_VLM)
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class Condition:
 
     @property
     def needs_vlm(self) -> bool:
-        return self.source in (Describer.VLM, Describer.FIXED_VLM)
+        return self.source in VLMS
 
     @property
     def needs_person(self) -> bool:
@@ -46,11 +56,15 @@ class Condition:
 EARLY = "monitor-early"
 """Stops each attempt at its alarm, so `evaluation.alarms` runs it."""
 
-_text_and_state = partial(keep, images=False, actions=False)
+_words = partial(keep, correction=False)
+_text_and_state = partial(_words, images=False, actions=False)
 
 CONDITIONS = {
     "blind": Condition(),
     "monitor": Condition(Describer.MONITOR),
+    "monitor-words": Condition(Describer.MONITOR, _words),
+    "monitor-reworded": Condition(Describer.MONITOR, reworded),
+    "monitor-mirrored": Condition(Describer.MONITOR, mirrored),
     "monitor-no-numbers": Condition(Describer.MONITOR, without_numbers),
     "monitor-no-depth": Condition(Describer.COLOUR_MONITOR),
     EARLY: Condition(Describer.MONITOR),
@@ -59,7 +73,9 @@ CONDITIONS = {
     "generic-text": Condition(Describer.ORACLE, with_generic_text),
     "vlm": Condition(Describer.VLM),
     "vlm-fixed-frame": Condition(Describer.FIXED_VLM),
+    "vlm-kite": Condition(Describer.KITE_VLM),
     "oracle": Condition(Describer.ORACLE),
+    "oracle-words": Condition(Describer.ORACLE, _words),
     "mismatched-oracle": Condition(Describer.DONOR),
     "oracle-text-only": Condition(Describer.ORACLE, partial(_text_and_state, states=False)),
     "oracle-text-state": Condition(Describer.ORACLE, _text_and_state),
@@ -73,27 +89,27 @@ CONDITIONS = {
 
 _TABLE_3 = (
     *("blind", "empty", "no-text", "generic-text", "vlm", "vlm-fixed-frame"),
-    *("oracle", "mismatched-oracle", "oracle-text-only"),
+    *("oracle-words", "oracle", "mismatched-oracle", "oracle-text-only"),
 )
 GROUPS = {
     "all": tuple(name for name, it in CONDITIONS.items() if not (it.needs_person or it.assistant)),
-    "table2": ("no-slots", "blind", "empty", "vlm", "oracle", "success-knn"),
+    "table2": ("no-slots", "blind", "empty", "vlm", "oracle-words", "oracle", "success-knn"),
     "table3": _TABLE_3,
     "table11": (*_TABLE_3, "oracle-text-state"),
 }
 
 PAPER_CONTRASTS = (
     ("vlm", "blind"),
-    ("oracle", "blind"),
-    ("oracle", "vlm"),
+    ("oracle-words", "blind"),
+    ("oracle-words", "vlm"),
     ("empty", "blind"),
     ("no-text", "empty"),
     ("vlm-fixed-frame", "vlm"),
-    ("oracle", "vlm-fixed-frame"),
-    ("oracle", "mismatched-oracle"),
-    ("oracle", "oracle-text-only"),
+    ("oracle-words", "vlm-fixed-frame"),
+    ("oracle-words", "mismatched-oracle"),
+    ("oracle-words", "oracle-text-only"),
 )
-"""The paper's Table 9, each as the first minus the second."""
+"""The paper's Table 9, each as the first minus the second. Its oracle has words alone."""
 
 
 def expand(names: Sequence[str]) -> list[str]:

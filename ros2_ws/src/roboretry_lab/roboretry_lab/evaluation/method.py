@@ -12,6 +12,7 @@ from typing import Any
 
 from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.alarms.calibration import FILE, calibration_file
+from kite_monitor.config import MonitorConfig
 from kite_monitor.vlm import VlmConfig, prompts
 from roboretry.retry.shipped_calibration import with_calibration
 from roboretry_core.config import DEFAULTS, Settings
@@ -40,6 +41,7 @@ _DECIDING = {
         "parallel/per_process.py",
         *(f"evaluation/{name}.py" for name in ("conditions", "protocol", "scene", "slots")),
         *(f"evaluation/{name}.py" for name in ("sources", "alarms", "alarms_baselines")),
+        "training/phrasing.py",
     ],
 }
 _ASSISTING = {"roboretry": ["assist/*.py"]}
@@ -67,6 +69,8 @@ class Method:
     """If set, this environment and its policy take the place of `sim` and `policy`."""
     settings: Settings | None = None
     """For assist, and for the monitor in `env`. The calibration's path is absolute."""
+    evidence: MonitorConfig | None = None
+    """How KITE's evidence is made, if a VLM is shown it."""
 
     def settings_for(self, task: str) -> Settings:
         """A calibration's folder may have a folder for each task."""
@@ -105,6 +109,8 @@ class Method:
             settings = self.vlm.model_dump(mode="json", include=_VLM_KEYS)
             model = self.vlm.model or self.vlm.source
             described["vlm"] = {**settings, "model": model, "prompts": prompts.VERSION}
+        if self.evidence:
+            described["evidence"] = self.evidence.model_dump(mode="json")
         if self.settings:
             described |= _of_calibration(self.settings)
         if self.alarms:

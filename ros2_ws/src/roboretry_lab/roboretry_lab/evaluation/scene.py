@@ -18,7 +18,7 @@ from roboretry_core.failure import Category, Failure, FailureSlot, Outcome, make
 from roboretry_core.interfaces import Simulator
 from roboretry_core.sensing import Episode
 from roboretry_lab.evaluation.assisting import ASSISTANTS, driven
-from roboretry_lab.evaluation.conditions import CONDITIONS, Describer
+from roboretry_lab.evaluation.conditions import CONDITIONS, VLMS, Describer
 from roboretry_lab.evaluation.environments import gym_world
 from roboretry_lab.evaluation.method import Method
 from roboretry_lab.evaluation.person import ask_person
@@ -186,10 +186,12 @@ class Scene:
         if source is Describer.DONOR:
             donor, slot = self._donor(miss.index), self.account(miss, Describer.ORACLE).slot
             return Account(failure_json(donor), slot and with_text_of(slot, donor))
-        if source in (Describer.VLM, Describer.FIXED_VLM):
+        if source in VLMS:
             assert self.method.vlm is not None
             moment_s = miss.oracle.time_s if miss.oracle and source is Describer.FIXED_VLM else None
-            if not (said := ask_vlm(self.method.vlm, episode, moment_s)):
+            evidence = self.method.evidence if source is Describer.KITE_VLM else None
+            kite = (evidence, profile) if evidence else None
+            if not (said := ask_vlm(self.method.vlm, episode, moment_s, kite)):
                 return Account(None, None)
             # The paper asks for no category, and neither the slot nor the record holds this one.
             failure = Failure(said.time_s, Category.MISALIGNMENT, said.description, said.advice)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from random import Random
 
 import numpy as np
 
-from roboretry_core.failure import Correction, Failure, FailureSlot
+from roboretry_core.failure import Failure, FailureSlot
+from roboretry_core.wording import MOVES
+from roboretry_lab.training.phrasing import HELD_OUT, phrase
 
 GENERIC_TEXT = "The previous attempt failed."
 
@@ -15,6 +20,10 @@ _MAGNITUDE = re.compile(
     r"\s*(?:\b(?:by|about|only|just|for|after|within)\s+)*[-+]?\b\d+(?:\.\d+)?\s*"
     r"(?:°|%|(?:[cm]?m|deg(?:rees?)?|rad(?:ians?)?|s|seconds?)\b)"
 )
+_PAIRS = (*MOVES[:2], ("clockwise", "anticlockwise"))
+_OPPOSITE = dict(_PAIRS) | {other: one for one, other in _PAIRS}
+_DIRECTION = re.compile(rf"\b((?:cm|far|degrees) )({'|'.join(_OPPOSITE)})\b")
+"""After a size, so that it leaves the name of an arm or an object alone."""
 
 
 def keep(
@@ -24,8 +33,9 @@ def keep(
     text: bool = True,
     states: bool = True,
     actions: bool = True,
+    correction: bool = True,
 ) -> FailureSlot:
-    """The slot with only these parts. The structured correction is part of the text."""
+    """The slot with only these parts. The structured correction goes with the text."""
     return FailureSlot(
         images={name: rgb if images else np.zeros_like(rgb) for name, rgb in slot.images.items()},
         description=slot.description if text else "",
@@ -33,7 +43,7 @@ def keep(
         states=slot.states if states else np.zeros_like(slot.states),
         actions=slot.actions if actions else np.zeros_like(slot.actions),
         valid_steps=slot.valid_steps if states or actions else 0,
-        correction=slot.correction if text else None,
+        correction=slot.correction if text and correction else None,
     )
 
 
@@ -42,20 +52,29 @@ def with_generic_text(slot: FailureSlot) -> FailureSlot:
 
 
 def with_text_of(slot: FailureSlot, other: Failure) -> FailureSlot:
-    return replace(
-        slot, description=other.description, advice=other.advice, correction=other.correction
-    )
+    return replace(slot, description=other.description, advice=other.advice, correction=None)
 
 
 def without_numbers(slot: FailureSlot) -> FailureSlot:
-    """No residual and no magnitudes. The directions, arm, target and subgoal stay."""
-    full = slot.correction
-    return replace(
-        slot,
-        description=_MAGNITUDE.sub("", slot.description).strip(),
-        advice=_MAGNITUDE.sub("", slot.advice).strip(),
-        correction=full and Correction(full.arm, full.target, full.subgoal),
-    )
+    """Words alone, with directions but no sizes, which is all that the paper allows its VLM."""
+    return _edited(slot, lambda text: _MAGNITUDE.sub("", text).strip())
+
+
+def mirrored(slot: FailureSlot) -> FailureSlot:
+    """Words alone, which point the other way across the table, and turn the other way."""
+    return _edited(slot, partial(_DIRECTION.sub, lambda it: it[1] + _OPPOSITE[it[2]]))
+
+
+def reworded(slot: FailureSlot) -> FailureSlot:
+    """The advice alone, in phrasings that no network was trained on."""
+    told = slot.correction
+    advice = phrase(told, Random(slot.advice), HELD_OUT) if told else slot.advice
+    return replace(slot, description="", advice=advice, correction=None)
+
+
+def _edited(slot: FailureSlot, edit: Callable[[str], str]) -> FailureSlot:
+    description, advice = edit(slot.description), edit(slot.advice)
+    return replace(slot, description=description, advice=advice, correction=None)
 
 
 def content(slot: FailureSlot) -> tuple[object, ...]:

@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from kite_monitor.config import MonitorConfig
+from kite_monitor.evidence import EvidenceBuilder
 from kite_monitor.vlm import Advice, Topic, Vlm, VlmConfig, open_vlm, prompts, replies
 from kite_monitor.vlm.client import Log
 from roboretry_core.arrays import Floats
+from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, Footage, Frame
+
+Kite = tuple[MonitorConfig, Profile]
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,27 @@ def load_vlm(config: VlmConfig) -> Vlm:
     return vlm
 
 
-def ask_vlm(config: VlmConfig, episode: Episode, moment_s: float | None) -> Advice | None:
-    """The paper's question, on the main camera's plain frames and the instruction alone.
+@cache
+def _builder(config: MonitorConfig, profile: str) -> EvidenceBuilder:
+    """Its models too are opened once in each process."""
+    return EvidenceBuilder(config, Profile.model_validate_json(profile))
 
-    None if the model's replies were of no use. Raises `VlmError` if none came.
-    """
+
+def view_of(
+    episode: Episode, config: VlmConfig, moment_s: float | None, kite: Kite | None
+) -> prompts.View:
+    """KITE's evidence, or else the main camera's plain frames. Neither holds our diagnosis."""
+    if kite:
+        return prompts.kite_view(_builder(kite[0], kite[1].model_dump_json()).build(episode))
     footage = next(iter(episode.cameras.values()))
-    view = prompts.video_view(footage, episode.instruction, config.advice_frames, moment_s)
+    return prompts.video_view(footage, episode.instruction, config.advice_frames, moment_s)
+
+
+def ask_vlm(
+    config: VlmConfig, episode: Episode, moment_s: float | None, kite: Kite | None = None
+) -> Advice | None:
+    """RoboRetry's question. None if the replies were of no use. Raises `VlmError` if none came."""
+    view = view_of(episode, config, moment_s, kite)
     question = prompts.advice(episode.duration_s, moment_s)
     form = replies.advice(episode.duration_s, moment_s)
     return load_vlm(config).ask(Topic.ADVICE.value, view, question, form, Log())

@@ -73,7 +73,8 @@ def train_text_encoder(steps: int, checkpoint: Path) -> Tensors:
 
 def _batch(vocabulary: Ints, generator: np.random.Generator) -> Tensors:
     rng = Random(int(generator.integers(2**62)))
-    ids, moves, classes = [], [], []
+    ids: list[Ints] = []
+    moves, classes = [], []
     while len(ids) < _BATCH:
         text, move, facts = _example(rng)
         (row,) = token_ids(vocabulary, [_muddled(text, rng)], _TOKENS + 1)
