@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import reprlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -89,6 +90,14 @@ def write_yaml(file: Path, tree: Mapping[str, Any]) -> None:
         YAML().dump({"version": VERSION, **tree}, stream)
 
 
+@lru_cache(16)
+def _parsed(text: bytes, file: Path) -> Any:
+    """Kept, since parsing is slow and each attempt is compared with the shipped profiles."""
+    source = io.BytesIO(text)
+    source.name = file.name
+    return parse_yaml(source, str(file))
+
+
 def read_yaml(file: Path) -> dict[str, Any]:
     """A config or profile file's keys, less its optional `version`."""
     try:
@@ -98,9 +107,7 @@ def read_yaml(file: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{file} is larger than the {MAX_FILE_BYTES} bytes that config may be")
-    source = io.BytesIO(text)
-    source.name = file.name
-    tree = parse_yaml(source, str(file)) or {}
+    tree = copy.deepcopy(_parsed(text, file)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{file} must hold keys and values")
     if (version := tree.pop("version", VERSION)) not in (VERSION, str(VERSION)):
