@@ -20,7 +20,7 @@ STAGES = (
     ("text", 5000),
     ("demos", 3900),
     ("policy", 9000),
-    ("failures", 5040),
+    ("failures", 3600),
     ("policy", 19_000),
     ("handovers", 480),
     ("two-arms", 2500),
