@@ -117,14 +117,16 @@ def first_slot(training):
     return replace(make_slot(noisy_episode(), MEASURED, 10), images=images)
 
 
-def test_a_policy_gives_the_chunk_that_it_gave_then(sample):
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_policy_gives_the_chunk_that_it_gave_then(sample, version):
     folder = sample("training_v2")
-    policy = EmbeddedPolicy(PolicyConfig(weights=folder / "policy.safetensors", temperature=0))
+    own = sample("training_v3") if version == 3 else folder
+    policy = EmbeddedPolicy(PolicyConfig(weights=own / "policy.safetensors", temperature=0))
     shown = demonstrations.load(*demonstrations.files(folder))
     images = {name: it[1] for name, it in shown.images.items()}
     seen = Observation(images, shown.states[1], shown.instruction)
     chunk = policy.infer(seen, [first_slot(folder)], NoiseKey(0, 0, 0))
-    assert chunk == pytest.approx(np.load(folder / "chunk.npy"), abs=1e-6)
+    assert chunk == pytest.approx(np.load(own / "chunk.npy"), abs=1e-6)
 
 
 def test_the_manifests_and_slots_of_pi0_keep_every_value(sample):

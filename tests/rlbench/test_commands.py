@@ -64,7 +64,7 @@ def test_table_2_gives_the_rows_that_it_can_and_names_the_rest(run_eval, tmp_pat
         )
     rates = {name: each["sr"] for name, each in summary["conditions"].items()}
     assert rates == {"blind": [1 / 3] * 3, "empty": [1 / 3] * 3, "vlm": [1 / 3, 1, 1]}
-    assert [*summary["not_measured"]] == ["no-slots", "oracle", "success-knn"]
+    assert [*summary["not_measured"]] == ["no-slots", "oracle-words", "oracle", "success-knn"]
     assert summary["conditions"]["empty"]["no_slot"] == summary["errors"] == 0
     assert (summary["backend"], summary["policy"]["slots"]) == ("rlbench", "sent")
     assert (summary["invalid_actions"], summary["scene_changed"]) == (1, 0)

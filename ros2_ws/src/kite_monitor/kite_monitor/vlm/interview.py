@@ -101,8 +101,10 @@ class _Interview:
             self.said = replace(self.said, candidates=candidates or ())
         elif topic is Topic.NARRATIVE:
             question = prompts.narrative(next(iter(self.said.candidates), None))
-            story = self.ask(name, question, replies.NARRATIVE, prompts.storyboard_view(evidence))
-            self.said = replace(self.said, narrative=story)
+            narrative = self.ask(
+                name, question, replies.NARRATIVE, prompts.storyboard_view(evidence)
+            )
+            self.said = replace(self.said, narrative=narrative)
         elif topic is Topic.ADVICE:
             self._advise()
         elif answer := self._answer(topic):

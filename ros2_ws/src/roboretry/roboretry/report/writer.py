@@ -186,7 +186,7 @@ def _write_index(
 
 
 def _headline(attempts: Sequence[Attempt]) -> str:
-    """The page's story in one line."""
+    """What the page shows, in one line."""
     *earlier, last = attempts
     if not earlier:
         return gist(last)

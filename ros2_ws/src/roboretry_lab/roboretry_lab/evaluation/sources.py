@@ -11,6 +11,7 @@ from kite_monitor.evidence import EvidenceBuilder
 from kite_monitor.vlm import Advice, Topic, Vlm, VlmConfig, open_vlm, prompts, replies
 from kite_monitor.vlm.client import Log
 from roboretry_core.arrays import Floats
+from roboretry_core.failure import Category
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode, Footage, Frame
 
@@ -66,3 +67,11 @@ def ask_vlm(
     question = prompts.advice(episode.duration_s, moment_s)
     form = replies.advice(episode.duration_s, moment_s)
     return load_vlm(config).ask(Topic.ADVICE.value, view, question, form, Log())
+
+
+def ask_category(config: VlmConfig, episode: Episode) -> Category | None:
+    """RoboRetry's question has none, and a bank's audit must get the model's own."""
+    view, kinds = view_of(episode, config, None, None), [it.value for it in Category]
+    topic, form = Topic.FAILURE_IDENTIFICATION.value, replies.choice(kinds)
+    named = load_vlm(config).ask(topic, view, prompts.IDENTIFICATION, form, Log())
+    return Category(named) if named else None

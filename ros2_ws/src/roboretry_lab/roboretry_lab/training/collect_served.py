@@ -19,9 +19,9 @@ from roboretry.output import stderr
 from roboretry.retry.local_cell import LocalCell, explain_by_monitor
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import Category, Failure, Outcome
+from roboretry_core.failure import Failure, Outcome
 from roboretry_lab.evaluation.folder import write_json
-from roboretry_lab.evaluation.sources import ask_vlm, load_vlm
+from roboretry_lab.evaluation.sources import ask_category, ask_vlm, load_vlm
 from roboretry_lab.parallel.per_process import rlbench_world, served_policy, world_for
 from roboretry_lab.parallel.workers import run_jobs
 from roboretry_lab.training import demonstrations
@@ -121,9 +121,8 @@ class Failures:
     def _bank(self, cell: LocalCell, task: str, seed: int) -> bool:
         measured, vlm = explain_by_monitor(cell), self.settings.section("vlm", VlmConfig)
         said = {Source.MONITOR: measured, Source.ORACLE: cell.world.oracle()}
-        if vlm.source and (it := ask_vlm(vlm, cell.episode, None)):
-            # The paper's question asks for no category; it found this one the commonest.
-            category = measured.category if measured else Category.MISALIGNMENT
+        it = ask_vlm(vlm, cell.episode, None) if vlm.source else None
+        if it and (category := ask_category(vlm, cell.episode)):
             said[Source.VLM] = Failure(it.time_s, category, it.description, it.advice)
         with closing(FootageBank(self.bank)) as bank:
             if self.footage:
