@@ -113,12 +113,20 @@ def _onward_m(places: Places, index: int) -> float:
     return min(float(np.linalg.norm(it[-1] - it[0])) for it in spots)
 
 
+def _blamed(visited: Sequence[Visit]) -> Visit | None:
+    """The first place that was not done. If the tool never came near it, a miss just before."""
+    for before, visit in zip([None, *visited], visited, strict=False):
+        if not visit.done:
+            return before if before and before.missed and visit.miss_m > _NEAR_M else visit
+    return None
+
+
 def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
     """The failure with the correction in metres, if its place was missed by more than the error.
 
     A near miss of an object is the cause of what followed, so it becomes the failure's moment.
     """
-    visit = next((it for it in visited if not it.done), None)
+    visit = _blamed(visited)
     if visit is None or not (visit.missed or visit.turn_rad):
         return failure
     happened, subgoal, target = _WORDS[visit.place.kind]
