@@ -79,10 +79,14 @@ class PolicyWeights:
             tree = unflatten_dict(tensors, sep="/")
             tokenizer = FastTokenizer(**dict(header.tokenizer))
             shape, two_arms = header.shape.model_dump(exclude_unset=True), tree.get("two_arms")
-            if text := flatten_dict(tree.get("text", {}), sep="/"):
-                model = SlotTransformer(tokenizer, **shape)
+            if "worded" in tree["transformer"]:
+                model, text = (
+                    SlotTransformer(tokenizer, **shape),
+                    flatten_dict(tree["text"], sep="/"),
+                )
             else:
-                model = EarlierTransformer(tokenizer, **{"plain": header.version == 1, **shape})
+                shape = {"plain": header.version == 1, **shape}
+                model, text = EarlierTransformer(tokenizer, **shape), None
             _check(model, tree["transformer"], two_arms)
             trained = header.reads_slots, header.steps, tree.get("demonstrations")
             return cls(model, tree["transformer"], tree["detector"], *trained, two_arms, text)

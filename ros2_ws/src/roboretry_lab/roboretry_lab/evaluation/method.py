@@ -110,7 +110,8 @@ class Method:
             model = self.vlm.model or self.vlm.source
             described["vlm"] = {**settings, "model": model, "prompts": prompts.VERSION}
         if self.evidence:
-            described["evidence"] = self.evidence.model_dump(mode="json")
+            code = _digest(*_sources({"kite_monitor": ["evidence/*.py"]}))
+            described["evidence"] = [self.evidence.model_dump(mode="json"), code]
         if self.settings:
             described |= _of_calibration(self.settings)
         if self.alarms:

@@ -6,7 +6,7 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ from roboretry_lab.parallel.per_process import load_policy, world_for
 from roboretry_policy.config import PolicyConfig
 from sim_bridge.config import SimConfig
 from sim_bridge.task_names import PAPER_TASKS
+
+_MOST_SEEDS = 200
 
 
 class Answer(NamedTuple):
@@ -75,7 +77,7 @@ def _attempts(
     """Each failure is followed by a success of its task, so that the task gives nothing away."""
     sim, owed = settings.section("sim", SimConfig), Counter[str]()
     policy, failures = load_policy(settings.section("policy", PolicyConfig)), 0
-    for seed in count(first_seed):
+    for seed in range(first_seed, first_seed + _MOST_SEEDS):
         for task in (it for it in PAPER_TASKS if failures < each or owed[it]):
             world = world_for(task, sim)
             cell = LocalCell(world, policy, world.profile, task, seed)
@@ -87,6 +89,7 @@ def _attempts(
                 owed[task], cell.full_length = owed[task] - 1, True
                 cell.attempt(0, ())
                 yield cell, None
+    raise SystemExit(f"{_MOST_SEEDS} seeds gave too few failures or successes")
 
 
 def _question(episode: Episode) -> tuple[str, replies.Form[Answer]]:
@@ -121,7 +124,8 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=30, help="Failures, and as many successes.")
     parser.add_argument("--first-seed", type=int, default=400)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    given = parser.parse_args()
+    if (given := parser.parse_args()).each < 1:
+        parser.error("--each must be 1 or more")
     settings = Settings.load(None, [f"vlm.source={given.vlm}", *given.set])
     print(json.dumps(measure(settings, given.each, given.first_seed), indent=1))
 

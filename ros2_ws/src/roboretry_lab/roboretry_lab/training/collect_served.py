@@ -121,9 +121,11 @@ class Failures:
     def _bank(self, cell: LocalCell, task: str, seed: int) -> bool:
         measured, vlm = explain_by_monitor(cell), self.settings.section("vlm", VlmConfig)
         said = {Source.MONITOR: measured, Source.ORACLE: cell.world.oracle()}
-        it = ask_vlm(vlm, cell.episode, None) if vlm.source else None
-        if it and (category := ask_category(vlm, cell.episode)):
-            said[Source.VLM] = Failure(it.time_s, category, it.description, it.advice)
+        if vlm.source and (it := ask_vlm(vlm, cell.episode, None)):
+            if category := ask_category(vlm, cell.episode):
+                said[Source.VLM] = Failure(it.time_s, category, it.description, it.advice)
+            else:
+                stderr.print(f"{task}, seed {seed}: the VLM named no category, so it is left out")
         with closing(FootageBank(self.bank)) as bank:
             if self.footage:
                 bank.add_with_footage(cell.episode, cell.profile, task, seed, 0)

@@ -31,14 +31,15 @@ STAGES = (
 
 def rebuild(folder: Path, settings: Settings, workers: int) -> Path:
     """Goes on from wherever the folder has got to. Returns the policy's file."""
-    detector = shards.weights_file(folder, "detector")
+    detector, policy = (shards.weights_file(folder, it) for it in ("detector", "policy"))
     made = [(detector, "detector")] if detector.exists() else []
     made += [(file, "frames") for file in shards.shard_files(folder, "frames")[:1]]
     if any(load_tensors(*each)[1]["version"] == 1 for each in made):
         raise InputError(f"{folder} is from a release with other tasks; use a new --out")
     for number, (name, amount) in enumerate(STAGES, 1):
         stderr.print(f"stage {number} of {len(STAGES)}: {name}")
-        if name == "frames" and detector.exists():
+        # A policy keeps the encoders that it started with.
+        if (name == "frames" and detector.exists()) or (name == "text" and policy.exists()):
             continue
         if name in shards.KINDS:
             collect(name, folder, amount, settings, workers)
@@ -46,11 +47,11 @@ def rebuild(folder: Path, settings: Settings, workers: int) -> Path:
             if not shards.weights_file(folder, name).exists():
                 train(name, folder, amount, settings)
         elif name == "two-arms":
-            if not PolicyWeights.load(shards.weights_file(folder, "policy")).two_arms:
+            if not PolicyWeights.load(policy).two_arms:
                 train(name, folder, amount, settings)
         elif (steps := amount - _steps_done(folder, name)) > 0:
             train(name, folder, steps, settings)
-    return shards.weights_file(folder, "policy")
+    return policy
 
 
 def _steps_done(folder: Path, name: str) -> int:

@@ -50,6 +50,8 @@ def train(
     if network != "two-arms" and file.exists():
         # Someone else's file of this name is refused here, and so is not replaced.
         load_tensors(file, network if network in shards.ENCODERS else "policy")
+    if network == "text" and shards.weights_file(folder, "policy").exists():
+        raise InputError(f"the policy in {folder} keeps its own text encoder; use a new --out")
     sim = settings.section("sim", SimConfig)
     if network == "detector":
         draw = partial(frame_batch, shards.read_shards(folder, "frames"), 16)
