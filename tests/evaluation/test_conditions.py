@@ -132,7 +132,8 @@ def test_each_condition_shows_its_own_slot_and_nothing_is_run_twice(
     assert fixed["diagnosis"]["time_s"] == record["oracle"]["time_s"]
     asked = sorted(("already settled" in it.text, "[KF" in it.text) for it in vlm.requests)
     assert asked == [(False, False), (False, True), (True, False)]
-    assert not any(re.search(r"\bcm\b", request.text) for request in vlm.requests)
+    assert not any(re.search(r"\bcm\b", it.text) for it in vlm.requests if "[KF" not in it.text)
+    assert not any(re.search(r"too far|from there", it.text) for it in vlm.requests)
 
 
 def test_a_folder_grows_by_what_is_missing_and_ends_as_if_run_at_once(run_eval, notes, tmp_path):

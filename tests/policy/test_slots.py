@@ -14,7 +14,7 @@ from roboretry_core.failure import make_slot
 from roboretry_core.interfaces import NoiseKey, Observation
 from roboretry_core.wording import advise
 from roboretry_lab.evaluation.slots import keep, reworded
-from roboretry_lab.training.phrasing import HELD_OUT, TRAINED
+from roboretry_lab.phrasing import HELD_OUT, TRAINED
 from roboretry_policy.config import BASELINES, SHIPPED, PolicyConfig
 from roboretry_policy.context import lay_out_slots, padded
 from roboretry_policy.embedded import EmbeddedPolicy
@@ -93,25 +93,28 @@ def test_changing_a_slot_changes_the_actions_in_the_direction_that_it_says(
 
 
 def test_no_slot_token_changes_with_the_query(policy, observation, slot, weights):
-    def first_layers_input(seen):
+    def inputs(seen):
         encoded = encode_slot(policy.detector, policy.text, slot, seen.instruction)
-        inputs = encode_query(policy.detector, seen)[0] | {"tokens": padded([], 4)}
-        inputs |= lay_out_slots(encoded, weights.model.tokenizer, 1)
+        query = encode_query(policy.detector, seen)[0] | {"tokens": padded([], 4)}
+        return query | lay_out_slots(encoded, weights.model.tokenizer, 1)
+
+    @jax.jit
+    def first_layers_input(arrays):
         taken = []
 
         def note(call, given, named, context):
             if context.module.name == "layers_0" and context.method_name == "__call__":
-                taken.append(np.asarray(given[0][0]))
+                taken.append(given[0][0])
             return call(*given, **named)
 
         with nn.intercept_methods(note):
-            batch = {name: array[None] for name, array in inputs.items()}
+            batch = {name: array[None] for name, array in arrays.items()}
             weights.model.apply({"params": weights.transformer}, batch)
         return taken[0]
 
     images = {name: rgb[::-1].copy() for name, rgb in observation.images.items()}
     other = replace(observation, images=images, state=observation.state + 0.03)
-    same = (first_layers_input(observation) == first_layers_input(other)).all(1)
+    same = (first_layers_input(inputs(observation)) == first_layers_input(inputs(other))).all(1)
     assert same.tolist() == [True] * len(SLOT_PARTS) + [False] * 8
 
 

@@ -98,18 +98,15 @@ GROUPS = {
     "table11": (*_TABLE_3, "oracle-text-state"),
 }
 
+_ORACLE_RIVALS = ("blind", "vlm", "vlm-fixed-frame", "mismatched-oracle", "oracle-text-only")
 PAPER_CONTRASTS = (
     ("vlm", "blind"),
-    ("oracle-words", "blind"),
-    ("oracle-words", "vlm"),
     ("empty", "blind"),
     ("no-text", "empty"),
     ("vlm-fixed-frame", "vlm"),
-    ("oracle-words", "vlm-fixed-frame"),
-    ("oracle-words", "mismatched-oracle"),
-    ("oracle-words", "oracle-text-only"),
+    *((oracle, rival) for oracle in ("oracle-words", "oracle") for rival in _ORACLE_RIVALS),
 )
-"""The paper's Table 9, each as the first minus the second. Its oracle has words alone."""
+"""The paper's Table 9, each as the first minus the second. Its oracle is our `oracle-words`."""
 
 
 def expand(names: Sequence[str]) -> list[str]:

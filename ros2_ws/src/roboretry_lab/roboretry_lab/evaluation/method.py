@@ -41,7 +41,7 @@ _DECIDING = {
         "parallel/per_process.py",
         *(f"evaluation/{name}.py" for name in ("conditions", "protocol", "scene", "slots")),
         *(f"evaluation/{name}.py" for name in ("sources", "alarms", "alarms_baselines")),
-        "training/phrasing.py",
+        "phrasing.py",
     ],
 }
 _ASSISTING = {"roboretry": ["assist/*.py"]}

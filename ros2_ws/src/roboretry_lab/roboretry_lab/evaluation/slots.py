@@ -12,7 +12,7 @@ import numpy as np
 
 from roboretry_core.failure import Failure, FailureSlot
 from roboretry_core.wording import MOVES
-from roboretry_lab.training.phrasing import HELD_OUT, phrase
+from roboretry_lab.phrasing import HELD_OUT, phrase
 
 GENERIC_TEXT = "The previous attempt failed."
 

@@ -13,8 +13,8 @@ from roboretry.output import progress, stderr
 from roboretry_core.failure import Correction, FailureSlot
 from roboretry_core.tensors import Tensors
 from roboretry_lab.parallel.per_process import world_for
+from roboretry_lab.phrasing import as_said, phrase
 from roboretry_lab.training.examples import collect_demos, join, scene_id, stack
-from roboretry_lab.training.phrasing import as_said, phrase
 from roboretry_lab.training.seeds import FIRST_TRAINING_SEED
 from roboretry_policy.encoding import encode_slot, measured
 from roboretry_policy.text_encoder import TextEncoder

@@ -18,8 +18,8 @@ from roboretry_core.arrays import Ints
 from roboretry_core.failure import Correction
 from roboretry_core.tensors import Tensors
 from roboretry_core.wording import advise
+from roboretry_lab.phrasing import as_said, phrase
 from roboretry_lab.training.fit import fit
-from roboretry_lab.training.phrasing import as_said, phrase
 from roboretry_policy.encoding import measured
 from roboretry_policy.features import MOVE_UNITS
 from roboretry_policy.text_encoder import (

@@ -80,9 +80,11 @@ def phrase(
     if said.translation_m:
         missed, frame = rng.random() < 0.2, rng.choice(phrasings.parts)
         parts = [
-            f"{_length(abs(it), rng, sizes)} {MISSES[axis][it > 0]}"
+            f"{_length(abs(it), rng, sizes)} {MISSES[axis][bool(it > 0)]}"
             if missed
-            else _part(frame, _length(abs(it), rng, sizes), rng.choice(_WAYS[axis][it < 0]), sizes)
+            else _part(
+                frame, _length(abs(it), rng, sizes), rng.choice(_WAYS[axis][bool(it < 0)]), sizes
+            )
             for axis, it in enumerate(said.translation_m)
             if it
         ]
