@@ -93,7 +93,10 @@ def test_an_absent_extra_or_driver_package_comes_with_the_way_to_get_it(monkeypa
     monkeypatch.setattr(install, "find_spec", lambda it: it not in absent and present(it))
     found = [*install.check_ros(Profile(**profile_tree())), *install.check_extras()]
     fixes = {it.subject: (it.level, it.fix) for it in found}
-    assert fixes["trajectory_msgs"] == (Level.FAULT, "install ros-$ROS_DISTRO-trajectory-msgs")
+    assert fixes["trajectory_msgs"] == (
+        Level.FAULT,
+        "install ros-$ROS_DISTRO-trajectory-msgs, or source the workspace that runs your robot",
+    )
     assert fixes["extra sim"][0] is Level.OFF
     assert "roboretry[sim]" in fixes["extra sim"][1]
 

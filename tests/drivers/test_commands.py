@@ -11,7 +11,7 @@ import pytest
 from drivers.stage import PROFILES
 from roboretry_core.errors import RoboretryError
 from robot_bridge.drivers.base import Memory, Point
-from robot_bridge.drivers.wiring import vendor_packages
+from robot_bridge.drivers.wiring import message_packages
 from sim_bridge.rehearsal.controllers import TrajectoryController
 from sim_bridge.rehearsal.rig import TICK_NS
 
@@ -43,7 +43,7 @@ def test_a_hold_without_joints_uses_the_target_that_was_due_and_never_an_old_one
 
 def test_a_stream_of_trajectories_keeps_pace_on_a_servo_that_lags(monkeypatch):
     """The controller starts each from the measured joints, unless it has a point at time zero."""
-    from robot_bridge.drivers import open_driver, ros2_control
+    from robot_bridge.drivers import open_driver, trajectory
 
     arm, now_ns = PROFILES["ros2_control"].arms["left"], 0
     servo = mock.Mock(names=arm.joints, positions=np.zeros(7), checked=np.array)
@@ -51,7 +51,7 @@ def test_a_stream_of_trajectories_keeps_pace_on_a_servo_that_lags(monkeypatch):
     node.create_publisher = lambda kind, *_: mock.Mock(
         msg_type=kind, publish=lambda it: controller.joint_trajectory(it, now_ns)
     )
-    monkeypatch.setattr(ros2_control, "time", mock.Mock(monotonic=lambda: now_ns / 1e9))
+    monkeypatch.setattr(trajectory, "time", mock.Mock(monotonic=lambda: now_ns / 1e9))
     driver, targets = open_driver(node, PROFILES["ros2_control"], "left"), []
     for tick in range(1, 100):  # At 1 rad/s.
         now_ns += TICK_NS
@@ -64,27 +64,35 @@ def test_a_stream_of_trajectories_keeps_pace_on_a_servo_that_lags(monkeypatch):
 
 
 def test_each_profile_needs_only_its_own_packages():
-    assert {name: vendor_packages(profile) for name, profile in PROFILES.items()} == {
+    assert {name: message_packages(profile) for name, profile in PROFILES.items()} == {
         "aloha2": ["interbotix_xs_msgs"],
-        "realman": ["rm_ros_interfaces"],
-        "rm65": ["rm_ros_interfaces"],
+        "realman": ["rm_ros_interfaces", "std_msgs"],
+        "rm65": ["rm_ros_interfaces", "std_msgs"],
         "ros2_control": ["control_msgs", "controller_manager_msgs", "trajectory_msgs"],
-        "forward_position": ["control_msgs", "controller_manager_msgs"],
+        "forward_position": [
+            "control_msgs",
+            "controller_manager_msgs",
+            "rcl_interfaces",
+            "std_msgs",
+        ],
     }
 
 
-def test_no_vendor_package_is_imported_until_a_driver_is_opened():
+def test_every_driver_loads_with_no_ros():
     code = (
-        "import sys, robot_bridge.drivers.aloha2, robot_bridge.drivers.realman,"
-        "robot_bridge.drivers.ros2_control, robot_bridge.drivers.wiring as it;"
-        "print(it.SOURCES.keys() & sys.modules.keys())"
+        "import sys, types; from roboretry_core.profile.drivers import KINDS;"
+        "from robot_bridge.drivers import driver_class;"
+        "[driver_class(types.SimpleNamespace(kind=it)) for it in KINDS];"
+        "print([it for it in sys.modules if it == 'rclpy' or it.endswith('.msg')])"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
 def test_a_missing_package_is_named_with_where_it_comes_from(monkeypatch):
     from robot_bridge.drivers import open_driver
 
     monkeypatch.setitem(sys.modules, "rm_ros_interfaces.msg", None)
-    with pytest.raises(RoboretryError, match=r"rm_ros_interfaces/msg/Jointpos .*ros2_rm_robot"):
+    with pytest.raises(
+        RoboretryError, match=r"rm_ros_interfaces/msg/Jointpos .*source the workspace"
+    ):
         open_driver(None, PROFILES["realman"], "left")

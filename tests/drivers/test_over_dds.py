@@ -18,8 +18,8 @@ from drivers.stage import PROFILES, SEED, SIM, baton, edited, joints_for
 from roboretry.launching.domain import own_domain
 from roboretry_core.errors import RoboretryError
 from robot_bridge.drivers import PERIOD_S, Point, open_driver
+from robot_bridge.drivers.base import Wire
 from robot_bridge.drivers.outlet import Outlet
-from robot_bridge.drivers.wiring import Wire
 from sim_bridge.rehearsal import xs_sdk
 from sim_bridge.rehearsal.casting import cast
 from sim_bridge.rehearsal.node import RehearsalNode

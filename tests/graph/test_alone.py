@@ -16,8 +16,9 @@ from std_srvs.srv import Trigger
 from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.messages import images, ours
+from roboretry_core.messages.standard import message_class
 from roboretry_core.profile import load_profile
-from roboretry_core.ros.endpoint import kept, message_class
+from roboretry_core.ros.endpoint import kept
 from support.graph import Command, probe
 from support.recordings import NS, START, scripted_episode, sensor_messages, store
 from vlm.stand_in import serving

@@ -9,8 +9,9 @@ from kite_monitor.diagnosis import measure
 from roboretry_core import topics
 from roboretry_core.failure import Outcome
 from roboretry_core.messages import ours
+from roboretry_core.messages.standard import message_class
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import kept, message_class
+from roboretry_core.ros.endpoint import kept
 from support.graph import lone_node
 from support.recordings import NS, START, scripted_episode, sensor_messages, store
 

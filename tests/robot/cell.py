@@ -16,9 +16,9 @@ from roboretry.launching.rehearsal import rehearsal_graph
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.messages.ours import stamp_of
-from roboretry_core.messages.standard import NS, joint_positions
+from roboretry_core.messages.standard import NS, joint_positions, message_class
 from roboretry_core.profile import load_profile
-from roboretry_core.ros.endpoint import NEWEST, message_class
+from roboretry_core.ros.endpoint import NEWEST
 from roboretry_policy.remote.messages import Description
 from roboretry_policy.remote.server import serving
 from robot_bridge.drivers.wiring import wires

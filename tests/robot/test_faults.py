@@ -16,7 +16,8 @@ from console.rig import until
 from roboretry.launching.domain import own_domain
 from roboretry_core import topics
 from roboretry_core.config import Settings
-from roboretry_core.ros.endpoint import NEWEST, kept, message_class
+from roboretry_core.messages.standard import message_class
+from roboretry_core.ros.endpoint import NEWEST, kept
 from roboretry_lab.bench import holds
 from robot.cell import LOOSE, attended
 from sim_bridge.rehearsal.options import BREAK_DRIVER

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 
-import numpy as np
-
 from roboretry_core.arrays import Floats
 from roboretry_core.failure import Outcome
 from roboretry_core.interfaces import ActionFailedError, World
@@ -46,11 +44,7 @@ class Lockstep:
 
     def accept(self, actions: Floats) -> None:
         """Queue a chunk whole, or raise ValueError and queue none of it."""
-        most, width = self._profile.horizon, self._profile.action_width
-        if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
-            raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
-        if not np.isfinite(actions).all():
-            raise ValueError("it holds NaN or infinity")
+        self._profile.check_chunk(actions)
         self._refusals = 0
         self._queue.extend(enumerate(actions))
 

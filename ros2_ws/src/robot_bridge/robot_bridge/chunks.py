@@ -115,11 +115,7 @@ class Chunks:
             self._rows.appendleft(row._replace(repeated=True))
 
     def _check(self, stamp: int, actions: Floats, now: int) -> None:
-        most, width = self._profile.horizon, self._profile.action_width
-        if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
-            raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
-        if not np.isfinite(actions).all():
-            raise ValueError("it holds NaN or infinity")
+        self._profile.check_chunk(actions)
         if (largest := np.abs(actions).max()) > _ABSURD:
             raise ValueError(f"it holds {largest:.3g}, which is neither metres nor radians")
         if abs(now - stamp) > self._max_age:

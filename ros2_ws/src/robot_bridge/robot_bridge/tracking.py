@@ -8,7 +8,8 @@ import numpy as np
 
 from roboretry_core.arrays import Floats
 from roboretry_core.messages.standard import NS
-from roboretry_core.profile import Arm, RealManDriver
+from roboretry_core.profile import Arm
+from robot_bridge.drivers import driver_class
 from robot_bridge.joints import Joints
 from robot_bridge.limits import FAR_RAD, Limiter
 
@@ -69,12 +70,8 @@ class Tracking:
 
     def doubt(self) -> str:
         """In words, what the arm reports that cannot be true. Empty if there is nothing."""
-        if isinstance(self._arm.driver, RealManDriver) and not self.measured.any():
-            return (
-                "every joint at exactly 0, as rm_driver does with no UDP feed from the arm. Check "
-                "its udp_ip and udp_port, or jog the arm if it does stand there"
-            )
-        return self._limiter.beyond(self.measured, FAR_RAD) or self._leap
+        lost = self._arm.driver and driver_class(self._arm.driver).doubt(self.measured)
+        return lost or self._limiter.beyond(self.measured, FAR_RAD) or self._leap
 
     def fault(self) -> str:
         """In words, or empty."""

@@ -30,7 +30,7 @@ def rehearse(
     from roboretry_core.errors import needs_extra
     from roboretry_core.profile import load_profile
     from roboretry_core.text import one_line
-    from robot_bridge.drivers.wiring import vendor_packages
+    from robot_bridge.drivers.wiring import message_packages
     from sim_bridge.rehearsal.options import Options
 
     settings, robot = Settings.load(config, assignments or ()), load_profile(profile)
@@ -43,7 +43,7 @@ def rehearse(
 
     parts = cast(robot, task)
     briefing = Rig(parts, seed, settings.section("sim", SimConfig)).briefing
-    require_ros(*vendor_packages(robot))
+    require_ros(*message_packages(robot))
     with rehearsal_graph(settings, robot, chosen) as graph:
         for name, part in parts.arms.items():
             stderr.print(one_line(f"{name} is played by {part.played_by}."))

@@ -74,7 +74,7 @@ def robot(
     from roboretry_core.errors import InputError, install_line, needs_extra
     from roboretry_core.profile import load_profile, require_drivable
     from roboretry_policy.loading import with_policy
-    from robot_bridge.drivers.wiring import vendor_packages
+    from robot_bridge.drivers.wiring import message_packages
     from sim_bridge.rehearsal.options import Options
 
     if speed is not None and not rehearse:
@@ -107,7 +107,7 @@ def robot(
         page=bool(page),
         exported_domain=True,
     )
-    require_ros(*vendor_packages(arms))
+    require_ros(*message_packages(arms))
     # Ctrl-Z would suspend this process alone, and leave moving arms with no Ctrl-C.
     signal.signal(signal.SIGTSTP, lambda *_: signal.raise_signal(signal.SIGINT))
 

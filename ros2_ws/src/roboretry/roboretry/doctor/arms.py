@@ -14,9 +14,10 @@ from roboretry.doctor.streams import arrival_fault
 from roboretry_core.errors import RoboretryError
 from roboretry_core.geometry import Pose
 from roboretry_core.messages.transforms import Chain
-from roboretry_core.profile import TOOL_DELTA, Arm, Profile, RealManDriver
+from roboretry_core.profile import TOOL_DELTA, Arm, Profile
 from roboretry_core.profile.known_arms import known_arm
 from roboretry_core.recordings.storage.files import JOINTS_TYPE
+from robot_bridge.drivers import driver_class
 from robot_bridge.limits import FAR_RAD, Limiter
 
 if TYPE_CHECKING:
@@ -86,9 +87,9 @@ def _angles(name: str, arm: Arm, sample: GraphSample) -> Iterator[Check]:
     if (angles := measured(arm, sample)) is None:
         return
     count, key = len(angles), f"arms.{name}.joints"
-    if isinstance(arm.driver, RealManDriver) and not any(angles):
-        text = "every joint reads exactly 0, as it does when rm_driver has no UDP feed"
-        yield Check(Level.FAULT, "joints", key, text, "check its udp_ip and udp_port")
+    if arm.driver and (lost := driver_class(arm.driver).doubt(np.array(angles))):
+        what, _, fix = lost.partition(". ")
+        yield Check(Level.FAULT, "joints", key, f"it reports {what}", fix[:1].lower() + fix[1:])
         return
     lower = arm.limits.lower_rad if arm.limits else (-math.inf,) * count
     upper = arm.limits.upper_rad if arm.limits else (math.inf,) * count

@@ -8,7 +8,8 @@ from roboretry.doctor.checks import Check, Level, listed
 from roboretry.doctor.sample import GraphSample
 from roboretry_core.profile import Profile
 from roboretry_core.recordings.arms import side_of
-from robot_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, required_wires
+from robot_bridge.drivers.base import FEEDBACK, FEEDBACK_TYPE, Wire
+from robot_bridge.drivers.wiring import required_wires
 
 
 def check_sides(profile: Profile) -> Iterator[Check]:

@@ -12,7 +12,8 @@ from roboretry.interfaces import require_ros
 from roboretry.interfaces.finding import ALWAYS
 from roboretry_core.errors import RoboretryError, install_line
 from roboretry_core.profile import Profile
-from robot_bridge.drivers.wiring import SOURCES, vendor_packages
+from robot_bridge.drivers.outlet import how_to_get
+from robot_bridge.drivers.wiring import message_packages
 
 _EXTRAS = {
     "sim": ("the simulator and the embedded policy", "mujoco mink jax flax optax dask matplotlib"),
@@ -31,7 +32,7 @@ def lacks_extra(extra: str) -> str:
 
 def check_ros(profile: Profile | None) -> list[Check]:
     """It builds the interfaces that are absent, and may then start the command again."""
-    drivers = vendor_packages(profile) if profile else []
+    drivers = message_packages(profile) if profile else []
     try:
         require_ros(*drivers)
     except RoboretryError as error:
@@ -45,8 +46,7 @@ def check_ros(profile: Profile | None) -> list[Check]:
 def _package(name: str) -> Check:
     if find_spec(name):
         return Check(Level.OK, "package", name, "found")
-    fix = SOURCES.get(name, f"install ros-$ROS_DISTRO-{name.replace('_', '-')}")
-    return Check(Level.FAULT, "package", name, "Python does not find it", fix)
+    return Check(Level.FAULT, "package", name, "Python does not find it", how_to_get(name))
 
 
 def check_extras() -> Iterator[Check]:

@@ -17,8 +17,9 @@ from roboretry.doctor.sample import (
     Peer,
     is_wanted,
 )
+from roboretry_core.messages.standard import message_class
 from roboretry_core.recordings.storage.files import IMAGE_TYPES, INFO_TYPE
-from roboretry_core.ros.endpoint import Endpoint, message_class
+from roboretry_core.ros.endpoint import Endpoint
 from roboretry_core.topics import TF_STATIC
 
 _LOOK_S = 0.5

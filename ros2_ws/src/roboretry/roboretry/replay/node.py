@@ -22,10 +22,10 @@ from roboretry_core import topics
 from roboretry_core.errors import InputError
 from roboretry_core.failure import CANCELLED, Failure, Outcome
 from roboretry_core.messages import ours
-from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages.standard import NS, Message, message_class
 from roboretry_core.recordings import RecordedAttempt
 from roboretry_core.ros import writers
-from roboretry_core.ros.endpoint import HISTORY, Arguments, Endpoint, kept, message_class, process
+from roboretry_core.ros.endpoint import HISTORY, Arguments, Endpoint, kept, process
 from roboretry_core.ros.peers import Peers
 from roboretry_core.text import one_line
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -18,6 +19,12 @@ NS = 10**9
 
 class BadMessage(RoboretryError):
     """A message whose content cannot be used."""
+
+
+def message_class(type_name: str) -> Any:
+    """rclpy's class for a name such as sensor_msgs/msg/Image."""
+    module, _, name = type_name.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), name)
 
 
 def nanoseconds(time: Message) -> int:

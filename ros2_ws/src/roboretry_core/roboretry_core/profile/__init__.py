@@ -6,7 +6,7 @@ from roboretry_core.profile.drivers import (
     ControllerDriver,
     DriverSettings,
     GripperAction,
-    RealManDriver,
+    VendorDriver,
 )
 from roboretry_core.profile.placement import Mount, Placement
 from roboretry_core.profile.readiness import (
@@ -45,8 +45,8 @@ __all__ = [
     "Mount",
     "Placement",
     "Profile",
-    "RealManDriver",
     "Urdf",
+    "VendorDriver",
     "Workspace",
     "features_off",
     "lacks_to_drive",

@@ -16,6 +16,7 @@ from roboretry_core.profile.values import (
     Share,
     Speeds,
     Stride,
+    Travel,
     Turn,
     Turns,
 )
@@ -23,25 +24,17 @@ from roboretry_core.profile.values import (
 EMPTY_BELOW = 0.03
 
 
-class Gripper(Section):
+class Gripper(Travel):
     """How the opening is measured. A gripper that reports no position has none of this."""
 
     joint: str
-    closed: float
-    """The joint's position when closed on nothing, in its own unit."""
-    open: float
+    """`closed` is its position when closed on nothing, in its own unit."""
     empty_below: float = Field(default=EMPTY_BELOW, ge=-1, lt=1)
     """An opening under this share of the range holds nothing. Lower it for cloth or paper."""
     topic: str | None = None
     """Its JointState topic, if that is not the arm's."""
     calibrated: bool = True
     """False if `closed` and `open` are only the extremes seen in a recording."""
-
-    @model_validator(mode="after")
-    def _has_travel(self) -> Gripper:
-        if self.open == self.closed:
-            raise ValueError("open and closed must differ")
-        return self
 
     def opening(self, position: float) -> float:
         """0 when closed, 1 when open."""

@@ -11,10 +11,15 @@ from roboretry_core.errors import unknown
 from roboretry_core.profile.values import Angle, Number, Positive, RosName
 
 
-class Aloha2Driver(Section):
-    kind: Literal["aloha2"]
+class VendorDriver(Section):
+    """A maker's own program, which listens under one name."""
+
+    kind: str
     namespace: RosName
-    """Of the follower arm, such as /follower_left."""
+    """Of the arm's command topics, such as /follower_left or /left/rm_driver."""
+
+
+class Aloha2Driver(VendorDriver):
     gripper_closed_rad: Angle
     """The motor angle that is commanded. The arm's `gripper` is the finger that is read."""
     gripper_open_rad: Angle
@@ -24,12 +29,6 @@ class Aloha2Driver(Section):
         if self.gripper_closed_rad == self.gripper_open_rad:
             raise ValueError("gripper_closed_rad and gripper_open_rad must differ")
         return self
-
-
-class RealManDriver(Section):
-    kind: Literal["realman"]
-    namespace: RosName
-    """Of the command topics, such as /left/rm_driver."""
 
 
 class GripperAction(Section):
@@ -48,32 +47,33 @@ class GripperAction(Section):
 class ControllerDriver(Section):
     """ros2_control's trajectory controller, or its forward controller for positions."""
 
-    kind: Literal["trajectory", "forward_position"]
+    kind: str
     controller: RosName
     gripper: GripperAction | None = None
 
 
-_KINDS: dict[str, type[Section]] = {
+KINDS: dict[str, type[Section]] = {
     "aloha2": Aloha2Driver,
-    "realman": RealManDriver,
+    "realman": VendorDriver,
     "trajectory": ControllerDriver,
     "forward_position": ControllerDriver,
 }
+"""Each driver's keys. Its code is the file of the same name in `robot_bridge/drivers`."""
 
 
 def _by_kind(values: Any) -> Any:
     """Unlike pydantic's own tagged union, this leaves a fault's key as the file spells it."""
-    if isinstance(values, tuple(_KINDS.values())):
+    if isinstance(values, tuple(KINDS.values())):
         return values
     if not isinstance(values, dict) or "kind" not in values:
-        raise ValueError(f"needs the key kind, one of: {', '.join(_KINDS)}")
+        raise ValueError(f"needs the key kind, one of: {', '.join(KINDS)}")
     if not isinstance(kind := values["kind"], str):
-        raise ValueError(f"kind must be one of: {', '.join(_KINDS)}")
-    if kind not in _KINDS:
-        raise ValueError(unknown("kind", kind, _KINDS))
-    return _KINDS[kind].model_validate(values)
+        raise ValueError(f"kind must be one of: {', '.join(KINDS)}")
+    if kind not in KINDS:
+        raise ValueError(unknown("kind", kind, KINDS))
+    return KINDS[kind].model_validate(values)
 
 
 DriverSettings = Annotated[
-    Aloha2Driver | RealManDriver | ControllerDriver, BeforeValidator(_by_kind)
+    Aloha2Driver | VendorDriver | ControllerDriver, BeforeValidator(_by_kind)
 ]

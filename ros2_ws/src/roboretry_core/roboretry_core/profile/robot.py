@@ -7,8 +7,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Final, Literal
 
+import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from roboretry_core.arrays import Floats
 from roboretry_core.config import DEFAULTS, Section, read_yaml, validate, write_yaml
 from roboretry_core.errors import unknown
 from roboretry_core.profile.arms import Arm
@@ -100,6 +102,14 @@ class Profile(Section):
             (topic, name): name if uses[name] == 1 else qualified(topic, name)
             for topic, name in sources
         }
+
+    def check_chunk(self, actions: Floats) -> None:
+        """Raise ValueError unless these are actions of this robot, and no more than a chunk's."""
+        most, width = self.horizon, self.action_width
+        if actions.shape[1:] != (width,) or not 1 <= len(actions) <= most:
+            raise ValueError(f"its shape is {actions.shape}, not 1 to {most} steps of {width}")
+        if not np.isfinite(actions).all():
+            raise ValueError("it holds NaN or infinity")
 
     def assumed_opening(self, arm: Arm) -> float | None:
         """Until its first action, of a gripper that is commanded but reports no position."""

@@ -6,7 +6,9 @@ import math
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from roboretry_core.config import Section
 
 _ROS_NAME = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 _MAX_ROS_NAME = 200
@@ -75,3 +77,16 @@ Speeds = Annotated[tuple[Speed, ...], BeforeValidator(_listed)]
 Turns = Annotated[tuple[Turn, ...], BeforeValidator(_listed)]
 """One for each joint, or one for all."""
 RosName = Annotated[str, AfterValidator(_ros_name)]
+
+
+class Travel(Section):
+    """A gripper's two ends on some scale of its own, where ours are 0 and 1."""
+
+    closed: float
+    open: float
+
+    @model_validator(mode="after")
+    def _has_travel(self) -> Travel:
+        if self.open == self.closed:
+            raise ValueError("open and closed must differ")
+        return self

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import importlib
 import math
 import os
 import signal
@@ -29,7 +28,7 @@ from std_msgs.msg import Empty
 from roboretry_core import topics
 from roboretry_core.config import Settings
 from roboretry_core.errors import RoboretryError
-from roboretry_core.messages.standard import Message
+from roboretry_core.messages.standard import Message, message_class
 from roboretry_core.profile import SIM_PROFILE, load_profile
 from roboretry_core.ros import dds
 from roboretry_core.ros.config import LAUNCHER, RosConfig, VerdictConfig
@@ -46,12 +45,6 @@ _PULSE_S = 0.03
 def kept(depth: int = HISTORY) -> Any:
     """Reliable QoS that also delivers what was sent before discovery finished."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def message_class(type_name: str) -> Any:
-    """The class for a name such as sensor_msgs/msg/Image."""
-    module, _, name = type_name.replace("/", ".").rpartition(".")
-    return getattr(importlib.import_module(module), name)
 
 
 def _default_environment() -> None:

@@ -10,8 +10,8 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from roboretry_core.messages.standard import Message
-from roboretry_core.ros.endpoint import Endpoint, message_class
+from roboretry_core.messages.standard import Message, message_class
+from roboretry_core.ros.endpoint import Endpoint
 from roboretry_core.topics import TF_STATIC
 
 SENSOR_TYPES = (

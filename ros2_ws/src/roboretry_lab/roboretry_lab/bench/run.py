@@ -22,7 +22,7 @@ from roboretry_lab.bench.learning import learning_checks, measure_learning
 from roboretry_lab.bench.live import live_checks, measure_live
 from roboretry_lab.bench.scaling import Loop, measure_scaling
 from roboretry_lab.bench.scoring import Tally
-from robot_bridge.drivers.wiring import vendor_packages
+from robot_bridge.drivers.wiring import message_packages
 
 MIN_SPEEDUP, MIN_MATCHED = 30, 0.8
 MAX_TIME_RATIO, MAX_MEMORY_RATIO = 11, 1.2
@@ -40,7 +40,7 @@ def run_bench(paths: Sequence[Path], settings: Settings, only: str | None = None
         result["learning"] = measure_learning(paths[0], settings)
     live = only == "live" or not (only or paths)
     if only == "holds":
-        require_ros(*vendor_packages(load_profile(PROFILE)))
+        require_ros(*message_packages(load_profile(PROFILE)))
         result["holds"] = measure_holds()
     elif live:
         try:

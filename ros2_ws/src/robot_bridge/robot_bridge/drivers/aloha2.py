@@ -9,31 +9,39 @@ from typing import Any
 from roboretry_core.arrays import Floats
 from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Aloha2Driver, Arm
-from robot_bridge.drivers.base import Memory, Point
+from robot_bridge.drivers.base import Driver, Point, Wire
 from robot_bridge.drivers.enquiry import Enquiry
 from robot_bridge.drivers.outlet import Outlet
-from robot_bridge.drivers.wiring import command_topics, wires
 
 _GROUP, _GRIPPER = "arm", "gripper"
 _ANGLE_MODES = ("position", "ext_position", "current_based_position")
 _WANTED = {_GROUP: ("group", "position"), _GRIPPER: ("single", "current_based_position")}
 
 
-class Aloha2:
+class Aloha2(Driver):
     """A command means whatever the motor's mode says, so the modes are checked first.
 
     ALOHA's launch file leaves the gripper in `linear_position`, which takes an angle for metres.
     """
 
     def __init__(self, node: Any, arm: Arm, settings: Aloha2Driver) -> None:
-        self.topics, wired = command_topics(arm), wires(arm)
-        self._names, self._settings, self._memory = list(arm.joints), settings, Memory()
+        super().__init__(node, arm, settings)
+        self._names, self._settings, wired = list(arm.joints), settings, self._wires
         self._joints = Outlet(node, wired["joints"])
         self._gripper = Outlet(node, wired["gripper"])
         self._enquiries = [
             Enquiry(node, wired["info"], partial(self._judge, name), cmd_type=kind, name=name)
             for name, (kind, _) in _WANTED.items()
         ]
+
+    @staticmethod
+    def wires(settings: Aloha2Driver) -> dict[str, Wire]:
+        under, package = settings.namespace, "interbotix_xs_msgs"
+        return {
+            "joints": Wire(f"{under}/commands/joint_group", f"{package}/msg/JointGroupCommand"),
+            "gripper": Wire(f"{under}/commands/joint_single", f"{package}/msg/JointSingleCommand"),
+            "info": Wire(f"{under}/get_robot_info", f"{package}/srv/RobotInfo"),
+        }
 
     def missing(self) -> list[str]:
         faults = dict.fromkeys(why for enquiry in self._enquiries for why in enquiry.missing())
@@ -63,3 +71,6 @@ class Aloha2:
         if name == _GROUP and list(answer.joint_names) != self._names:
             return f"joints must be in the order of {under}: {', '.join(answer.joint_names)}"
         return ""
+
+
+DRIVER = Aloha2

@@ -9,8 +9,8 @@ from typing import Any
 
 from roboretry_core.messages.standard import Message
 from roboretry_core.text import one_line
+from robot_bridge.drivers.base import Wire
 from robot_bridge.drivers.outlet import vendor_class
-from robot_bridge.drivers.wiring import Wire
 
 _EVERY_S = 1.0
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from roboretry_core.errors import RoboretryError
-from roboretry_core.ros.endpoint import message_class
-from robot_bridge.drivers.wiring import SOURCES, Wire
+from roboretry_core.messages.standard import message_class
+from robot_bridge.drivers.base import Wire
+
+
+def how_to_get(package: str) -> str:
+    debian = f"ros-$ROS_DISTRO-{package.replace('_', '-')}"
+    return f"install {debian}, or source the workspace that runs your robot"
 
 
 def vendor_class(type_name: str) -> Any:
     try:
         return message_class(type_name)
     except (ModuleNotFoundError, AttributeError) as error:
-        how = SOURCES.get(type_name.partition("/")[0], "source your ROS install")
+        how = how_to_get(type_name.partition("/")[0])
         raise RoboretryError(f"the ROS type {type_name} is not installed; {how}") from error
 
 

@@ -7,22 +7,40 @@ from typing import Any
 
 from roboretry_core.arrays import Floats
 from roboretry_core.errors import InputError
-from roboretry_core.profile import Arm, RealManDriver
-from robot_bridge.drivers.base import Memory, Point
+from roboretry_core.profile import Arm, VendorDriver
+from robot_bridge.drivers.base import Driver, Point, Wire
 from robot_bridge.drivers.outlet import Outlet
-from robot_bridge.drivers.wiring import command_topics, wires
 
 _CLOSED, _OPEN = 1, 1000
 
 
-class RealMan:
+class RealMan(Driver):
     """Nothing is sent as blocking, which would keep rm_driver from its next command."""
 
-    def __init__(self, node: Any, arm: Arm, _settings: RealManDriver) -> None:
+    def __init__(self, node: Any, arm: Arm, settings: VendorDriver) -> None:
         if len(arm.joints) not in (6, 7):  # rm_driver would read past the end of a shorter list.
             raise InputError(f"joints: a RealMan arm has 6 or 7, not {len(arm.joints)}")
-        self.topics, self._dof, self._memory = command_topics(arm), len(arm.joints), Memory()
-        self._outlets = {role: Outlet(node, wire) for role, wire in wires(arm).items()}
+        super().__init__(node, arm, settings)
+        self._dof = len(arm.joints)
+        self._outlets = {role: Outlet(node, wire) for role, wire in self._wires.items()}
+
+    @staticmethod
+    def wires(settings: VendorDriver) -> dict[str, Wire]:
+        under, package = settings.namespace, "rm_ros_interfaces"
+        return {
+            "joints": Wire(f"{under}/movej_canfd_cmd", f"{package}/msg/Jointpos"),
+            "gripper": Wire(f"{under}/set_gripper_position_cmd", f"{package}/msg/Gripperset"),
+            "stop": Wire(f"{under}/move_stop_cmd", "std_msgs/msg/Empty", "std_msgs/msg/Bool"),
+        }
+
+    @staticmethod
+    def doubt(measured: Floats) -> str:
+        if measured.any():
+            return ""
+        return (
+            "every joint at exactly 0, as rm_driver does with no UDP feed from the arm. Check "
+            "its udp_ip and udp_port, or jog the arm if it does stand there"
+        )
 
     def missing(self) -> list[str]:
         return [why for outlet in self._outlets.values() for why in outlet.missing()]
@@ -40,3 +58,6 @@ class RealMan:
         """Any message stops the arm. An older driver's Bool stays false, which is not to block."""
         self._memory.forget_grip()
         self._outlets["stop"].publish()
+
+
+DRIVER = RealMan

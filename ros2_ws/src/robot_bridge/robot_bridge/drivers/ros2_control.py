@@ -1,27 +1,19 @@
-"""An arm under ros2_control: a trajectory or a forward controller, and a gripper action."""
+"""What the controllers of ros2_control share: the manager's checks, and the gripper's action."""
 
 from __future__ import annotations
 
-import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from builtin_interfaces.msg import Duration
-from rclpy.action import ActionClient
-
 from roboretry_core.arrays import Floats
-from roboretry_core.messages.standard import NS, Message
+from roboretry_core.messages.standard import Message
 from roboretry_core.profile import Arm, ControllerDriver, Gripper, GripperAction
-from robot_bridge.drivers.base import Memory, Point
+from robot_bridge.drivers.base import FEEDBACK, FEEDBACK_TYPE, Driver, Memory, Point, Wire
 from robot_bridge.drivers.enquiry import Enquiry
 from robot_bridge.drivers.outlet import Outlet, vendor_class
-from robot_bridge.drivers.wiring import FEEDBACK, FEEDBACK_TYPE, Wire, command_topics, wires
 
 _STOPPING_S = 0.05
-_STREAMING_S = 0.25
-"""A trajectory that ended longer ago than this is not continued."""
 _EFFORT_GRIPPER = "effort_controllers/GripperActionController"
 
 
@@ -43,6 +35,8 @@ class _Hand:
 
     def missing(self) -> list[str]:
         """It takes the action that the controller serves."""
+        from rclpy.action import ActionClient
+
         servers = self._node.get_publishers_info_by_topic(self._wire.name + FEEDBACK)
         served = {it.topic_type.removesuffix(FEEDBACK_TYPE) for it in servers}
         wanted = next((it for it in self._wire.types if it in served), None)
@@ -75,10 +69,10 @@ class _Hand:
             )
 
 
-class _Controller(ABC):
+class Controller(Driver):
     def __init__(self, node: Any, arm: Arm, settings: ControllerDriver) -> None:
-        self.topics, wired = command_topics(arm), wires(arm)
-        self._names, self._memory = list(arm.joints), Memory()
+        super().__init__(node, arm, settings)
+        self._names, wired = list(arm.joints), self._wires
         self._joints = Outlet(node, wired["joints"])
         self._controllers = [it.controller for it in (settings, settings.gripper) if it]
         self._manager = Enquiry(node, wired["manager"], self._unfit)
@@ -86,6 +80,16 @@ class _Controller(ABC):
         self._hand = None
         if settings.gripper and arm.gripper:
             self._hand = _Hand(node, wired["gripper"], settings.gripper, arm.gripper, self._memory)
+
+    @staticmethod
+    def wires(settings: ControllerDriver) -> dict[str, Wire]:
+        listing = f"{settings.controller.rpartition('/')[0]}/controller_manager/list_controllers"
+        found = {"manager": Wire(listing, "controller_manager_msgs/srv/ListControllers")}
+        if hand := settings.gripper:
+            actions = [hand.action] if hand.action else ["ParallelGripperCommand", "GripperCommand"]
+            types = (f"control_msgs/action/{it}" for it in actions)
+            found["gripper"] = Wire(f"{hand.controller}/gripper_cmd", *types)
+        return found
 
     def missing(self) -> list[str]:
         faults = self._joints.missing() + (self._hand.missing() if self._hand else [])
@@ -128,63 +132,3 @@ class _Controller(ABC):
 
     @abstractmethod
     def _publish(self, points: Sequence[Point]) -> None: ...
-
-
-class Trajectory(_Controller):
-    """With no stamp it starts on arrival, on any clock; with no velocities it may end anywhere.
-
-    The controller starts each trajectory from the measured joints, so a stream of single points
-    would keep pulling its target back to a servo that lags. A first point at time zero, where the
-    last trajectory has got to, leaves the measured joints out of it.
-    """
-
-    _running: tuple[float, Sequence[Point]] | None = None
-    """When the last trajectory was sent, on the monotonic clock, and its points."""
-
-    def send(self, points: Sequence[Point]) -> None:
-        self._memory.sent(points[0])
-        now_s, start = time.monotonic(), []
-        if self._running:
-            elapsed_s, last = now_s - self._running[0], self._running[1]
-            if elapsed_s < last[-1].time_s + _STREAMING_S:
-                times, rows = zip(*last, strict=True)
-                reached = [np.interp(elapsed_s, times, joint) for joint in np.transpose(rows)]
-                start = [Point(0, np.array(reached))]
-        self._running = now_s, [*start, *points]
-        self._publish(self._running[1])
-
-    def hold(self, measured: Floats | None) -> None:
-        self._running = None
-        super().hold(measured)
-
-    def _publish(self, points: Sequence[Point]) -> None:
-        kind = vendor_class("trajectory_msgs/msg/JointTrajectoryPoint")
-        timed = []
-        for point in points:
-            sec, nanosec = divmod(round(point.time_s * NS), NS)
-            after = Duration(sec=sec, nanosec=nanosec)
-            timed.append(kind(positions=point.positions.tolist(), time_from_start=after))
-        self._joints.publish(joint_names=self._names, points=timed)
-
-
-class ForwardPosition(_Controller):
-    """Its values have neither names nor units, so the controller's parameters are checked."""
-
-    def __init__(self, node: Any, arm: Arm, settings: ControllerDriver) -> None:
-        super().__init__(node, arm, settings)
-        self._controller = settings.controller
-        names = ["interface_name", "joints"]
-        self._enquiry = Enquiry(node, wires(arm)["info"], self._judge, names=names)
-
-    def missing(self) -> list[str]:
-        return super().missing() + self._enquiry.missing()
-
-    def _judge(self, answer: Message) -> str:
-        if len(answer.values) != 2 or answer.values[0].string_value != "position":
-            return f"the interface_name of {self._controller} is not position"
-        if (joints := list(answer.values[1].string_array_value)) != self._names:
-            return f"joints must be in the order of {self._controller}: {', '.join(joints)}"
-        return ""
-
-    def _publish(self, points: Sequence[Point]) -> None:
-        self._joints.publish(data=points[0].positions.tolist())

@@ -65,6 +65,8 @@ def cast(profile: Profile, task_name: str = "") -> Cast:
 
 def _part(profile: Profile, name: str, place: str) -> Part:
     arm = profile.arms[name]
+    if arm.driver and arm.driver.kind not in _STAND_INS:
+        raise InputError(f"arms.{name}.driver: the rehearsal has no stand-in for {arm.driver.kind}")
     if profile.uses_embedded_detector and len(arm.joints) == JOINTS:
         return Part(place, _OURS, None)
     if arm.urdf is None:

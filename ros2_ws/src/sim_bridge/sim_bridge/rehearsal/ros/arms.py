@@ -12,9 +12,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_parameters, qos_profile_system_default
 from std_msgs.msg import Bool, Empty, Float64MultiArray
 
-from roboretry_core.messages.standard import Message
-from roboretry_core.profile import Aloha2Driver, Arm, ControllerDriver, RealManDriver
-from roboretry_core.ros.endpoint import message_class
+from roboretry_core.messages.standard import Message, message_class
+from roboretry_core.profile import Aloha2Driver, Arm, ControllerDriver, VendorDriver
 from sim_bridge.rehearsal.controllers import (
     ForwardController,
     GripperController,
@@ -55,7 +54,7 @@ class Stagehand:
         assert arm.driver is not None
         if isinstance(arm.driver, Aloha2Driver):
             return self._xs_sdk(arm, arm.driver, servo)
-        if isinstance(arm.driver, RealManDriver):
+        if isinstance(arm.driver, VendorDriver):
             return self._rm_driver(arm, arm.driver, servo)
         return self._controllers(arm, arm.driver, servo)
 
@@ -69,7 +68,7 @@ class Stagehand:
         self.node.create_service(info, f"{under}/get_robot_info", sdk.robot_info)
         return StandIn([(arm.joint_topic, sdk.state)])
 
-    def _rm_driver(self, arm: Arm, settings: RealManDriver, servo: Servo) -> StandIn:
+    def _rm_driver(self, arm: Arm, settings: VendorDriver, servo: Servo) -> StandIn:
         driver, under, qos = RmDriver(servo), settings.namespace, qos_profile_parameters
         joints = message_class("rm_ros_interfaces/msg/Jointpos")
         gripper = message_class("rm_ros_interfaces/msg/Gripperset")

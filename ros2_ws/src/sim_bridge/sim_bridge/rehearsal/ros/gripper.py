@@ -7,9 +7,8 @@ from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 
-from roboretry_core.messages.standard import Message
+from roboretry_core.messages.standard import Message, message_class
 from roboretry_core.profile import GripperAction
-from roboretry_core.ros.endpoint import message_class
 from sim_bridge.rehearsal.controllers import GripperController
 from sim_bridge.rehearsal.rejections import Rejections
 
