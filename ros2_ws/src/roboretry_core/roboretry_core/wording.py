@@ -31,19 +31,27 @@ def spell_offset(offset_m: Sequence[float], names: Sequence[tuple[str, str]] = M
         for metres, pair in zip(offset_m, names, strict=True)
         if abs(metres) >= SMALLEST_M
     ]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return in_a_row(parts)
+
+
+def in_a_row(parts: Sequence[str], last: str = " and ") -> str:
+    """With commas between them, but for the last two."""
+    return last.join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def moves(correction: Correction, smallest_degrees: int = SMALLEST_DEGREES) -> list[str]:
+    """A clause for its shift and one for its turn, where it has them."""
+    shift = spell_offset(correction.translation_m or (0, 0, 0))
+    degrees = round(math.degrees((correction.rotation_rad or (0, 0, 0))[2]))
+    turn = f"turn the wrist {abs(degrees)} degrees {'anti' * (degrees > 0)}clockwise"
+    return [f"aim {shift} from there"] * bool(shift) + [turn] * (abs(degrees) >= smallest_degrees)
 
 
 def advise(correction: Correction) -> str:
     """A correction that names its subgoal, as one sentence. A lone arm, "arm", goes unnamed."""
     subgoal, target = correction.subgoal, correction.target or "object"
     act = _ACTS.get(subgoal or "", f"{subgoal or 'go to'} the {{}}").replace("{}", target)
-    move = spell_offset(correction.translation_m or (0, 0, 0))
-    degrees = round(math.degrees((correction.rotation_rad or (0, 0, 0))[2]))
-    turn = (
-        f"turn the wrist {abs(degrees)} degrees {'clockwise' if degrees < 0 else 'anticlockwise'}"
-    )
-    parts = [f"aim {move} from there"] * bool(move) + [turn] * (abs(degrees) >= SMALLEST_DEGREES)
+    parts = moves(correction)
     sentence = ", ".join([*parts, f"and {act}" if parts else act])
     if correction.arm not in (None, "arm"):
         sentence = f"with the {correction.arm} arm, {sentence}"

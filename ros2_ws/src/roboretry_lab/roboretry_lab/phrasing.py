@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from roboretry_core.failure import Correction
-from roboretry_core.wording import MISSES, SMALLEST_DEGREES, SMALLEST_M
+from roboretry_core.wording import MISSES, SMALLEST_DEGREES, SMALLEST_M, in_a_row
 
 _WAYS = (
     (("forward", "forwards", "ahead", "away from the base"), ("back", "backward", "backwards")),
@@ -89,9 +89,7 @@ def phrase(
             if it
         ]
         rng.shuffle(parts)
-        listed = rng.choice([" and ", " and ", ", ", ", then "]).join(
-            filter(None, [", ".join(parts[:-1]), parts[-1]])
-        )
+        listed = in_a_row(parts, rng.choice([" and ", " and ", ", ", ", then "]))
         clauses.append(rng.choice(phrasings.misses if missed else phrasings.moves).format(listed))
     if said.rotation_rad:
         degrees = round(math.degrees(said.rotation_rad[2]))

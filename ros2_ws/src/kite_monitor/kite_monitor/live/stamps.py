@@ -12,7 +12,7 @@ from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import stamp_of
 from roboretry_core.messages.roles import Role
 from roboretry_core.messages.standard import NS, Message, nanoseconds
-from roboretry_core.messages.streams import OTHER_CLOCK
+from roboretry_core.messages.streams import OTHER_CLOCK, RESTAMPED
 
 _SLACK = NS // 2
 """Publishers that share a topic interleave, so a stamp this much behind the newest is in order."""
@@ -90,6 +90,4 @@ class Restamper:
 
     def _replace(self, topic: str, time: Message, stamp: int) -> None:
         time.sec, time.nanosec = divmod(stamp, NS)
-        self._notes.say(
-            f"{topic}: stamps are zero, out of order or on another clock; receive time is used"
-        )
+        self._notes.say(f"{topic}: {RESTAMPED}")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from enum import Enum
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
 from roboretry_core.config import Section
 from roboretry_core.errors import InputError
+from roboretry_core.servers import check_url
 
 KEY_VARIABLE = "ROBORETRY_VLM_API_KEY"
+_URL_FORM = (
+    "http://HOST:PORT/v1 or https://HOST/v1; the name of a model on that server goes in --vlm-model"
+)
 
 
 class Topic(str, Enum):
@@ -58,8 +61,9 @@ class VlmConfig(Section):
         source = values.get("source") if isinstance(values, dict) else None
         if source is not None and not isinstance(source, str):
             raise InputError("vlm.source must be one URL, hub name or folder")
-        if source and ":" in source:
-            _check_url(source)
+        # A folder may have a colon in its name too.
+        if source and ":" in source and not source.startswith(("/", ".", "~")):
+            check_url(source, "the VLM's", ("http", "https"), _URL_FORM, KEY_VARIABLE)
         return values
 
     @model_validator(mode="after")
@@ -72,23 +76,3 @@ class VlmConfig(Section):
                 "choose an adapter that a server holds with --vlm-model"
             )
         return self
-
-
-def _check_url(url: str) -> None:
-    if url.startswith(("/", ".", "~")):
-        return  # A folder with a colon in its name.
-    if any(mark in url for mark in "@?#"):
-        raise InputError(
-            "the VLM's URL must hold no user name, password or query, because settings are "
-            f"recorded; put the key in {KEY_VARIABLE}"
-        )
-    try:
-        parts = urlsplit(url)
-        whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        whole = False
-    if not whole or " " in url or not url.isprintable():
-        raise InputError(
-            "the VLM's URL must read http://HOST:PORT/v1 or https://HOST/v1; "
-            "the name of a model on that server goes in --vlm-model"
-        )

@@ -118,8 +118,7 @@ class _Interview:
         if topic is Topic.FAILURE_DETECTION:
             return self.ask(topic.value, prompts.DETECTION, replies.choice(list(_VERDICTS)))
         if topic is Topic.FAILURE_IDENTIFICATION:
-            kinds = replies.choice([category.value for category in Category])
-            return self.ask(topic.value, prompts.IDENTIFICATION, kinds)
+            return self.ask(topic.value, prompts.IDENTIFICATION, replies.CATEGORY)
         # A model that has been told the task would only read it back.
         blind = topic is Topic.TASK_IDENTIFICATION
         view = (

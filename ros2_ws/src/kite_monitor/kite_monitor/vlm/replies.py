@@ -14,6 +14,7 @@ import json_repair
 
 from kite_monitor.vlm.backend import Reply, Schema, answer_in
 from kite_monitor.vlm.explanation import Advice, Candidate, Narrative
+from roboretry_core.failure import Category
 from roboretry_core.text import one_line
 
 T = TypeVar("T")
@@ -106,6 +107,9 @@ def choice(options: Sequence[str]) -> Form[str]:
         return name
 
     return Form(object_of(answer={"type": "string", "enum": list(options)}), read)
+
+
+CATEGORY = choice([it.value for it in Category])
 
 
 def _read_steps(reply: Reply) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +30,7 @@ from kite_monitor.vlm.backend import (
 from kite_monitor.vlm.config import KEY_VARIABLE, VlmConfig
 from roboretry_core.arrays import Image
 from roboretry_core.errors import InputError, unknown
+from roboretry_core.servers import api_key
 from roboretry_core.text import BRIEF, one_line
 
 MAX_RESPONSE_BYTES = 4 << 20
@@ -75,7 +75,7 @@ class Server:
         self._url = str(config.source)
         self._timeout_s = config.timeout_s
         self._deadline = 0.0
-        self._key = _key()
+        self._key = api_key(KEY_VARIABLE)
         self._sampling: dict[str, Any] = {"temperature": 0, "max_tokens": config.max_tokens}
         self._thinks = False
         self._client = openai.OpenAI(
@@ -247,13 +247,6 @@ class Server:
 
     def _quote(self, said: object) -> str:
         return one_line(self._redact(str(said)), BRIEF)
-
-
-def _key() -> str:
-    key = os.environ.get(KEY_VARIABLE, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{KEY_VARIABLE} holds a character that no key has; paste it again")
-    return key
 
 
 def _data_url(rgb: Image) -> str:

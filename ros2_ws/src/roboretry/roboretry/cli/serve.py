@@ -57,15 +57,16 @@ def serve(
     """
     from roboretry.output import stderr
     from roboretry_core.config import Settings
+    from roboretry_core.servers import api_key
     from roboretry_policy.config import PolicyConfig
     from roboretry_policy.loading import load_embedded
-    from roboretry_policy.remote.config import KEY_VARIABLE, api_key
+    from roboretry_policy.remote.config import KEY_VARIABLE
     from roboretry_policy.remote.hosting import hosted
     from roboretry_policy.remote.server import serving
 
     if not host.strip():
         raise InputError("--host is empty; 127.0.0.1 is this machine alone, and 0.0.0.0 is all")
-    key, settings = api_key(), Settings.load(config, assignments or ())
+    key, settings = api_key(KEY_VARIABLE), Settings.load(config, assignments or ())
     if not key and not _is_loopback(host):
         raise InputError(
             f"--host lets other machines in, so it needs a key; set {KEY_VARIABLE} at both ends"

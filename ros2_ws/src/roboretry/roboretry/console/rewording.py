@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Collection
 
 from roboretry.console.amounts import AMOUNT
 from roboretry_core.errors import InputError, unknown
 from roboretry_core.failure import Correction
-from roboretry_core.wording import spell_offset
+from roboretry_core.wording import in_a_row, moves
 
 _AMOUNT, _BLANK = re.compile(AMOUNT.pattern, AMOUNT.flags | re.IGNORECASE), "\0"
 _WITH_ARM = re.compile(r"\bwith the \w+ arm\b,? ?", re.IGNORECASE)
@@ -24,11 +23,7 @@ def with_move(advice: str, move: Correction, arms: Collection[str]) -> str:
     offset_m, turn_rad = move.translation_m or (0, 0, 0), (move.rotation_rad or (0, 0, 0))[2]
     if not all(abs(it) < 100 for it in (*offset_m, turn_rad)):
         raise InputError("a move is metres and radians")
-    shift, degrees = spell_offset(offset_m), round(math.degrees(turn_rad))
-    parts = [f"aim {shift} from there"] * bool(shift)
-    if degrees:
-        parts.append(f"turn the wrist {abs(degrees)} degrees {'anti' * (degrees > 0)}clockwise")
-    others = []
+    parts, others = moves(move, smallest_degrees=1), []
     for sentence in filter(None, _SENTENCES.split(_AMOUNT.sub(_BLANK, advice))):
         if _BLANK in sentence or _WITH_ARM.search(sentence):
             clauses = _CLAUSES.split(_WITH_ARM.sub("", sentence).rstrip(".!? "))
@@ -36,7 +31,7 @@ def with_move(advice: str, move: Correction, arms: Collection[str]) -> str:
             parts += [it[0].lower() + it[1:] for it in kept]
         elif sentence.lower() != f"{_NOTHING}.":
             others.append(sentence)
-    first = ", and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    first = in_a_row(parts, ", and ")
     if len(arms) > 1:
         first = f"with the {move.arm} arm, {first or _NOTHING}"
     elif not first and others:

@@ -17,7 +17,7 @@ from roboretry_core.messages.notes import Notes
 from roboretry_core.messages.ours import read_executed_action
 from roboretry_core.messages.roles import Role, roles
 from roboretry_core.messages.standard import NS, BadMessage, Message, nanoseconds
-from roboretry_core.messages.streams import Samples, Stream, restarts, settle, trusted
+from roboretry_core.messages.streams import RESTAMPED, Samples, Stream, restarts, settle, trusted
 from roboretry_core.messages.timeline import Timeline, Track
 from roboretry_core.messages.transforms import Link, keep_newest
 from roboretry_core.profile import Profile
@@ -253,8 +253,7 @@ class MessageBuffer:
             for column, name in enumerate(names if own.any() else ()):
                 joints[topic, name] = Track(track.times, track.values[:, column])
         if restamped:
-            fault = "stamps are zero, out of order or on another clock; receive time is used"
-            self.notes.say(f"{', '.join(sorted(restamped))}: {fault}", key="stamps")
+            self.notes.say(f"{', '.join(sorted(restamped))}: {RESTAMPED}", key="stamps")
         timeline = Timeline(
             self.profile,
             pictures,

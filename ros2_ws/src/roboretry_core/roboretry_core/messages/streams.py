@@ -13,6 +13,7 @@ from roboretry_core.messages.standard import NS
 
 OTHER_CLOCK = 60 * NS
 """Streams received together whose stamps are further apart than this are on different clocks."""
+RESTAMPED = "stamps are zero, out of order or on another clock; receive time is used"
 
 
 class Samples(NamedTuple):

@@ -71,7 +71,6 @@ def ask_vlm(
 
 def ask_category(config: VlmConfig, episode: Episode) -> Category | None:
     """RoboRetry's question has none, and a bank's audit must get the model's own."""
-    view, kinds = view_of(episode, config, None, None), [it.value for it in Category]
-    topic, form = Topic.FAILURE_IDENTIFICATION.value, replies.choice(kinds)
-    named = load_vlm(config).ask(topic, view, prompts.IDENTIFICATION, form, Log())
+    view, topic = view_of(episode, config, None, None), Topic.FAILURE_IDENTIFICATION.value
+    named = load_vlm(config).ask(topic, view, prompts.IDENTIFICATION, replies.CATEGORY, Log())
     return Category(named) if named else None

@@ -1,19 +1,24 @@
-"""The `remote` section, whose file in `config/` explains each key, and the API key."""
+"""The `remote` section, whose file in `config/` explains each key."""
 
 from __future__ import annotations
 
-import os
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from roboretry_core.config import Section
-from roboretry_core.errors import InputError, unknown
+from roboretry_core.errors import unknown
+from roboretry_core.profile.values import Travel
+from roboretry_core.servers import check_url
 from roboretry_policy.remote.messages import OURS
 
 AUTO = "auto"
 KEY_VARIABLE = "ROBORETRY_POLICY_API_KEY"
+"""The client's and the server's."""
+_URL_FORM = (
+    "ws://HOST:PORT or wss://HOST:PORT; "
+    "a file of the embedded policy's weights goes in policy.weights"
+)
 
 Part = Literal["joints", "position", "euler", "axis_angle", "gripper", "fingers", "zero"]
 _Deadline = Annotated[float, Field(gt=0, le=86_400)]
@@ -28,19 +33,6 @@ class View(Section):
 class Reading(Section):
     key: str
     parts: tuple[Part, ...] = Field(min_length=1)
-
-
-class Travel(Section):
-    """A gripper's values on the wire, where ours are 0 and 1."""
-
-    closed: float
-    open: float
-
-    @model_validator(mode="after")
-    def _has_travel(self) -> Travel:
-        if self.open == self.closed:
-            raise ValueError("open and closed must differ")
-        return self
 
 
 class MappingConfig(Section):
@@ -99,7 +91,7 @@ class RemoteConfig(Section):
     def _check_url(cls, values: Any) -> Any:
         """Before pydantic's own checks, whose messages would repeat a password."""
         if isinstance(values, dict) and values.get("url") is not None:
-            _check_url(str(values["url"]))
+            check_url(str(values["url"]), "the policy's", ("ws", "wss"), _URL_FORM, KEY_VARIABLE)
         return values
 
     @model_validator(mode="after")
@@ -116,30 +108,3 @@ class RemoteConfig(Section):
     @property
     def longest_start_s(self) -> float:
         return (self.retries + 1) * self.connect_s + self.warm_up_s
-
-
-def api_key() -> str:
-    """The client's and the server's. It is never a setting, because settings are recorded."""
-    key = os.environ.get(KEY_VARIABLE, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{KEY_VARIABLE} holds a character that no key has; paste it again")
-    return key
-
-
-def _check_url(url: str) -> None:
-    if any(mark in url for mark in "@?#"):
-        raise InputError(
-            "the policy's URL must hold no user name, password or query, because settings are "
-            f"recorded; put the key in {KEY_VARIABLE}"
-        )
-    try:
-        parts = urlsplit(url)
-        whole = parts.scheme in ("ws", "wss") and parts.port != 0
-        whole = whole and bool((parts.hostname or "").encode("idna"))
-    except ValueError:
-        whole = False
-    if not whole or " " in url or not url.isprintable():
-        raise InputError(
-            "the policy's URL must read ws://HOST:PORT or wss://HOST:PORT; "
-            "a file of the embedded policy's weights goes in policy.weights"
-        )

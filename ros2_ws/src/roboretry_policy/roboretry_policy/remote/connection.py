@@ -20,9 +20,10 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
 from roboretry_core.errors import InputError, RoboretryError
+from roboretry_core.servers import api_key
 from roboretry_core.text import BRIEF, one_line
 from roboretry_policy.remote import wire
-from roboretry_policy.remote.config import KEY_VARIABLE, api_key
+from roboretry_policy.remote.config import KEY_VARIABLE
 from roboretry_policy.remote.messages import Description, read_description
 from roboretry_policy.remote.wire import BadMessage, Tree
 
@@ -54,7 +55,7 @@ class Connection:
     _connection: ClientConnection
 
     def __init__(self, url: str, connect_s: float) -> None:
-        self.url, self._key, self._held = url, api_key(), ExitStack()
+        self.url, self._key, self._held = url, api_key(KEY_VARIABLE), ExitStack()
         deadline = time.monotonic() + connect_s
         while True:
             try:
