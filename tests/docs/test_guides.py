@@ -33,9 +33,7 @@ NOT_RUN = {
     r"--backend rlbench|runs/(rlbench|table2)": "It needs RLBench and CoppeliaSim.",
     r"^roboretry (pi0|serve --checkpoint) ": "It needs openpi, its weights and GPUs.",
     r"^roboretry robofac ": "It needs RoboFAC's data and a model.",
-    r"^roboretry (collect|train) ": "The recipe takes hours. tests/training runs a tiny one.",
-    r"^roboretry .*runs/training": "It needs the weights that the recipe makes.",
-    r"^roboretry eval (?!--env)": "It simulates hundreds of scenes. tests/evaluation runs a few.",
+    r"^roboretry (collect|train) |runs/training": "tests/training/test_guide.py runs it.",
 }
 """Why a command is left out. test_manual.py still parses each one of ours."""
 
@@ -126,7 +124,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def test_every_command_is_run_or_has_its_reason():
     """Each command that is left over belongs to a page that a test below follows."""
     left = {name: to_run(page) for name, page in PAGES.items()}
-    assert left.pop("training") + left.pop("papers") == [], "run these, or list them in NOT_RUN"
+    assert left.pop("training") == [], "run these, or list them in NOT_RUN"
     live = {name: {it[1] for it in run if matches([LIVE], it)} for name, run in left.items()}
     assert {name: verbs for name, verbs in live.items() if verbs} == {
         "README": {"robot"},
@@ -219,6 +217,15 @@ def test_add_retry_to_your_environment(capsys):
     assert capsys.readouterr().out == shown(page)
     assert "run: attempt 2: success" in printed
     assert all(condition in printed for condition in ("blind", "monitor", "assist"))
+
+
+@pytest.mark.slow
+def test_reproduce_the_papers_tables_on_a_cpu(monkeypatch):
+    one_scene = ["--seeds=7:8", "--tasks=push_button", "--workers=1", "--no-alarms"]
+    monkeypatch.setitem(SMALLER, "eval", one_scene)
+    printed = follow(PAGES["papers"])
+    assert all(it in printed for it in ("blind", "oracle-words", "success-knn", "no-text"))
+    assert "Not measured: vlm" in Path("runs/paper/eval.md").read_text()
 
 
 def draft(words, folder, domain):

@@ -1,6 +1,3 @@
-import shutil
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -8,64 +5,20 @@ import pytest
 from roboretry.bank import Bank, Source
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.interfaces import NoiseKey, Observation
-from roboretry_lab.training import fit, recipe, shards
+from roboretry_lab.training import fit, shards
 from roboretry_lab.training.banked import read_bank
 from roboretry_lab.training.batches import NeighbourBatches, SlotBatches
 from roboretry_lab.training.collect import collect
 from roboretry_lab.training.examples import scene_id
 from roboretry_lab.training.train import train
-from roboretry_policy.config import SHIPPED, PolicyConfig
-from roboretry_policy.embedded import EmbeddedPolicy
 from roboretry_policy.encoding import VIEW_SHAPE
 from roboretry_policy.fast import FastTokenizer
 from roboretry_policy.neighbours import Neighbours
-from roboretry_policy.weights import PolicyWeights
 from roboretry_vision.detector import EmbeddedDetector
 from sim_bridge.config import SimConfig
-from support.scripted import PROFILE, SEED, scripted_attempt, shifted, world
+from support.scripted import SEED, scripted_attempt, shifted
 
 TOKENIZER = FastTokenizer(10, (1,) * 7)
-
-
-@pytest.mark.slow
-def test_one_command_builds_a_policy_from_nothing_and_resumes(tmp_path, monkeypatch):
-    stages = ("frames", 2), ("detector", 2), ("text", 2), ("demos", 2), ("policy", 2)
-    monkeypatch.setattr(recipe, "STAGES", (*stages, ("failures", 2), ("policy", 3)))
-    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 2)
-    file = recipe.rebuild(tmp_path, Settings.load(), workers=1)
-    start, end = (PolicyWeights.load(tmp_path / f"{n}.safetensors") for n in ("start", "policy"))
-    assert (start.steps, start.reads_slots, end.steps, end.reads_slots) == (2, False, 3, True)
-    with Bank(tmp_path / "bank.sqlite") as bank:
-        assert bank.tasks() == ["push_button", "push_buttons"]
-
-    written = {each: each.stat().st_mtime_ns for each in tmp_path.rglob("*.safetensors")}
-    recipe.rebuild(tmp_path, Settings.load(), workers=1)
-    assert written == {each: each.stat().st_mtime_ns for each in written}
-
-    with pytest.raises(InputError, match="collected with another sim"):
-        collect("frames", tmp_path, 4, Settings.load(None, ["sim.light.brightness=[0.3, 0.6]"]), 1)
-
-    (tmp_path / "bank.sqlite").rename(tmp_path / "elsewhere")
-    with pytest.raises(InputError, match="--bank"):
-        train("policy", tmp_path, 1, Settings.load())
-
-    instruction = world().reset("push_button", SEED).instruction
-    policy = EmbeddedPolicy(PolicyConfig(weights=file, temperature=1))
-    chunk = policy.infer(Observation.of(world().sense(), instruction), (), NoiseKey(0, 0, 0))
-    assert chunk.shape == (PROFILE.horizon, 7)
-
-
-@pytest.mark.slow
-def test_training_two_arms_leaves_one_arms_transformer_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 1)
-    shutil.copy(SHIPPED, tmp_path / "policy.safetensors")
-    too_hot_to_succeed = Settings.load(None, ["policy.temperature=3"])
-    collect("handovers", tmp_path, 1, too_hot_to_succeed, workers=1)
-    before = PolicyWeights.load(SHIPPED)
-    after = PolicyWeights.load(train("two-arms", tmp_path, 2, Settings.load()))
-    assert jax.tree.all(jax.tree.map(np.array_equal, before.transformer, after.transformer))
-    assert not jax.tree.all(jax.tree.map(np.array_equal, before.two_arms, after.two_arms))
 
 
 def test_a_missing_stage_is_named(tmp_path):
@@ -149,6 +102,24 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert drawn.count("broken") == 41
     assert np.array_equal(resumed, whole)
     assert np.square(whole - np.eye(3)).sum() < 0.15  # From 3 at the start.
+
+
+def test_a_folder_takes_no_scenes_from_another_simulator(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SCENES_PER_SHARD", 1)
+    collect("frames", tmp_path, 1, Settings.load(), 1)
+    with pytest.raises(InputError, match="collected with another sim"):
+        collect("frames", tmp_path, 2, Settings.load(None, ["sim.light.brightness=[0.3, 0.6]"]), 1)
+
+
+@pytest.mark.parametrize(("reads_words", "share"), [(True, 0.52), (False, 0.11)])
+def test_corrections_are_withheld_often_only_from_weights_that_read_words(reads_words, share):
+    slots = marked([1], slot_residual=4, slot_actions=(10, 7))
+    slots |= {"attempt": np.zeros(1), "share": np.ones(1)}
+    slots |= marked([1], wordings=(2, 3), said=(2, 3)) if reads_words else {}
+    batches = SlotBatches(examples([1]), slots, TOKENIZER)
+    drawn = [batches.draw(64, np.random.default_rng(step)) for step in range(30)]
+    given = np.concatenate([it["slot_residual"][:, 0, 0] for it in drawn if "slot_used" in it])
+    assert 1 - given.mean() == pytest.approx(share, abs=0.04)
 
 
 def test_someone_elses_weights_of_the_same_name_are_not_replaced(tmp_path):

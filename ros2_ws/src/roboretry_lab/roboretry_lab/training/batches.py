@@ -71,6 +71,8 @@ class SlotBatches(Batches):
         self._slots = lay_out_slots(rows, tokenizer, count)
         self._attempts = slots["attempt"]
         self._wordings, self._said = slots.get("wordings"), slots.get("said")
+        # Weights of versions 1 and 2 have no text encoder, so words cannot stand in for these.
+        self._blanked = _BLANKED | ({_CORRECTION: 0.07} if self._wordings is None else {})
         of_scene, shown = _by_scene(slots["scene"]), _by_scene(examples["scene"])
         self._scenes = [scene for scene in of_scene if scene in shown]
         self._shown = {scene: shown[scene] for scene in self._scenes}
@@ -98,7 +100,7 @@ class SlotBatches(Batches):
         if self._wordings is not None and self._said is not None:
             which = chosen, rng.integers(self._wordings.shape[1], size=chosen.shape)
             batch |= {"slot_read_advice": self._wordings[which], "slot_said": self._said[which]}
-        for names, rate in _BLANKED.items():
+        for names, rate in self._blanked.items():
             blanked = rng.random(size) < rate
             for name in batch.keys() & set(names):
                 batch[name][blanked] = -1 if name == "slot_tokens" else 0
