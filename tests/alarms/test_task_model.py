@@ -50,6 +50,20 @@ def test_a_success_is_called_one_at_any_pace(result, pace):
     assert pace > 1 or found.alarm is None
 
 
+def test_successes_that_end_in_mid_motion_are_seen_to_be_done():
+    def lifted(seed, fault=None):
+        """It is cut off as the tool starts to rise, as an environment does that ends on success."""
+        whole = carrying(seed, fault)
+        tool = whole.arms["arm"].tool
+        tool.values[-3:, 2] += [0.03, 0.06, 0.09]
+        return whole
+
+    taught = [observe(config(), lifted(it), FULL, f"episode {it}") for it in range(19)]
+    model = learned(taught).calibration.tasks[0].model
+    assert follow(model, lifted(100), FULL).outcome is Outcome.SUCCESS
+    assert follow(model, lifted(100, "stops"), FULL).outcome is Outcome.FAILURE
+
+
 @pytest.mark.parametrize(
     ("fault", "time_s", "category", "words"),
     [

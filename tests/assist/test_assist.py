@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from assist.table import RATE_HZ, TASK, Lazy, Policy, Table, act, fixed, tagged, wrist
+from assist.table import HELD, RATE_HZ, TASK, Lazy, Policy, Table, act, fixed, tagged, wrist
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.config import MonitorConfig
-from kite_monitor.locating import sources
+from kite_monitor.locating import paths, sources
+from kite_monitor.monitor import Monitor
 from roboretry.cli import app
-from roboretry.gym import attempts, calibrate
+from roboretry.gym import Setup, attempts, calibrate
+from roboretry.gym.world import GymWorld
+from roboretry.overview.words import stopped_by_alarm
 from roboretry_core.config import Settings
 from roboretry_core.detection import Detection
 from roboretry_core.errors import InputError
@@ -125,6 +128,42 @@ def test_the_run_folder_says_who_chose_each_action(learned, tmp_path):
     assert np.count_nonzero(np.diff(chosen)) == 2
     with pytest.raises(InputError, match="already exists"):
         run(learned(fixed), Policy(), out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("aside_m", "drops", "doubt"),
+    [(0, False, None), (0.03, False, "cm too far forward"), (0, True, "lost what it held")],
+)
+def test_an_end_that_looks_right_is_in_doubt_if_the_load_went_astray(
+    learned, aside_m, drops, doubt
+):
+    world = GymWorld(Setup(Table(0.7), Policy(mark=(aside_m, 0)), fixed, TASK, RATE_HZ), 1)
+    (cell := world.cell(1)).attempt(0, ())
+    if drops:
+        for openings in cell.episode.arms["arm"].gripper, cell.episode.joints["arm_gripper"]:
+            held = np.flatnonzero(openings.values == HELD)
+            openings.values[held[-8:]] = 0
+    settings = Settings.load(None, [f"alarms.calibration={learned(fixed)['calibration']}"])
+    found = Monitor(settings, world.profile).measure(cell.episode)
+    assert found.course.outcome.value == "success"
+    assert found.outcome.value == ("unknown" if doubt else "success")
+    assert doubt is None or doubt in found.hints[0]
+
+
+def test_the_run_folder_says_that_an_alarm_stopped_an_attempt(learned, tmp_path):
+    first, *_ = run(learned(tagged), Policy(rod=ASKEW), tagged, out=tmp_path)
+    with open_recording(find_recordings(tmp_path)[0], Settings.load()) as recording:
+        reason = next(recording.attempts()).reason
+    assert stopped_by_alarm(reason) == (pytest.approx(first.alarm.time_s), first.alarm.signal)
+
+
+def test_fingers_that_go_on_closing_as_the_arm_moves_off_make_one_grasp():
+    knots, samples = [0, 20, 24, 34, 60], np.arange(61)
+    corners = [[0, 0, 0.2], [0, 0, 0], [0, 0, 0], [0.04, 0, 0], [0.04, 0.2, 0]]
+    positions = np.column_stack([np.interp(samples, knots, it) for it in np.transpose(corners)])
+    openings = np.interp(samples, knots, [1, 1, 0.6, 0.25, 0.25])
+    path = paths.Path(positions, np.tile([1.0, 0, 0, 0], (61, 1)), openings)
+    assert [it.kind for it in paths.find_sites(path)] == ["grasp", "end"]
 
 
 def test_pictures_that_are_drawn_on_demand_are_asked_for_twice_a_second(learned):

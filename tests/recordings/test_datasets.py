@@ -19,7 +19,7 @@ from roboretry.console.record_frames import open_frames
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
 from roboretry_core.failure import Outcome
-from roboretry_core.profile import Arm, Gripper, Profile
+from roboretry_core.profile import Arm, Gripper, Profile, load_profile
 from roboretry_core.recordings import Selection
 from roboretry_core.recordings.listing import list_recordings
 from support import datasets
@@ -186,6 +186,23 @@ def test_with_its_robots_profile_a_dataset_is_that_robot(joints, tmp_path):
     other = live.model_copy(update={"arms": {"right": Arm(joints=("a", "b"))}})
     with opened(tmp_path, profile=other) as (recording, _):
         assert "will not fit" in recording.warnings[0]
+
+
+def test_the_aloha_profile_fits_a_dataset_in_which_one_arm_rests(tmp_path):
+    for file in datasets.write_aloha(tmp_path).glob("*.hdf5"):
+        with h5py.File(file, "r+") as root:
+            for key in ("observations/qpos", "action"):
+                root[key][:, 6] = 1
+                root[key][:, 13] = np.linspace(1, 0.4, len(root[key]))
+    with opened(tmp_path, profile=load_profile("aloha2")) as (recording, found):
+        assert recording.warnings == ()
+        assert [it.gripper.values[-1] for it in found[0].episode.arms.values()] == pytest.approx(
+            [1, 0.4]
+        )
+
+
+def test_a_list_that_analyze_wrote_chooses_episodes():
+    assert episode_numbers("[0, 2, 5]\n") == {0, 2, 5}
 
 
 def test_a_profile_gives_the_grippers_range(tmp_path):

@@ -10,7 +10,7 @@ from enum import Enum
 from kite_monitor.alarms import AlarmsConfig
 from kite_monitor.config import MonitorConfig
 from kite_monitor.evidence import Evidence, EvidenceBuilder
-from kite_monitor.examiner import examine
+from kite_monitor.examiner import as_calibrated, examine
 from kite_monitor.findings import Findings
 from kite_monitor.vlm import Explanation, VlmConfig, explain, open_vlm
 from roboretry_core.config import Settings
@@ -103,6 +103,10 @@ class Monitor:
     def measure(self, episode: Episode, verdict: Outcome | None = None) -> Findings:
         """The measured part of `analyze` alone, which is quick and asks no model."""
         return examine(self._alarms, self._profile, episode, verdict, self._config)
+
+    def as_calibrated(self, episode: Episode) -> tuple[Episode, Profile | None]:
+        """The attempt and the robot, with each gripper on the scale that `analyze` reads it on."""
+        return as_calibrated(self._alarms, self._profile, episode)
 
     def analyze(
         self,

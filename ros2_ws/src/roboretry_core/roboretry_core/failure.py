@@ -18,6 +18,11 @@ CANCELLED = "cancelled"
 """The reason of an attempt whose goal was cancelled."""
 
 
+def stopped_by(signal: str, time_s: float) -> str:
+    """The reason that a run records for an attempt that an alarm ended."""
+    return f"stopped at {time_s:.1f} s by the alarm {signal}"
+
+
 class Outcome(str, Enum):
     SUCCESS = "success"
     FAILURE = "failure"

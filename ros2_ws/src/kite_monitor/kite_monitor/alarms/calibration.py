@@ -19,7 +19,7 @@ from kite_monitor.task import TaskModel
 from kite_monitor.tracking.moment import RATE_HZ
 from roboretry_core.config import Section, validate
 from roboretry_core.errors import InputError
-from roboretry_core.profile import SIM_PROFILE
+from roboretry_core.profile import SIM_PROFILE, Gripper
 
 FILE = "calibration.json"
 SHIPPED = Path(__file__).with_name("shipped") / FILE
@@ -49,6 +49,8 @@ class Calibration(Section):
     """Of false alarms, over all signals and tasks together."""
     level: float
     tasks: list[TaskCalibration] = Field(min_length=1)
+    grippers: dict[str, dict[str, Gripper]] = Field(default_factory=dict)
+    """By robot and joint, the ranges with which the successes were read. None in version 1."""
 
     @classmethod
     def fit(cls, successes: Sequence[Trace], rate: float) -> Calibration:

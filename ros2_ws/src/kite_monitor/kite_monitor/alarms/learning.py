@@ -13,6 +13,7 @@ import numpy as np
 from kite_monitor.alarms import conformal
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.config import AlarmsConfig
+from kite_monitor.alarms.grippers import grippers_of
 from kite_monitor.alarms.offline import Curves, trace
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Reading, Signal
@@ -141,7 +142,9 @@ def learn_calibration(
     gone = sum(len(it.left_out) for it in tasks.values())
     passing = math.floor(fitted.rate * (len(traces) + 1) + 1e-9) + gone
     worst = max(fitted.rate, passing / (len(traces) + gone + 1))
-    return Learned(fitted.model_copy(update={"tasks": entries}), tasks, worst)
+    grippers = {it.trace.robot: grippers_of(it.profile) for it in successes}
+    whole = fitted.model_copy(update={"tasks": entries, "grippers": grippers})
+    return Learned(whole, tasks, worst)
 
 
 def _learn(

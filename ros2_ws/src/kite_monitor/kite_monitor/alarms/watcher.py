@@ -11,6 +11,7 @@ import numpy as np
 
 from kite_monitor.alarms.calibration import Calibration, TaskCalibration, calibration_file
 from kite_monitor.alarms.config import AlarmsConfig
+from kite_monitor.alarms.grippers import grippers_of, with_ranges
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key
@@ -28,6 +29,10 @@ from roboretry_core.profile import Profile
 
 _UNCALIBRATED = NO_TASK.lacks
 _STREAMS = {JOINTS: "joint", TOOLS: "tool pose of", CAMERAS: "camera"}
+_GUESSED_RANGE = (
+    "the calibration guessed the gripper's range, so the profile's is not used; calibrate again "
+    "with this --profile"
+)
 
 Listener = Callable[[int, Signal, Reading | Features], None]
 
@@ -79,6 +84,9 @@ class Watcher:
                     f"{profile.name} ({self.robot}); calibrate again with this --profile"
                 )
             self.calibration = None
+        known = self.calibration.grippers.get(self.robot, {}) if self.calibration else {}
+        own, self.profile = grippers_of(self.profile), with_ranges(self.profile, known)
+        self._guessed = any(own[it].calibrated > known[it].calibrated for it in own.keys() & known)
         self.start("")
 
     @property
@@ -101,7 +109,8 @@ class Watcher:
         if not (self.calibration and self._named):
             return []
         guessed = self.follower.guesses if self.follower else []
-        return [*self.calibration.cautions(self.task, self.instruction), *guessed]
+        cautions = self.calibration.cautions(self.task, self.instruction)
+        return [*cautions, *guessed, *[_GUESSED_RANGE] * self._guessed]
 
     @property
     def crashes(self) -> list[str]:

@@ -12,7 +12,7 @@ from kite_monitor.diagnosis.hands import Hand
 from kite_monitor.diagnosis.locator import ObjectLocator
 from kite_monitor.embedded.plan import plan
 from kite_monitor.findings import Event, EventKind, Findings
-from kite_monitor.task import Course
+from kite_monitor.task import Course, Way
 from kite_monitor.tracking.sight import shipped_detector
 from roboretry_core.failure import Failure, Outcome
 from roboretry_core.profile import Profile
@@ -30,12 +30,13 @@ def measure(
     detector: EmbeddedDetector | None = None,
     course: Course | None = None,
     correct: Callable[[Failure], Failure] = lambda failure: failure,
+    doubt: Callable[[], str] = str,
 ) -> Findings:
     """`verdict` is how the attempt is known to have ended, if anything says; it then stands.
 
     `detector` takes the place of the shipped one. It is used on the simulator's robots alone, since
     it would invent its gripper and objects on any other. `correct` adds the residual to a failure
-    that was not found by geometry.
+    that was not found by geometry, and `doubt` says what speaks against such a success.
     """
     known = None if verdict is Outcome.UNKNOWN else verdict
     events = find_events(episode, profile)
@@ -50,6 +51,10 @@ def measure(
             return Findings(*located, timeline, course=course)
 
     seen = course and not course.standings[-1].lacks
+    looks_done = course and seen and not known and course.outcome is Outcome.SUCCESS
+    if course and looks_done and (why := _lost_load(course) or doubt()):
+        hint = f"The attempt ended as successes do, but {why}."
+        return Findings(Outcome.UNKNOWN, None, timeline, (hint,), course)
     if course and seen and (outcome := known or course.outcome) is not Outcome.UNKNOWN:
         failure = correct(by_course(course, list(events))) if outcome is Outcome.FAILURE else None
         return Findings(outcome, failure, timeline, course=course)
@@ -60,6 +65,15 @@ def measure(
     outcome = Outcome.FAILURE if first else known or Outcome.UNKNOWN
     hints = (_NEAR_HINT,) if seen else tuple(_hints(episode, timeline))
     return Findings(outcome, first and correct(first), timeline, hints, course)
+
+
+def _lost_load(course: Course) -> str:
+    """An arm may go through the last moves with an empty hand, which a picture hardly shows."""
+    what = {Way.MISSED: "closed on nothing", Way.DROPPED: "lost what it held"}.get(
+        course.setback.way
+    )
+    early = course.done_s is not None and course.wrong_s < course.done_s
+    return f"at {course.wrong_s:.1f} s the gripper {what}" if what and early else ""
 
 
 def locator_for(

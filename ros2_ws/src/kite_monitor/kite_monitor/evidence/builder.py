@@ -125,7 +125,7 @@ class EvidenceBuilder:
         objects = [seen for scene in scenes for seen in scene]
         if self._perception.detector is None:
             yield (
-                "A detector would add objects, contact tokens and BEVs: "
+                "A detector would add the objects, their contacts and a view from above: "
                 f"set monitor.detector to a model such as {GROUNDING_DINO}."
             )
         elif not instruction.strip():

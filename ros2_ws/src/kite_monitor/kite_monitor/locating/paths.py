@@ -174,6 +174,9 @@ def match(reference: Path, sites: Sequence[Site], path: Path, whole: bool) -> In
 
 
 def _repeats(line: Floats, earlier: Site, site: Site) -> bool:
+    reopened = line[earlier.stride : site.stride + 1, 3].max() - line[earlier.stride, 3]
+    if site.kind == earlier.kind == "grasp" and reopened <= STROKE * STROKE_M:
+        return True  # The fingers went on closing while the arm moved off.
     near = np.linalg.norm((line[site.stride] - line[earlier.stride])[:3]) < _SAME_PLACE_M
     return bool(near) and site.kind in (earlier.kind, "touch", "end")
 

@@ -121,6 +121,15 @@ def _blamed(visited: Sequence[Visit]) -> Visit | None:
     return None
 
 
+def stray_release(visited: Sequence[Visit]) -> str:
+    """In words, if a load was let go far from its place. A coarse picture may not show that."""
+    for it in visited:
+        bound_m = max(2 * max(it.place.errors_m), _HELD_M)
+        if it.place.kind == "release" and it.miss_m > bound_m:
+            return f"the gripper let go {spell_offset(vector(-it.residual), MISSES)}"
+    return ""
+
+
 def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
     """The failure with the correction in metres, if its place was missed by more than the error.
 

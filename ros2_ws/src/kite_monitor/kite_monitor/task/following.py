@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt
 from scipy.ndimage import maximum_filter1d
 
 from kite_monitor.task.body import Column
@@ -27,7 +27,6 @@ _NEARLY, _FAR = 4.5, 8.0
 _NEAREST, _MOST = 3.5, 0.9
 """The least that `Norms.near` may be, and the share of successes that reach it."""
 _HOLD = 3
-"""Moments for which it must look done."""
 _EARLY = 0.6
 _AHEAD = 1 / 3
 """The share of a task that may be skipped at once. Its end often looks like its start."""
@@ -106,6 +105,8 @@ class Norms(Section):
     """The shortfall that nearly every success reached."""
     length_s: PositiveFloat | None = None
     """The time that most successes were given, if there was one."""
+    hold: PositiveInt = _HOLD
+    """Moments for which it must look done. Successes that end in mid-motion do so for only one."""
 
     @classmethod
     def fit(
@@ -120,7 +121,11 @@ class Norms(Section):
         near = [np.abs(stages - k) == np.abs(stages - k).min() for k in range(count)]
         by_stage = np.array([np.median(np.vstack(measures)[it], 0) for it in near])
         ending = Ending.fit(measures, by_stage, kinds_of_measures(channels, columns))
-        ending = _sharpened(ending, measures, count)
+        lasts = np.median(
+            [ending.shortfall(it[[max(len(it) - _HOLD, 0), -1]]) for it in measures], 0
+        )
+        hold = 1 if lasts[0] > max(_NEAREST, 2 * lasts[1]) else _HOLD
+        ending = _sharpened(ending, measures, count, hold)
 
         oddness = np.array([it.oddness for each in successes for it in each])
         usual = np.array([oddness[it].mean(0) for it in near])
@@ -130,7 +135,7 @@ class Norms(Section):
         times, nearest = [], []
         for each in measures:
             short = ending.shortfall(each)
-            nearest.append(_least(short))
+            nearest.append(_least(short, hold))
             passed = each[: np.argmax(short <= max(DONE, short.min())) + 1, 0]
             times.append([np.flatnonzero(passed <= k).max(initial=0) for k in range(count)])
         left_by = np.quantile(times, _SLOW, axis=0) / RATE_HZ
@@ -141,20 +146,22 @@ class Norms(Section):
             near=float(np.clip(np.quantile(nearest, _MOST), _NEAREST, DONE)),
             oddness=np.array([usual, scatter]),
             left_s=left_by[-1] - left_by,
+            hold=hold,
             length_s=alike.min() if len(alike) > len(lengths) / 2 else None,
         )
 
 
-def _least(shortfalls: Floats) -> float:
-    return float(maximum_filter1d(shortfalls, _HOLD, mode="nearest").min())
+def _least(shortfalls: Floats, hold: int) -> float:
+    return float(maximum_filter1d(shortfalls, hold, mode="nearest").min())
 
 
-def _sharpened(ending: Ending, successes: Sequence[Floats], count: int) -> Ending:
+def _sharpened(ending: Ending, successes: Sequence[Floats], count: int, hold: int) -> Ending:
     """Ends that vary widely would take in half-done attempts, so the line moves between the two."""
     shorts = [ending.shortfall(it) for it in successes]
     halves = [int(np.argmax(it[:, 0] >= count / 2)) + 1 for it in successes]
-    early = np.quantile([_least(it[:at]) for it, at in zip(shorts, halves, strict=True)], 1 - _MOST)
-    late = np.quantile([_least(it) for it in shorts], _MOST)
+    firsts = [_least(it[:at], hold) for it, at in zip(shorts, halves, strict=True)]
+    early = np.quantile(firsts, 1 - _MOST)
+    late = np.quantile([_least(it, hold) for it in shorts], _MOST)
     if not late < early < DONE:
         return ending
     return Ending(ends=ending.ends, weights=ending.weights * DONE / np.sqrt(early * late))
@@ -172,7 +179,7 @@ class Gauge:
 
     def __init__(self, norms: Norms, tells_done: bool = True) -> None:
         self._norms, self._tells_done = norms, tells_done
-        self._lately = deque([np.inf], maxlen=_HOLD)
+        self._lately = deque([np.inf], maxlen=norms.hold)
         self._least, self._index = np.inf, 0
 
     def read(self, place: Place, *, waiting: bool = False) -> Standing:

@@ -111,13 +111,16 @@ class Worker:
         if request.instruction is not None:
             episode = replace(episode, instruction=request.instruction)
         verdict = Outcome.FAILURE if job.failed else attempt.verdict
-        analysis = self._monitor_for(profile).analyze(
+        monitor = self._monitor_for(profile)
+        analysis = monitor.analyze(
             _watched(episode, "finding keyframes"),
             verdict,
             plan=request.plan,
             ask=request.ask,
             cancelled=attempt.reason == CANCELLED and not job.failed,
         )
+        if verdict is not Outcome.ERROR:  # So that the groups' grippers can be compared.
+            episode, profile = monitor.as_calibrated(episode)
         attempt = replace(attempt, episode=_watched(episode, "encoding the video"))
         job.entry.folder.mkdir(parents=True, exist_ok=True)
         summary, files = write_parts(job.entry.parts(number), number, attempt, analysis, profile)

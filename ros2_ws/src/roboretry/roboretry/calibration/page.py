@@ -36,7 +36,7 @@ def write_page(file: Path, learned: Learned, summary: dict[str, Any]) -> None:
 
 
 def _pictures(task: LearnedTask) -> dict[str, Any]:
-    odd = [(it.success.name, f"Left out: {it.why}.", _view(it.success)) for it in task.left_out]
+    odd = [(it.success.name, f"Rejected: {it.why}.", _view(it.success)) for it in task.left_out]
     if task.lesson is None:
         return {"pictures": [], "odd": odd}
     oddities = task.lesson.oddities

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from kite_monitor.alarms import AlarmsConfig, Chunk
+from kite_monitor.alarms.grippers import grippers_of, rescaled, with_ranges
 from kite_monitor.alarms.learning import Success, observe
+from kite_monitor.alarms.trace import robot_key
 from kite_monitor.config import MonitorConfig
 from roboretry.output import progress
 from roboretry_core import topics
@@ -19,7 +21,7 @@ from roboretry_core.errors import InputError
 from roboretry_core.failure import CANCELLED, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, BadMessage
-from roboretry_core.profile import Profile
+from roboretry_core.profile import Gripper, Profile
 from roboretry_core.recordings import (
     RecordedAttempt,
     Selection,
@@ -29,8 +31,10 @@ from roboretry_core.recordings import (
 )
 from roboretry_core.recordings.datasets.recording import DatasetRecording
 from roboretry_core.recordings.storage.files import BagFiles
+from roboretry_core.sensing import Episode
 
 RecordedBy = Literal["person", "policy"]
+_BLIND = "the profile names no camera, so no picture is learned from; add yours under cameras"
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Reader:
     """By default, a dataset holds a person's demonstrations, and anything else a policy's runs."""
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _grippers: dict[str, dict[str, Gripper]] = field(default_factory=dict)
 
     def read(self, paths: Sequence[Path]) -> list[Success]:
         found = {it.files[0].resolve(): it for path in paths for it in find_recordings(path)}
@@ -67,9 +72,13 @@ class Reader:
                 attempts = iter(progress(attempts, "episodes", len(recording.numbers)))
                 by = self.recorded_by or "person"
             profile, given = recording.profile, self.selection.profile
-            if profile and given and not (given.cameras or self.selection.cameras):
-                # The live monitor will have no more than the profile names.
+            # The live monitor will have no more than the profile names. One with no joints only
+            # corrects a dataset's gripper.
+            is_robot = given and any(it.joints for it in given.arms.values())
+            blind = given and not (given.cameras or self.selection.cameras)
+            if profile and blind and (is_robot or not isinstance(recording, DatasetRecording)):
                 profile = profile.model_copy(update={"cameras": {}})
+                self.warnings += [_BLIND] * (_BLIND not in self.warnings)
             for number, attempt in enumerate(attempts, 1):
                 episode, known = attempt.episode, attempt.episode_number
                 name = f"attempt {number}" if known is None else f"episode {known}"
@@ -80,13 +89,21 @@ class Reader:
                 if self.instruction is not None:
                     episode = replace(episode, instruction=self.instruction)
                 try:
-                    own = _own(chunks, attempt)
-                    seen = observe(config, episode, profile, name, own, monitor=monitor)
+                    own, (episode, robot) = _own(chunks, attempt), self._alike(episode, profile)
+                    seen = observe(config, episode, robot, name, own, monitor=monitor)
                 except InputError as error:
                     self.skipped.append(str(error))
                 else:
                     yield replace(seen, demonstration=by == "person")
             self.warnings += [f"{source.path}: {line}" for line in recording.warnings]
+
+    def _alike(self, episode: Episode, profile: Profile | None) -> tuple[Episode, Profile | None]:
+        """With the gripper's range of the robot's first recording, where each guessed its own."""
+        if profile is None:
+            return episode, None
+        first = self._grippers.setdefault(robot_key(profile), grippers_of(profile))
+        scaled = with_ranges(profile, first)
+        return rescaled(episode, profile, scaled), scaled
 
 
 def _unfit(attempt: RecordedAttempt) -> str:

@@ -93,14 +93,14 @@ def _cautions(learned: Learned) -> Iterator[str]:
         yield from _of_task(task, f"{name!r}: " if len(tasks) > 1 else "", ours)
     if learned.rate_if_successes > learned.calibration.rate:
         yield (
-            "if those that were left out did succeed, the false-alarm rate is at most "
+            "if those that were rejected did succeed, the false-alarm rate is at most "
             f"{learned.rate_if_successes:.1%}, and not {learned.calibration.rate:.1%}"
         )
 
 
 def _of_task(task: LearnedTask, which: str, ours: bool) -> Iterator[str]:
     for each in task.left_out:
-        yield f"{which}left out {each.success.name}, which may have failed: {each.why}"
+        yield f"{which}rejected {each.success.name}, which may have failed: {each.why}"
     samples = [it.trajectory for it in task.successes]
     distinct = {
         b"".join(np.ravel(it.vectors).tobytes() for it in s.channels.values()) for s in samples
@@ -120,7 +120,7 @@ def _of_task(task: LearnedTask, which: str, ours: bool) -> Iterator[str]:
         )
     if not checks.tells_done:
         yield (
-            f"{which}telling when the task is done is switched off, so outcomes will be unknown: "
+            f"{which}telling when the task is done is switched off, so outcomes need a verdict: "
             f"of left-out successes, {checks.done:.0%} were seen to be done, and "
             f"{checks.done_too_soon:.0%} were called done before half way"
         )

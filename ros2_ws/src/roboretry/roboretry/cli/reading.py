@@ -50,7 +50,7 @@ MAX_EPISODES = 1_000_000
 
 def episode_numbers(text: str) -> frozenset[int]:
     numbers: set[int] = set()
-    for part in text.strip(" ,").split(","):
+    for part in text.strip().strip("[], ").split(","):  # `analyze` writes its lists in brackets.
         found = re.fullmatch(r"\s*(\d{1,9})\s*(?::\s*(\d{1,9})\s*)?", part)
         run = range(int(found[1]), int(found[2] or int(found[1]) + 1)) if found else range(0)
         if not 0 < len(run) <= MAX_EPISODES - len(numbers):

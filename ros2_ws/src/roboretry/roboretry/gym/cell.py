@@ -100,7 +100,7 @@ def explainer(settings: Settings, profile: Profile) -> Callable[[Episode], Failu
 def _results(cell: LocalCell, budget: int, folder: RunFolder | None) -> Iterator[Result]:
     for it in retry(cell, budget):
         if folder and it.outcome is not Outcome.ERROR:
-            folder.add(it, cell.episode, cell.assistance)
+            folder.add(it, cell.episode, cell.assistance, cell.reason)
         yield Result(it.outcome, it.slots, it.failure, cell.alarm, it.error, cell.assistance)
 
 

@@ -45,13 +45,15 @@ class RunFolder:
         self._settings, self._profile, self._seed = settings, profile, seed
         self._run_id, self._clock = uuid.uuid4().hex, NS
 
-    def add(self, attempt: Attempt, episode: Episode, assistance: Assistance | None) -> None:
+    def add(
+        self, attempt: Attempt, episode: Episode, assistance: Assistance | None, reason: str
+    ) -> None:
         objects = tuple(dict.fromkeys([*self._profile.objects, *episode.objects]))
         self._profile = self._profile.model_copy(update={"objects": objects})
         self._profile.save(self._folder / RUN_PROFILE)
         self._settings.save(self._folder / "config.yaml")
         start, end = self._clock, self._clock + round(episode.duration_s * NS)
-        ours = self._ours(attempt, episode, assistance, start, end)
+        ours = self._ours(attempt, episode, assistance, reason, start, end)
         sent = sorted([*_sensed(episode, self._profile, start), *ours], key=lambda it: it[0])
         self._clock = end + _PAUSE
         with bag_writer(next_bag(self._folder)) as bag:
@@ -61,7 +63,13 @@ class RunFolder:
                 bag.write(lines[topic], stamp, _types().serialize_cdr(_make(kind, fields), kind))
 
     def _ours(
-        self, attempt: Attempt, episode: Episode, helped: Assistance | None, start: int, end: int
+        self,
+        attempt: Attempt,
+        episode: Episode,
+        helped: Assistance | None,
+        reason: str,
+        start: int,
+        end: int,
     ) -> Iterator[_Sent]:
         def sent(stamp: int, topic: str, **fields: Any) -> _Sent:
             owned = {"header": _header(stamp), "attempt_id": f"{self._run_id}-{attempt.index}"}
@@ -77,7 +85,9 @@ class RunFolder:
             chunk = round(time_s * self._profile.rate_hz) * (event >= AssistEvent.TOOK_OVER)
             stamp = start + round(time_s * NS)
             yield sent(stamp, topics.ASSIST, event=event, chunk=chunk, words=helped.words)
-        yield sent(end, topics.ATTEMPT, phase=_ENDED, outcome=outcome, steps=steps, **state)
+        yield sent(
+            end, topics.ATTEMPT, phase=_ENDED, outcome=outcome, reason=reason, steps=steps, **state
+        )
         if attempt.failure:
             yield sent(end, topics.DIAGNOSIS, outcome=outcome, failure=[_fields(attempt.failure)])
 

@@ -26,7 +26,7 @@ from roboretry.manager.robot_sensors import RobotSensors
 from roboretry.retry.loop import Attempt
 from roboretry_core import topics
 from roboretry_core.errors import InputError, RoboretryError
-from roboretry_core.failure import CANCELLED, Failure, FailureSlot, Outcome
+from roboretry_core.failure import CANCELLED, Failure, FailureSlot, Outcome, stopped_by
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message, nanoseconds
 from roboretry_core.ros import writers
@@ -317,7 +317,7 @@ class RosCell:
             alarm.calibrated and self._wiring.calibration_fits and not assisted
         ):
             time_s = (ours.stamp_of(alarm) - self.state.start_ns) / NS
-            self._hold = f"stopped at {time_s:.1f} s by the alarm {alarm.signal}"
+            self._hold = stopped_by(alarm.signal, time_s)
             word.header, word.hold, word.reason = alarm.header, True, self._hold
             self._send(topics.CLEARANCE, word)
         elif self._wiring.lockstep and watched > self._cleared:

@@ -45,7 +45,7 @@ _FAULTS = {
     ENDS_OPEN: "Lets go early",
     ENDS_CLOSED: "Does not let go",
 }
-_UNEXPLAINED = "Fails for a reason that the sensors do not show"
+_UNEXPLAINED = "Fails, and no cause was measured"
 
 Mask = NDArray[np.bool_]
 

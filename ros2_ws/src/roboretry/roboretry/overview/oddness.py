@@ -62,7 +62,9 @@ def odd_ones(episodes: Sequence[Attempt]) -> dict[Attempt, Odd]:
     for it, found in signs.items():
         found, total = sorted(found, reverse=True), math.hypot(*(sign.score for sign in found))
         if total > _TOGETHER or (found and found[0].score > ODD):
-            odd[it] = Odd(total, "; ".join(sign.why for sign in found[:2]))
+            # An episode of another length differs in most ways, and that is the plainest.
+            told = sorted(found, key=lambda sign: not (sign.why in _LENGTHS and sign.score > ODD))
+            odd[it] = Odd(total, "; ".join(sign.why for sign in told[:2]))
     return odd
 
 
@@ -97,8 +99,7 @@ def _reduced(arrays: Tensors) -> Tensors:
 def _measures(task: dict[Attempt, Tensors]) -> Iterator[tuple[str, Floats]]:
     """Each sign in words, with every episode's score for it."""
     lengths = _deviations(np.log([it.summary.duration_s + 0.1 for it in task]), _LEAST_SPREAD)
-    yield "it is much longer than the rest", lengths
-    yield "it is much shorter than the rest", -lengths
+    yield from zip(_LENGTHS, (lengths, -lengths), strict=True)
     every = list(task.values())
     shapes = Counter((name, it.shape) for arrays in every for name, it in arrays.items())
     for (name, shape), count in shapes.items():
@@ -163,6 +164,7 @@ def _disorder(values: Floats) -> Floats:
     return np.asarray(np.abs(found - np.median(found, 0)).mean(1))
 
 
+_LENGTHS = "it is much longer than the rest", "it is much shorter than the rest"
 _MEASURES = {
     "pause": ("it stands still for long", 1.0),
     "travel": ("its arm travels much further than in the rest", 0.01),

@@ -15,7 +15,7 @@ from roboretry.assist.steering import tool_deltas
 from roboretry_core.arrays import Floats
 from roboretry_core.assistance import Assistance
 from roboretry_core.errors import RoboretryError
-from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot
+from roboretry_core.failure import Failure, FailureSlot, Outcome, make_slot, stopped_by
 from roboretry_core.interfaces import NoiseKey, Observation, Policy, Simulator
 from roboretry_core.lockstep import Lockstep
 from roboretry_core.profile import Profile
@@ -102,7 +102,7 @@ class LocalCell:
                     self.alarm = replace(self.alarm, calibrated=False)
                 # Thresholds hold for the policy's own way of doing the task, and not for assist's.
                 if self.alarm and self.stops_for(self.alarm.calibrated):
-                    run.stop(self.alarm.description)
+                    run.stop(stopped_by(self.alarm.signal, self.alarm.time_s))
         self.succeeded_s = snapshots[run.succeeded_at].time_s if run.succeeded_at else None
         self.reason, self.scene_changed = run.reason, run.briefing.scene_changed
         cameras = {name: world.footage(name) for name in self.profile.cameras}

@@ -75,13 +75,16 @@ def _tables(summary: Summary, speeds: Sequence[Summary], narrow: bool) -> Iterat
         yield _unsolved(monitor["unsolved"], _UNSOLVED_ROWS if narrow else None)
     yield from alarms_figures.tables(monitor)
     if speeds:
-        note = "The last three leave out start-up and each worker's first tuple, which compiles."
+        note = (
+            "The last three are for one worker: its tuples a minute, and its simulated seconds for "
+            "each second of the clock and of a core. They leave out start-up and its first tuple."
+        )
         yield _speed(speeds, note)
 
 
 def _overall(summary: Summary) -> Table:
     conditions, skipped = summary["conditions"], summary["not_measured"]
-    headers = ["condition", "SR@1", "SR@2", "SR@3", "lift", "recovered", "unsolved", "/ blind's"]
+    headers = ["condition", "SR@1", "SR@2", "SR@3", "lift", "recovered", "unsolved", "vs blind"]
     rows = [
         [
             name,
@@ -92,7 +95,8 @@ def _overall(summary: Summary) -> Table:
         for name, each in conditions.items()
     ]
     rows += [[name, *"-" * (len(headers) - 1)] for name in skipped]
-    notes = [f"Not measured: {', '.join(skipped)}."] if skipped else []
+    notes = ["`vs blind` is the unsolved as a share of blind retry's."] * ("blind" in conditions)
+    notes += [f"Not measured: {', '.join(skipped)}."] if skipped else []
     if bare := [
         f"{name} {each['no_slot']}" for name, each in conditions.items() if each["no_slot"]
     ]:
@@ -100,8 +104,8 @@ def _overall(summary: Summary) -> Table:
     for name, each in conditions.items():
         if driven := each.get("driven"):
             notes.append(
-                f"{name} drove {driven['share']:.0%} of its retries' moving steps, and none in "
-                f"{driven['ordinary']} of its {driven['retries']} retries."
+                f"{name} drove {driven['share']:.0%} of its retries' moving steps. "
+                f"{driven['ordinary']} of its {driven['retries']} retries were ordinary ones."
             )
     return Table("Success within one, two and three attempts", headers, rows, " ".join(notes))
 
@@ -199,7 +203,7 @@ def _speed(speeds: Sequence[Summary], note: str) -> Table:
     rates = "tuples_per_worker_minute", "real_time_per_worker", "real_time_per_core"
     return Table(
         "Speed",
-        ["workers", "tuples", "seconds", "tuples/worker-min", "x real/worker", "x real/core"],
+        ["workers", "tuples", "seconds", "a minute each", "x real time", "on one core"],
         [
             [
                 *(rate(each.get(key), 0) for key in ("workers", "tuples")),

@@ -19,6 +19,8 @@ _ROBOTS_CLOSE_UPWARDS = re.compile(r"droid|robotiq")
 _ROBOTS_OPEN_UPWARDS = re.compile(r"so_?10[01]|so_follower|koch|lekiwi|aloha|inspire")
 _MOTORS = {r"so_?10[01]|so_follower|koch": 6, r"aloha": 7}
 """In an arm of each of these robots. The last is the gripper."""
+STILL = 0.02
+"""A gripper whose values differ by less than this share of their size was not used."""
 _SLACK = 0.2
 """How far a share from 0 to 1 may overshoot, where a gripper is a little off its calibration."""
 
@@ -100,7 +102,7 @@ def _opening(names: tuple[str, ...], extent: Extent, robot: str) -> Opening | No
     low, high = extent.low, extent.high
     if low >= -_SLACK and 0.5 < high <= 1 + _SLACK:
         low, high = 0.0, 1.0
-    if high - low <= 0.02 * extent.size:
+    if high - low <= STILL * extent.size:
         return None
     name, share = words(names[0]), (extent.start - low) / (high - low)
     if _CLOSES_UPWARDS.search(name) or _OPENS_UPWARDS.search(name):
@@ -108,7 +110,8 @@ def _opening(names: tuple[str, ...], extent: Extent, robot: str) -> Opening | No
     elif _ROBOTS_CLOSE_UPWARDS.search(robot) or _ROBOTS_OPEN_UPWARDS.search(robot):
         upwards, why = not _ROBOTS_CLOSE_UPWARDS.search(robot), f"as is usual on {robot}"
     elif 0 < high < 0.15 and low > -0.01:
-        upwards, why = True, "as a width in metres"
+        # Successes that always hold something never show the fingers meet.
+        low, upwards, why = min(low, 0.0), True, "as a width in metres"
     else:
         upwards, why = share >= 0.5, "since episodes are taken to start open"
     return Opening(names, low, high, why) if upwards else Opening(names, high, low, why)

@@ -224,12 +224,13 @@ class Layout:
             return arm if found else None
         # A column of another name is in the profile's unit, or else a share of the range.
         extent = self._state[found.columns[0]]
+        idle = extent.high - extent.low <= grippers.STILL * extent.size
         share = (0.0, 1.0) if found.closed < found.open else (1.0, 0.0)
         for closed, opened in (gripper.closed, gripper.open), share:
             low, high = sorted(
                 (it - closed) / (opened - closed) for it in (extent.low, extent.high)
             )
-            if low > -_SLACK and high < 1 + _SLACK and high - low > _LEAST_TRAVEL:
+            if low > -_SLACK and high < 1 + _SLACK and (idle or high - low > _LEAST_TRAVEL):
                 measured = Opening(found.columns, closed, opened, "by the profile")
                 told = self._targets(found.columns)
                 commanded = replace(measured, columns=told) if told else arm.commanded
