@@ -36,8 +36,9 @@ def build(package: str, prefix: Path) -> None:
     _check_tools()
     stderr.print(f"Building the ROS interfaces {package}. That is done once.")
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {**os.environ, "MAKEFLAGS": ""}
+        environment, quicker = {**os.environ, "MAKEFLAGS": ""}, []
         if on_wheels():
+            quicker = [f"-DCMAKE_PROJECT_INCLUDE={Path(__file__).with_name('unity.cmake')}"]
             wheels = str(_localised_wheels(Path(scratch, "ros")))
             environment |= {"AMENT_PREFIX_PATH": wheels, "CMAKE_PREFIX_PATH": wheels}
         source, folder = Path(scratch, package), f"{scratch}/build"
@@ -47,7 +48,7 @@ def build(package: str, prefix: Path) -> None:
             *(f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPYTHON_INSTALL_DIR={SITE}"),
         )
         for step in (
-            ("-S", str(source), "-B", folder, *options),
+            ("-S", str(source), "-B", folder, *options, *quicker),
             ("--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))),
             ("--install", folder),
         ):
