@@ -12,12 +12,13 @@ from kite_monitor.alarms import replay
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.alarms.learning import observe
 from kite_monitor.alarms.trace import task_key
+from kite_monitor.diagnosis.by_course import way_of
 from kite_monitor.monitor import Monitor
 from kite_monitor.task import Follower, follow
 from roboretry.calibration import publish
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Outcome
+from roboretry_core.failure import Category, Outcome
 from roboretry_core.sensing import HeldFootage, Series
 
 
@@ -81,6 +82,8 @@ def test_a_failure_gets_an_outcome_an_alarm_a_moment_and_words(
     assert (found.outcome, found.failure.category.value) == (Outcome.FAILURE, category)
     assert found.failure.time_s == pytest.approx(time_s, abs=0.5)
     assert re.search(words, found.failure.description)
+    assert way_of(found.course, found.failure) is found.course.setback.way
+    assert way_of(found.course, replace(found.failure, category=Category.ROTATION_ERROR)) is None
     assert found.alarm.calibrated
     assert found.alarm.time_s > time_s
 

@@ -88,6 +88,7 @@ def test_a_cancelled_attempt_is_no_failure_unless_a_person_says_so(tmp_path):
         return attempt.outcome, attempt.failure is not None
 
     assert outcome(scenes.write_run(tmp_path / "a", [Outcome.UNKNOWN])) == (Outcome.FAILURE, True)
+    assert outcome(scenes.write_run(tmp_path / "crashed", [None])) == (Outcome.UNKNOWN, False)
     run = scenes.write_run(tmp_path / "b", [Outcome.UNKNOWN], why=CANCELLED)
     assert outcome(run, bank=tmp_path / "lab.db") == (Outcome.UNKNOWN, False)
     with Bank(tmp_path / "lab.db") as bank:

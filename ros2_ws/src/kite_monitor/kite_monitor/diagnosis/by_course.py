@@ -54,6 +54,12 @@ _ACCOUNTS = {
 }
 
 
+def way_of(course: Course, failure: Failure) -> Way | None:
+    """None if geometry or a measured miss has given the failure another account."""
+    way = course.setback.way
+    return way if _ACCOUNTS[way][0] is failure.category else None
+
+
 def by_course(course: Course, arms: list[str]) -> Failure:
     """Of an attempt that failed."""
     _, way, arm = course.setback

@@ -113,10 +113,22 @@ def _onward_m(places: Places, index: int) -> float:
     return min(float(np.linalg.norm(it[-1] - it[0])) for it in spots)
 
 
-def _blamed(visited: Sequence[Visit]) -> Visit | None:
-    """The first place that was not done. If the tool never came near it, a miss just before."""
-    for before, visit in zip([None, *visited], visited, strict=False):
-        if not visit.done:
+def _blamed(visited: Sequence[Visit], failure: Failure) -> Visit | None:
+    """The first place that was not done. If the tool never came near it, a miss just before.
+
+    A grasp within a centimetre is not to blame for what came later, unless the load was lost.
+    """
+    lost = failure.correction is not None and failure.correction.subgoal == "grasp"
+    let_go, before = failure.category is Category.INCORRECT_SEQUENCE, None
+    for visit in visited:
+        sound = visit.place.holds and visit.miss_m <= _HELD_M and not (lost or visit.turn_rad)
+        if sound and let_go:
+            return None
+        if sound and visit.place.is_usual(opening_after(visit.leg)):
+            before = None
+        elif visit.done:
+            before = visit
+        else:
             return before if before and before.missed and visit.miss_m > _NEAR_M else visit
     return None
 
@@ -133,9 +145,9 @@ def stray_release(visited: Sequence[Visit]) -> str:
 def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
     """The failure with the correction in metres, if its place was missed by more than the error.
 
-    A near miss of an object is the cause of what followed, so it becomes the failure's moment.
+    A near miss of an object by an empty hand is the cause of what followed, so it becomes the failure's moment.
     """
-    visit = _blamed(visited)
+    visit = _blamed(visited, failure)
     if visit is None or not (visit.missed or visit.turn_rad):
         return failure
     happened, subgoal, target = _WORDS[visit.place.kind]
@@ -160,7 +172,8 @@ def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Fai
         advice=advise(correction),
         correction=correction,
     )
-    if not near_miss:
+    carries = any(it.place.holds and it.leg.last < visit.leg.last for it in visited)
+    if not near_miss or (carries and visit.place.kind == "touch"):
         return corrected
     category = Category.MISALIGNMENT if visit.missed else Category.ROTATION_ERROR
     return replace(corrected, time_s=visit.time_s, category=category)

@@ -17,7 +17,7 @@ from roboretry.report.section import write_parts
 from roboretry_core.arrays import Floats
 from roboretry_core.config import Settings
 from roboretry_core.errors import InputError
-from roboretry_core.failure import CANCELLED, Outcome
+from roboretry_core.failure import Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.recordings import RecordedAttempt, Recording, Selection, Source, open_recording
 from roboretry_core.recordings.datasets.recording import DatasetRecording
@@ -117,7 +117,7 @@ class Worker:
             verdict,
             plan=request.plan,
             ask=request.ask,
-            cancelled=attempt.reason == CANCELLED and not job.failed,
+            cancelled=attempt.was_cut_short and not job.failed,
         )
         if verdict is not Outcome.ERROR:  # So that the groups' grippers can be compared.
             episode, profile = monitor.as_calibrated(episode)

@@ -112,8 +112,7 @@ def _unfit(attempt: RecordedAttempt) -> str:
         return f"could not be read: {attempt.reason}"
     if attempt.verdict in (Outcome.FAILURE, Outcome.ERROR) or attempt.reason == CANCELLED:
         return "did not succeed"
-    never_ended = attempt.verdict is None and attempt.index is not None
-    if attempt.verdict is Outcome.UNKNOWN or never_ended:
+    if attempt.verdict is Outcome.UNKNOWN or attempt.was_cut_short:
         return "is not known to have succeeded"
     if attempt.assistance and attempt.assistance.began_s is not None:
         return "was driven in part by assist"

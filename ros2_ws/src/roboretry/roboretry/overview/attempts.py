@@ -36,7 +36,7 @@ class Progress:
     """When it finished each step, of those that it finished."""
     wrong_step: int | None
     way: str | None
-    """In which it went wrong."""
+    """In which it went wrong, if that is the diagnosis's account too."""
     done: bool | None
     judge: Judge
     """How often the task model was right about left-out successes, whole and cut off."""

@@ -20,7 +20,7 @@ from roboretry.replay.playlist import Cue, Playlist, Request
 from roboretry.report.results import attempt_json, attempt_line
 from roboretry_core import topics
 from roboretry_core.errors import InputError
-from roboretry_core.failure import CANCELLED, Failure, Outcome
+from roboretry_core.failure import Failure, Outcome
 from roboretry_core.messages import ours
 from roboretry_core.messages.standard import NS, Message, message_class
 from roboretry_core.recordings import RecordedAttempt
@@ -69,7 +69,7 @@ class Player:
         sent = [len(it.times) for arm in attempt.episode.arms.values() if (it := arm.executed)]
         state = replace(state, end_ns=attempt.end_ns, outcome=verdict, steps=min(sent, default=0))
         self._states.publish(writers.attempt_state(state))
-        if verdict in (Outcome.SUCCESS, Outcome.ERROR) or attempt.reason == CANCELLED:
+        if verdict in (Outcome.SUCCESS, Outcome.ERROR) or attempt.was_cut_short:
             return verdict, None, ""
         past = attempt.end_ns + round(self._config.max_gap_s * NS) + 1
         self._clock.publish(Clock(clock=writers.time(past)))  # No more of the attempt is to come.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 
+from kite_monitor.diagnosis.by_course import way_of
 from kite_monitor.findings import Event
 from kite_monitor.monitor import Analysis, Source
 from kite_monitor.vlm import preview
@@ -147,7 +148,7 @@ def _progress(analysis: Analysis) -> Progress | None:
         steps=tuple(it.name for it in course.steps),
         ended_s=course.ended_s,
         wrong_step=course.step_at(failure.time_s) if failure else None,
-        way=course.setback.way.value if failure else None,
+        way=way.value if failure and (way := way_of(course, failure)) else None,
         done={Outcome.SUCCESS: True, Outcome.FAILURE: False}.get(course.outcome),
         judge=Judge(TASK_MODEL, count, right[0], count, right[1]),
     )

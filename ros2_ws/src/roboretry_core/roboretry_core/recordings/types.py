@@ -14,7 +14,7 @@ from pydantic import Field, PositiveFloat
 from roboretry_core.assistance import Assistance
 from roboretry_core.config import Section
 from roboretry_core.errors import InputError
-from roboretry_core.failure import Failure, FailureSlot, Outcome
+from roboretry_core.failure import CANCELLED, Failure, FailureSlot, Outcome
 from roboretry_core.messages.notes import Notes
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
@@ -98,6 +98,11 @@ class RecordedAttempt:
     """As its dataset counts it."""
     assistance: Assistance | None = None
     """None if assist had no part in it."""
+
+    @property
+    def was_cut_short(self) -> bool:
+        """By a cancel, or by a crash that left it with no recorded end. That is no failure."""
+        return self.reason == CANCELLED or (self.verdict is None and self.index is not None)
 
 
 class Recording(ABC):
