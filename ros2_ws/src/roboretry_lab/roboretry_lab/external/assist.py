@@ -43,15 +43,18 @@ _TIMED = 5
 _LEARNING_SEEDS, _MOST_SEEDS = range(1_000_000, 1_000_400), 200
 
 
-def failed_scenes(suite: str, task: str, failures: int, out: Path, shown: bool) -> list[Record]:
+def failed_scenes(
+    suite: str, task: str, failures: int, out: Path, shown: bool, cut: bool
+) -> list[Record]:
     """The records of the first so many seeds from 0 whose first attempt fails, each with `rate`.
 
-    With `shown`, the task is learned from the clean controller, and not from the policy.
+    With `shown`, the task is learned from the clean controller, and not from the policy. With `cut`,
+    the successes end at the moment of success, and do not run to their time limit.
     """
     spec, calibration = anchored(f"{setups.__name__}:{suite}"), out / task / "calibration"
     if not (calibration / FILE).exists():
         it = gym_world(spec, task).setup
-        env = it.env.whole if isinstance(it.env, setups.UntilSuccess) else it.env
+        env = it.env if cut else getattr(it.env, "whole", it.env)
         given = {"rate_hz": it.rate_hz, "seeds": _LEARNING_SEEDS, "successes": LEARNED}
         policy = setups.demonstrator(task) if shown else it.policy
         calibrate(env, policy, it.sense, it.instruction, out=calibration, **given)  # type: ignore[arg-type]
@@ -144,6 +147,7 @@ def main() -> None:
     parser.add_argument("--failures", type=int, help="For each task. Default: 15, and 40 in all.")
     parser.add_argument("--policy", type=Path)
     parser.add_argument("--demonstrations", action="store_true", help="Learn from the clean ones.")
+    parser.add_argument("--cut", action="store_true", help="End each success as it succeeds.")
     given = parser.parse_args()
     if given.suite == "fetch" and not given.policy:
         parser.error("fetch needs --policy")
@@ -153,7 +157,7 @@ def main() -> None:
     for task in tasks:
         os.environ[setups.POLICY] = str(given.policy or out / f"{task}.npz")
         wanted = given.failures or max(15, math.ceil(40 / len(TASKS[given.suite])))
-        found = failed_scenes(given.suite, task, wanted, out, given.demonstrations)
+        found = failed_scenes(given.suite, task, wanted, out, given.demonstrations, given.cut)
         kept = out / task / "residuals.json"
         if injected and not kept.exists():
             kept.write_text(json.dumps(residual_errors(task, found, out)))
