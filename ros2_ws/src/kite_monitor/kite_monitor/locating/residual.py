@@ -145,7 +145,7 @@ def stray_release(visited: Sequence[Visit]) -> str:
 def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Failure:
     """The failure with the correction in metres, if its place was missed by more than the error.
 
-    A near miss of an object by an empty hand is the cause of what followed, so it becomes the failure's moment.
+    An empty hand's near miss is the cause of what followed, so it becomes the failure's moment.
     """
     visit = _blamed(visited, failure)
     if visit is None or not (visit.missed or visit.turn_rad):

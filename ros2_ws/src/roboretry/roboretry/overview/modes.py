@@ -99,16 +99,35 @@ def _modes(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> list[Mo
         return []
     traits = dict(sorted(traits_of(failures, successes).items()))
     points = _points(failures, traits)
-    waiting, modes = [np.arange(len(failures))], []
+
+    def mode(rows: Ints) -> Mode:
+        values = {trait: it[rows] for trait, it in traits.items()}
+        return _mode([failures[at] for at in rows.tolist()], values, points[rows])
+
+    waiting, found = [np.arange(len(failures))], list[tuple[Ints, Mode]]()
     while waiting:
         rows = waiting.pop()
         own = [failures[at] for at in rows.tolist()]
         values = {trait: it[rows] for trait, it in traits.items()}
-        if (side := next(_partings(own, values, points[rows]), None)) is None:
-            modes.append(_mode(own, values, points[rows]))
-        else:
+        if (side := next(_partings(own, values, points[rows]), None)) is not None:
             waiting += [rows[side], rows[~side]]
-    return _told_apart(modes)
+            continue
+        new = mode(rows)
+        if (
+            twin := next((at for at, it in enumerate(found) if _same(it[1], new)), None)
+        ) is not None:
+            new = mode(rows := np.union1d(rows, found.pop(twin)[0]))
+        found.append((rows, new))
+    return _told_apart([it for _, it in found])
+
+
+def _same(one: Mode, other: Mode) -> bool:
+    """Whether a reader would be told nothing that sets them apart but the size of a miss."""
+    if (one.name, one.signs) != (other.name, other.signs):
+        return False
+    moves = [miss[0] for it in (one, other) if (miss := _usual_miss(it.members))]
+    ways = [it / np.linalg.norm(it) for it in moves]
+    return not ways or (len(ways) == 2 and bool(ways[0] @ ways[1] > _ALONG))
 
 
 def _points(failures: Sequence[Attempt], traits: Mapping[Trait, Floats]) -> Floats:

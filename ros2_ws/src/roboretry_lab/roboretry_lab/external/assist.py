@@ -48,8 +48,8 @@ def failed_scenes(
 ) -> list[Record]:
     """The records of the first so many seeds from 0 whose first attempt fails, each with `rate`.
 
-    With `shown`, the task is learned from the clean controller, and not from the policy. With `cut`,
-    the successes end at the moment of success, and do not run to their time limit.
+    With `shown`, the task is learned from the clean controller, and not from the policy.
+    With `cut`, the successes end as they succeed, and do not run to their time limit.
     """
     spec, calibration = anchored(f"{setups.__name__}:{suite}"), out / task / "calibration"
     if not (calibration / FILE).exists():
