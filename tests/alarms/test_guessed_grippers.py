@@ -12,12 +12,12 @@ from roboretry_lab.external.small_dataset import write_dataset
 PROFILE = "{name: mine, arms: {arm: {gripper: {joint: gripper, closed: 200, open: 900}}}}"
 
 
-def in_ticks(folder, kinds, first_scene):
+def in_ticks(folder, kinds, first_scene, scale=1):
     """The fingers meet at 200, which no success shows."""
     rollouts = []
     for scene, kind in enumerate(kinds, first_scene):
         made = rollout(scene, kind, recorded=False)
-        states = [[*it[:-1], 200 + 700 * it[-1]] for it in made.states]
+        states = [[*it[:-1], scale * (200 + 700 * it[-1])] for it in made.states]
         rollouts.append(made._replace(states=states, actions=states))
     return write_dataset(folder, rollouts, "carry the ball", 10, NAMES, NAMES)
 
@@ -51,3 +51,22 @@ def test_a_grasp_and_a_miss_are_told_apart_on_the_successes_scale(data, tmp_path
     assert any("guessed the gripper's range" in it for it in found["warnings"]) == (
         "analyze" in profiled
     )
+
+
+@pytest.fixture(scope="module")
+def measured(data):
+    given = "--out", data / "cal", "--profile", data / "mine.yaml"
+    return run("calibrate", data / "successes", *given)["calibration"]
+
+
+def test_commands_in_the_grippers_unit_go_onto_the_same_scale(measured, tmp_path):
+    good = in_ticks(tmp_path / "good", [None] * 2, 0)
+    found = run("analyze", good, "--calibration", measured, "--out", tmp_path / "report")
+    assert [it["outcome"] for it in found["attempts"]] == ["success"] * 2
+
+
+def test_a_range_in_another_unit_is_not_imposed(measured, tmp_path):
+    other = in_ticks(tmp_path / "other", [None, "empty"], 0, scale=0.1)
+    found = run("analyze", other, "--calibration", measured, "--out", tmp_path / "report")
+    assert [it["outcome"] for it in found["attempts"]] == ["success", "failure"]
+    assert any("another unit" in it for it in found["warnings"])

@@ -16,9 +16,9 @@ HOLDING = Path(
 )
 
 
-def visit(kind, time_s, left_m, done):
+def visit(kind, time_s, left_m, done, arm="arm"):
     holds = {"holds": kind == "grasp", "is_usual": lambda opening: opening == 0.4}
-    place = SimpleNamespace(kind=kind, arm="arm", error_m=0.004, **holds)
+    place = SimpleNamespace(kind=kind, arm=arm, opening=(0.4, 0.4), error_m=0.004, **holds)
     miss = {"residual": np.array([0, left_m, 0]), "miss_m": left_m, "missed": left_m > 0.004}
     leg = Leg(Scene({"arm": HOLDING}, {}), "arm", 0, 20 * time_s)
     return SimpleNamespace(place=place, leg=leg, time_s=time_s, turn_rad=0, done=done, **miss)
@@ -47,3 +47,18 @@ def test_a_grasp_that_held_is_blamed_only_if_the_load_was_lost(category, subgoal
     found = Failure(4, category, "", "", Correction("arm", subgoal=subgoal))
     failure = with_residual(found, visited, "base")
     assert (failure.category, failure.correction.translation_m) == (told, move_m)
+
+
+@pytest.mark.parametrize("category", [Category.INCORRECT_SEQUENCE, Category.NO_ACTION])
+@pytest.mark.parametrize(
+    "later",
+    [
+        [visit("grasp", 6, 0.025, done=False, arm="other")],
+        [visit("release", 4, 0, done=True), visit("touch", 6, 0.025, done=False)],
+    ],
+)
+def test_a_sound_grasp_does_not_excuse_an_empty_hands_later_miss(category, later):
+    visited = [visit("grasp", 2, 0.005, done=True), *later]
+    failure = with_residual(Failure(9, category, "", ""), visited, "base")
+    assert (failure.time_s, failure.category) == (6, Category.MISALIGNMENT)
+    assert failure.correction.translation_m == (0, 0.025, 0)

@@ -153,6 +153,8 @@ class ArmTrack:
     """Of a gripper that reports no position: its opening until the first action."""
     gripper_targets: Series | None = None
     """[n], a dataset's gripper commands, whatever its other actions are. See `gripper_commands`."""
+    one_range: bool = False
+    """Whether a dataset's commands were read with the same range as its measured opening."""
 
     @property
     def executed(self) -> Series | None:

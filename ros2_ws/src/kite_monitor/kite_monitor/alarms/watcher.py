@@ -11,7 +11,7 @@ import numpy as np
 
 from kite_monitor.alarms.calibration import Calibration, TaskCalibration, calibration_file
 from kite_monitor.alarms.config import AlarmsConfig
-from kite_monitor.alarms.grippers import grippers_of, with_ranges
+from kite_monitor.alarms.grippers import grippers_of, in_one_unit, with_ranges
 from kite_monitor.alarms.signals import find_signals
 from kite_monitor.alarms.signals.base import Features, Lacks, Reading, Signal
 from kite_monitor.alarms.trace import robot_key
@@ -32,6 +32,10 @@ _STREAMS = {JOINTS: "joint", TOOLS: "tool pose of", CAMERAS: "camera"}
 _GUESSED_RANGE = (
     "the calibration guessed the gripper's range, so the profile's is not used; calibrate again "
     "with this --profile"
+)
+_OTHER_UNIT = (
+    "the gripper is stored in another unit than the calibration's, so a grasp may be taken for a "
+    "miss; give its range with --profile"
 )
 
 Listener = Callable[[int, Signal, Reading | Features], None]
@@ -86,7 +90,12 @@ class Watcher:
             self.calibration = None
         known = self.calibration.grippers.get(self.robot, {}) if self.calibration else {}
         own, self.profile = grippers_of(self.profile), with_ranges(self.profile, known)
-        self._guessed = any(own[it].calibrated > known[it].calibrated for it in own.keys() & known)
+        pairs = [(own[it], known[it]) for it in own.keys() & known]
+        self.guessed_range = any(ours.calibrated > theirs.calibrated for ours, theirs in pairs)
+        """Whether a gripper whose range the profile gives is read as the calibration guessed it."""
+        self._other_unit = any(
+            not (ours.calibrated or in_one_unit(ours, theirs)) for ours, theirs in pairs
+        )
         self.start("")
 
     @property
@@ -110,7 +119,8 @@ class Watcher:
             return []
         guessed = self.follower.guesses if self.follower else []
         cautions = self.calibration.cautions(self.task, self.instruction)
-        return [*cautions, *guessed, *[_GUESSED_RANGE] * self._guessed]
+        ranges = [_GUESSED_RANGE] * self.guessed_range + [_OTHER_UNIT] * self._other_unit
+        return [*cautions, *guessed, *ranges]
 
     @property
     def crashes(self) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -120,17 +121,31 @@ def _blamed(visited: Sequence[Visit], failure: Failure) -> Visit | None:
     """
     lost = failure.correction is not None and failure.correction.subgoal == "grasp"
     let_go, before = failure.category is Category.INCORRECT_SEQUENCE, None
+    sound = [it for it in visited if not lost and _is_sound(it, let_go)]
     for visit in visited:
-        sound = visit.place.holds and visit.miss_m <= _HELD_M and not (lost or visit.turn_rad)
-        if sound and let_go:
-            return None
-        if sound and visit.place.is_usual(opening_after(visit.leg)):
+        if any(visit is it for it in sound):
             before = None
         elif visit.done:
             before = visit
+        elif let_go and any(_load_for(visit, visited) is it for it in sound):
+            return None  # It gave up on the way there, so its aim was not at fault.
         else:
             return before if before and before.missed and visit.miss_m > _NEAR_M else visit
     return None
+
+
+def _is_sound(visit: Visit, let_go: bool) -> bool:
+    if not visit.place.holds or visit.miss_m > _HELD_M or visit.turn_rad:
+        return False
+    opening = opening_after(visit.leg)
+    return visit.place.is_usual(opening) or (let_go and opening > visit.place.opening[1])
+
+
+def _load_for(visit: Visit, visited: Sequence[Visit]) -> Visit | None:
+    """The grasp whose load the successes carry to this place, if they carry one."""
+    earlier = takewhile(lambda it: it is not visit, visited)
+    strokes = [it for it in earlier if it.place.arm == visit.place.arm and it.place.kind != "touch"]
+    return strokes[-1] if strokes and strokes[-1].place.holds else None
 
 
 def stray_release(visited: Sequence[Visit]) -> str:
@@ -172,8 +187,7 @@ def with_residual(failure: Failure, visited: Sequence[Visit], frame: str) -> Fai
         advice=advise(correction),
         correction=correction,
     )
-    carries = any(it.place.holds and it.leg.last < visit.leg.last for it in visited)
-    if not near_miss or (carries and visit.place.kind == "touch"):
+    if not near_miss or (visit.place.kind == "touch" and _load_for(visit, visited)):
         return corrected
     category = Category.MISALIGNMENT if visit.missed else Category.ROTATION_ERROR
     return replace(corrected, time_s=visit.time_s, category=category)

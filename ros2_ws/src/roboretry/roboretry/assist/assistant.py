@@ -40,6 +40,7 @@ class Assistant:
         self._failed: Episode | None = None
         self._driver: Driver | None = None
         self._refusal: Assistance | None = None
+        self._guessed_range = False
 
     @classmethod
     def of(
@@ -56,7 +57,9 @@ class Assistant:
         sources = Sources(settings.section("monitor", MonitorConfig), profile)
         places = watcher.task.places if watcher.task else None
         config = settings.section("assist", AssistConfig)
-        return cls(places, config, sources, profile if real else None)
+        made = cls(places, config, sources, profile if real else None)
+        made._guessed_range = watcher.guessed_range
+        return made
 
     def begin(self, present: Episode | None = None) -> Driver | None:
         """None for an ordinary attempt.
@@ -85,6 +88,8 @@ class Assistant:
     def _prepare(self, failed: Scene, present: Scene | None) -> Driver:
         if not (self._planner and self._places):
             raise CannotAssist("the calibration has no places for this task")
+        if self._guessed_range:
+            raise CannotAssist("the calibration was made without this profile's gripper range")
         plan = self._planner.plan(failed, present)
         if self._real_arms is None:
             return Driver(plan)

@@ -123,7 +123,8 @@ def _modes(failures: Sequence[Attempt], successes: Sequence[Attempt]) -> list[Mo
 
 def _same(one: Mode, other: Mode) -> bool:
     """Whether a reader would be told nothing that sets them apart but the size of a miss."""
-    if (one.name, one.signs) != (other.name, other.signs):
+    far = abs((one.step or 0) - (other.step or 0)) > 1
+    if far or (one.name, one.signs) != (other.name, other.signs):
         return False
     moves = [miss[0] for it in (one, other) if (miss := _usual_miss(it.members))]
     ways = [it / np.linalg.norm(it) for it in moves]

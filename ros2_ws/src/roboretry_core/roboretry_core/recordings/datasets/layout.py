@@ -36,6 +36,11 @@ class _Arm:
     kinematics: tuple[ForwardKinematics, tuple[str, ...]] | None = None
     """For an arm with no `tool`: from a profile's URDF, with the columns that it takes."""
 
+    @property
+    def one_range(self) -> bool:
+        ends = [(it.closed, it.open) for it in (self.measured, self.commanded) if it]
+        return len(ends) == 2 and ends[0] == ends[1]
+
 
 class Layout:
     def __init__(self, episodes: Iterable[Signals], robot: str, given: Profile | None) -> None:
@@ -80,6 +85,7 @@ class Layout:
                 gripper=arm.measured.of(signals.state) if arm.measured else None,
                 gripper_calibrated=arm.calibrated,
                 gripper_targets=told,
+                one_range=arm.one_range,
                 joint_actions=_stacked(targets),
                 joints=_stacked([joints.get(it) for it in arm.joints]),
                 opening_at_start=float(told.values[0]) if told and not arm.measured else None,
