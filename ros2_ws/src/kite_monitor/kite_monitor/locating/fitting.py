@@ -74,36 +74,38 @@ def aim_of(position: Floats, heading: float) -> Floats:
     return np.append(position, TURN_M * np.array([np.cos(heading), np.sin(heading), 0]))
 
 
-def fit(seen: Sequence[Sightings], aims: Floats, paired: bool) -> Fit:
-    """One `Sightings` and one aim for each success.
+def fit(seen: Sequence[Sightings], aims: Floats, worth: Floats, paired: bool) -> Fit:
+    """One `Sightings` and one aim for each success, and from 0 to 1 how much that aim counts.
 
     Two spots on a thing tell how it is turned, so with `paired` each voter reads two.
     """
     rows = Sightings(*map(np.concatenate, zip(*seen, strict=True)))
-    each = np.repeat(aims, [len(it.origins) for it in seen], axis=0)
+    each, worth = (np.repeat(it, [len(one.origins) for one in seen], 0) for it in (aims, worth))
     back = Rotation.from_quat(rows.origins[:, 3:]).inv()
     wanted = np.hstack([back.apply(each[:, :3] - rows.origins[:, :3]), back.apply(each[:, 3:])])
     voters = np.arange(rows.features.shape[1])[:, None]
-    weights, bounds, errors = _solve(rows, voters, wanted)
+    weights, bounds, errors = _solve(rows, voters, wanted, worth)
     if paired:
         ranked = errors.argsort(kind="stable")[:_PAIRED]
         voters = np.array(
             [(one, it) for at, one in enumerate(ranked[:3]) for it in ranked[at + 1 :]]
         )
-        weights, bounds, errors = _solve(rows, voters, wanted)
+        weights, bounds, errors = _solve(rows, voters, wanted, worth)
     best = errors.argsort(kind="stable")[:_VOTERS]
     best = best[errors[best] <= _AS_GOOD * errors.min() + 1e-9]
     return Fit(voters=voters[best].tolist(), weights=weights[best], bounds=bounds[:, best])
 
 
-def _solve(rows: Sightings, voters: Ints, wanted: Floats) -> tuple[Floats, Floats, Floats]:
+def _solve(
+    rows: Sightings, voters: Ints, wanted: Floats, worth: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Each voter's weights, bounds and error, by least squares that give up on bad matches."""
     features, unlike = _joined(rows, voters)
     middle = np.median(features, axis=1, keepdims=True)
     apart = np.abs(features - middle)
     usual = (apart <= 3 * np.quantile(apart, 0.75, axis=1, keepdims=True) + 1e-6).all(axis=2)
     usual &= unlike <= 2 * np.quantile(unlike, 0.75, axis=1, keepdims=True)
-    inputs, trust = _with_ones(features), usual + 1e-6
+    inputs, trust = _with_ones(features), usual * worth + 1e-6
     ridge = 1e-5 * np.diag([0.0] + [1.0] * features.shape[2])
     for _ in range(3):
         weighted = (inputs * trust[..., None]).transpose(0, 2, 1)
@@ -112,14 +114,18 @@ def _solve(rows: Sightings, voters: Ints, wanted: Floats) -> tuple[Floats, Float
         leverage = np.einsum("vrf,vfr->vr", inputs, solver).clip(0, 0.9)
         errors = np.linalg.norm(inputs @ weights - wanted, axis=2) / (1 - leverage)
         scale = 3 * np.maximum(np.median(errors, axis=1, keepdims=True), _FINE_M)
-        trust = usual / (1 + (errors / scale) ** 2) + 1e-6
+        trust = usual * worth / (1 + (errors / scale) ** 2) + 1e-6
     values = np.dstack([features, unlike])
     counted = np.where(usual[..., None], values, np.median(values, axis=1, keepdims=True))
     low, high = counted.min(axis=1), counted.max(axis=1)
     room = _BEYOND * (high - low) + 0.05
     low[:, -1], room[:, -1] = 0, _BEYOND * high[:, -1] + 1
     squared = np.minimum(errors, _LOST_M) ** 2
-    return weights, np.array([low - room, high + room]), np.sqrt(squared.mean(axis=1))
+    return (
+        weights,
+        np.array([low - room, high + room]),
+        np.sqrt(np.average(squared, axis=1, weights=worth)),
+    )
 
 
 def _joined(seen: Sightings, voters: Ints) -> tuple[Floats, Floats]:

@@ -28,6 +28,7 @@ _AS_GOOD, _BETTER = 1.2, 0.85
 """Ratios of errors: up to which a locator joins the best, and under which one is worth more."""
 _FAR_M, _WAY_IN_M = 0.1, 0.06
 _TURNS_RAD = 0.1
+_SAME_GRIP, _LEAST_WORTH = 0.06, 0.1
 
 
 class Tried(NamedTuple):
@@ -82,13 +83,15 @@ def _learn_place(
 ) -> tuple[Place, Sequence[Leg]]:
     """The place, and the legs with their ends as it has them."""
     aims = np.array([aim_of(it.path.positions[it.last], it.path.headings[it.last]) for it in legs])
-    tried = [it for cue, seen in opening if (it := try_cue(cue, seen, aims))]
+    worth = _worth(site, legs)
+    tried = [it for cue, seen in opening if (it := try_cue(cue, seen, aims, worth))]
     same = tried[0]
     for cue in approach_cues(legs):
         seen = [cue.sight(it) for it in legs]
         # The last feature is the tool's height. The picture must add to what that alone tells.
         unseeing = [it and it._replace(features=it.features[:, :1, -1:]) for it in seen]
-        by_eye, blind = try_cue(cue, seen, aims), _try(cue, unseeing, aims, paired=False)
+        by_eye = try_cue(cue, seen, aims, worth)
+        blind = _try(cue, unseeing, aims, worth, paired=False)
         if by_eye and blind and by_eye.error_m < blind.error_m / 2:
             tried.append(by_eye)
     least_m = min(it.error_m for it in tried)
@@ -116,16 +119,32 @@ def _learn_place(
     return place, legs
 
 
-def try_cue(cue: Cue, seen: Sequence[Sightings | None], aims: Floats) -> Tried | None:
+def _worth(site: Site, legs: Sequence[Leg]) -> Floats:
+    """How well each success shows the place.
+
+    One whose fingers ended unlike the others' took hold off the object's middle, or barely at all.
+    """
+    if site.kind != "grasp":
+        return np.ones(len(legs))
+    openings = np.array([opening_after(it) for it in legs])
+    odd = (openings - np.median(openings)) / _SAME_GRIP
+    return np.asarray(np.maximum(1 / (1 + odd**2), _LEAST_WORTH))
+
+
+def try_cue(
+    cue: Cue, seen: Sequence[Sightings | None], aims: Floats, worth: Floats
+) -> Tried | None:
     """By one spot or by pairs, whichever does better. None if most successes lack the cue."""
-    single = _try(cue, seen, aims, paired=False)
+    single = _try(cue, seen, aims, worth, paired=False)
     if single is None or cue.keypoints is None or len(cue.keypoints) < 2:
         return single
-    pair = _try(cue, seen, aims, paired=True)
+    pair = _try(cue, seen, aims, worth, paired=True)
     return pair if pair and pair.error_m < _BETTER * single.error_m else single
 
 
-def _try(cue: Cue, seen: Sequence[Sightings | None], aims: Floats, paired: bool) -> Tried | None:
+def _try(
+    cue: Cue, seen: Sequence[Sightings | None], aims: Floats, worth: Floats, paired: bool
+) -> Tried | None:
     """The keypoints are chosen anew without each fold, so that their choice flatters no error."""
     known = {index: it for index, it in enumerate(seen) if it}
     if 2 * len(known) <= len(seen):
@@ -134,13 +153,13 @@ def _try(cue: Cue, seen: Sequence[Sightings | None], aims: Floats, paired: bool)
     for fold in range(_FOLDS):
         left_out = list(known)[fold::_FOLDS]
         rest = [it for it in known if it not in left_out]
-        fitted = fit([known[it] for it in rest], aims[rest], paired)
+        fitted = fit([known[it] for it in rest], aims[rest], worth[rest], paired)
         for index in left_out:
             if (aim := fitted.predict(known[index])) is not None:
                 expected[index] = aim
     errors = np.fmin(np.linalg.norm(expected - aims, axis=1), _FAR_M)
-    whole = fit(list(known.values()), aims[list(known)], paired)
-    return Tried(Locator(cue=cue, fit=whole), expected, float(errors.mean()))
+    whole = fit(list(known.values()), aims[list(known)], worth[list(known)], paired)
+    return Tried(Locator(cue=cue, fit=whole), expected, float(np.average(errors, weights=worth)))
 
 
 def _turn_error(expected: Floats, aims: Floats) -> float:

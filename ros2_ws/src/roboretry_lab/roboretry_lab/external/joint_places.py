@@ -71,7 +71,7 @@ def left_out_errors(dataset: Path) -> dict[str, list[float]]:
     for name, part in features.items():
         sighted = [it._replace(features=it.features[part]) for it in seen]
         cue = Cue(kind="approach", keypoints=spots[: sighted[0].features.shape[1]])
-        tried = try_cue(cue, sighted, aims)
+        tried = try_cue(cue, sighted, aims, np.ones(len(aims)))
         assert tried is not None
         gaps = np.nan_to_num(np.abs(tried.expected - aims) / _LEVERS_M, nan=np.inf)
         errors[name] = np.median(gaps, axis=0).round(3).tolist()
