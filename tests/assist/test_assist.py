@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from assist.table import HELD, RATE_HZ, TASK, Lazy, Policy, Table, act, fixed, tagged, wrist
 from kite_monitor.alarms.calibration import Calibration
 from kite_monitor.config import MonitorConfig
-from kite_monitor.locating import paths, sources
+from kite_monitor.locating import Scene, learn_places, paths, sources
 from kite_monitor.monitor import Monitor
 from roboretry.cli import app
 from roboretry.gym import Setup, attempts, calibrate
@@ -155,6 +155,22 @@ def test_the_run_folder_says_that_an_alarm_stopped_an_attempt(learned, tmp_path)
     with open_recording(find_recordings(tmp_path)[0], Settings.load()) as recording:
         reason = next(recording.attempts()).reason
     assert stopped_by_alarm(reason) == (pytest.approx(first.alarm.time_s), first.alarm.signal)
+
+
+def test_successes_that_barely_took_hold_do_not_move_the_grasp():
+    def success(number):
+        """Two in five close beside the block, on its edge."""
+        block, poor = np.array([0.3 + 0.004 * number, 0, 0]), number % 5 < 2
+        at = block + np.array([0, 0.012 * poor, 0])
+        knots, samples = [0, 20, 30, 50], np.arange(51)
+        corners = np.array([[0.1, 0, 0.2], at, at, [0.3, 0.3, 0.2]])
+        positions = np.column_stack([np.interp(samples, knots, it) for it in corners.T])
+        openings = np.interp(samples, knots, [1, 1, *[0.1 if poor else 0.4] * 2])
+        path = paths.Path(positions, np.tile([1.0, 0, 0, 0], (51, 1)), openings)
+        return Scene({"arm": path}, {}, {"block": Pose(block, np.array([0, 0, 0, 1.0]))})
+
+    grasp, _ = learn_places([success(it) for it in range(25)]).locate(success(3))
+    assert grasp.position[1] == pytest.approx(0, abs=0.0015)
 
 
 def test_fingers_that_go_on_closing_as_the_arm_moves_off_make_one_grasp():
