@@ -157,21 +157,6 @@ def test_the_run_folder_says_that_an_alarm_stopped_an_attempt(learned, tmp_path)
     assert stopped_by_alarm(reason) == (pytest.approx(first.alarm.time_s), first.alarm.signal)
 
 
-def test_what_a_policy_does_long_after_it_succeeded_is_no_place(tmp_path):
-    class Told(Table):
-        def step(self, action):
-            *seen, _ = super().step(action)
-            return *seen, {"success": np.linalg.norm(self.rod - self.mark) < 0.02}
-
-    def wanders(table, slots):
-        sweep = [0.02 * (-1) ** (table.steps // 8), 0, -0.02 * (table.hand[2] > 0.03), 0, 1]
-        return sweep if table.steps > 80 else Policy()(table, slots)
-
-    given = {"rate_hz": RATE_HZ, "seeds": range(100, 119), "out": tmp_path}
-    (task,) = calibrate(Told(), wanders, tagged, TASK, **given)["tasks"]
-    assert [it["name"] for it in task["places"]] == ["grasp", "release", "last move"]
-
-
 def test_successes_that_barely_took_hold_do_not_move_the_grasp():
     def success(number):
         """Two in five close beside the block, on its edge."""

@@ -62,12 +62,12 @@ def test_a_rerun_does_only_what_is_new_changed_or_lost(tmp_path, diagnosed):
 
 
 def test_a_dataset_that_grows_past_its_grippers_range_is_read_afresh(tmp_path, diagnosed):
-    def rollout(shut_m):
-        states = [[0, 0, 0, 0, 0, 0, it] for it in (0.08, shut_m)]
+    def rollout(shut):
+        states = [[0, 0, 0, 0, 0, 0, it] for it in (800, shut)]
         return Rollout(states, states, {"top": [np.full((16, 16, 3), 99, np.uint8)] * 2}, None)
 
     dataset, names = tmp_path / "night", made_up.NAMES
-    write_dataset(dataset, map(rollout, [0.04, 0.05, 0.0]), "grasp", 10, names, names)
+    write_dataset(dataset, map(rollout, [400, 500, 0]), "grasp", 10, names, names)
     listing = dataset / "meta/episodes.jsonl"
     lines = listing.read_text().splitlines(keepends=True)
     for count in (1, 2, 3):

@@ -56,11 +56,6 @@ class Path:
             told.values[closest(told.times, times)].clip(0, 1) if told else None,
         )
 
-    def until(self, time_s: float) -> Path:
-        rows = slice(round(time_s * RATE_HZ) + 1)
-        commands = None if self.commands is None else self.commands[rows]
-        return Path(self.positions[rows], self.quaternions[rows], self.openings[rows], commands)
-
     @cached_property
     def headings(self) -> Floats:
         """How far the tool has turned about the vertical, from pointing down along x."""

@@ -34,9 +34,6 @@ class Scene:
         jpegs = {name: _Jpegs(it.moments / RATE_HZ, it.jpegs) for name, it in rows.items() if it}
         return replace(self, cameras=jpegs)
 
-    def until(self, time_s: float) -> Scene:
-        return replace(self, paths={name: it.until(time_s) for name, it in self.paths.items()})
-
     def pictures(self, camera: str, indices: Sequence[int]) -> list[Image]:
         """As the successes' were kept, since compression changes how a small thing looks."""
         footage = self.cameras[camera]

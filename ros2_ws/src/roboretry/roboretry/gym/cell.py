@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +29,6 @@ from roboretry_core.errors import InputError
 from roboretry_core.failure import Failure, FailureSlot, Outcome
 from roboretry_core.profile import Profile
 from roboretry_core.sensing import Episode
-
-_FOLLOW_THROUGH_S = 2.0
-"""Places are learned until this long after the success check passed. That completes the last move,
-and leaves out a policy's wandering once it has nothing left to do."""
 
 
 @dataclass(frozen=True)
@@ -143,10 +139,9 @@ def calibrate(
         cell = world.cell(seed)
         cell.full_length = True  # An end that is cut off in mid-motion teaches nothing.
         if cell.attempt(0, ()) is Outcome.SUCCESS:
-            seen = observe(alarms, cell.episode, world.profile, f"seed {seed}", monitor=monitor)
-            assert cell.succeeded_s is not None
-            scene = seen.scene and seen.scene.until(cell.succeeded_s + _FOLLOW_THROUGH_S)
-            found.append(replace(seen, scene=scene))
+            found.append(
+                observe(alarms, cell.episode, world.profile, f"seed {seed}", monitor=monitor)
+            )
         if len(found) == successes:
             break
     if len(found) < least:

@@ -91,8 +91,8 @@ class GymWorld:
         observation, _, terminated, truncated, info = self.setup.env.step(self._action)
         self._steps += 1
         said = [bool(info[key]) for key in _SUCCESS_KEYS if key in info]
-        anew, self._succeeded = any(said) and not self._succeeded, any(said)
-        self._see(observation, ended=bool(terminated or truncated or anew))
+        self._succeeded = any(said)
+        self._see(observation, ended=bool(terminated or truncated or self._succeeded))
         if terminated or truncated:
             if not said:
                 raise InputError(f"the last step's info needs {' or '.join(_SUCCESS_KEYS)}")

@@ -22,7 +22,7 @@ _SCENE_ERROR_M, _ATTEMPT_ERROR_M, _SEEN_TRULY_M = 0.018, 0.005, 0.04
 
 
 class MetaWorld:
-    """An attempt succeeds if the task's own check passes at any step. It runs on regardless."""
+    """An attempt succeeds if the task's own check passes at any step. It is told at the last."""
 
     def __init__(self, task: str) -> None:
         env = self._env = ALL_V3_ENVIRONMENTS[f"{task}-v3"]()
@@ -47,8 +47,9 @@ class MetaWorld:
         self._step += 1
         if info["success"] and self.succeeded_at is None:
             self.succeeded_at = self._step
-        verdict = {"success": self.succeeded_at is not None}
-        return self._observe(truth), 0.0, False, self._step >= STEPS, verdict
+        ended = self._step >= STEPS
+        verdict = {"success": self.succeeded_at is not None} if ended else {}
+        return self._observe(truth), 0.0, False, ended, verdict
 
     def _observe(self, truth: Floats) -> Observation:
         return observe(truth, self._cameras, (truth[3] - _SHUT) / (1 - _SHUT), self._step)
