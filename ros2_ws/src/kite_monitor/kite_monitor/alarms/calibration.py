@@ -50,7 +50,7 @@ class Calibration(Section):
     level: float
     tasks: list[TaskCalibration] = Field(min_length=1)
     grippers: dict[str, dict[str, Gripper]] = Field(default_factory=dict)
-    """By robot and joint, the ranges with which the successes were read. None in version 1."""
+    """By robot and joint, the ranges with which the successes were read. Empty in version 1."""
 
     @classmethod
     def fit(cls, successes: Sequence[Trace], rate: float) -> Calibration:

@@ -61,9 +61,7 @@ def _rescaled(arm: ArmTrack, old: Gripper, new: Gripper) -> ArmTrack:
             return None
         values = series.values.astype(float)
         openings = values.reshape(len(values), -1)[:, -1]
-        openings[:] = (old.closed + openings * (old.open - old.closed) - new.closed) / (
-            new.open - new.closed
-        )
+        openings[:] = [new.opening(it) for it in old.closed + openings * (old.open - old.closed)]
         return Series(series.times, values)
 
     arm = replace(arm, gripper=moved(arm.gripper), gripper_calibrated=new.calibrated)

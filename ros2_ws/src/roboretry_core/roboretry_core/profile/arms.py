@@ -28,7 +28,7 @@ class Gripper(Travel):
     """How the opening is measured. A gripper that reports no position has none of this."""
 
     joint: str
-    """`closed` is its position when closed on nothing, in its own unit."""
+    """The inherited `closed` is this joint's position when closed on nothing, in its own unit."""
     empty_below: float = Field(default=EMPTY_BELOW, ge=-1, lt=1)
     """An opening under this share of the range holds nothing. Lower it for cloth or paper."""
     topic: str | None = None

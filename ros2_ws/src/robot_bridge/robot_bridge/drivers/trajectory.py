@@ -55,10 +55,10 @@ class Trajectory(Controller):
 
     def _publish(self, points: Sequence[Point]) -> None:
         kind = vendor_class("trajectory_msgs/msg/JointTrajectoryPoint")
-        timed = []
+        duration, timed = vendor_class("builtin_interfaces/msg/Duration"), []
         for point in points:
             sec, nanosec = divmod(round(point.time_s * NS), NS)
-            after = vendor_class("builtin_interfaces/msg/Duration")(sec=sec, nanosec=nanosec)
+            after = duration(sec=sec, nanosec=nanosec)
             timed.append(kind(positions=point.positions.tolist(), time_from_start=after))
         self._joints.publish(joint_names=self._names, points=timed)
 
